@@ -1,0 +1,10 @@
+#include "base/hash.h"
+
+#include <string.h>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+uint64_t sh_hash(const void *data, size_t bytes, uint64_t seed) { return XXH64(data, bytes, seed); }
+uint64_t sh_hash_text(const char *text, uint64_t seed) { return sh_hash(text, strlen(text), seed); }
+uint64_t sh_hash_number(uint64_t number, uint64_t seed) { return sh_hash(&number, sizeof number, seed); }

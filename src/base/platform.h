@@ -1,0 +1,45 @@
+/* All that Shoal asks of the processor and, beyond POSIX, of the kernel. Conditionals on either stay here. */
+#ifndef SH_BASE_PLATFORM_H
+#define SH_BASE_PLATFORM_H
+
+#include "base/compiler.h"
+
+#include <stdatomic.h>
+#include <sys/types.h>
+
+enum { SH_LINE_BYTES = 64 };
+
+#define SH_MICROSECOND_NS ((uint64_t)1000)
+#define SH_MILLISECOND_NS ((uint64_t)1000000)
+#define SH_SECOND_NS ((uint64_t)1000000000)
+
+/* CLOCK_MONOTONIC. */
+uint64_t sh_now_ns(void);
+
+/* Sleeps while `*word` is `expected`, for `timeout_ns` at most. It may return early. Works across processes. */
+void sh_futex_wait(_Atomic uint32_t *word, uint32_t expected, uint64_t timeout_ns);
+void sh_futex_wake_all(_Atomic uint32_t *word);
+
+/* Copies out of another process. False where the kernel refuses, or the memory or the process is gone. */
+bool sh_read_process(pid_t process, void *to, uint64_t address, size_t bytes);
+
+/* Tells the processor that this is a polling loop. */
+static inline void sh_cpu_relax(void) {
+#if defined(__x86_64__)
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    __asm__ volatile("yield");
+#endif
+}
+
+/* Starts taking a cache line away from the cores that have read it. */
+static inline void sh_prefetch_to_write(const void *address) {
+#if defined(__x86_64__)
+    /* The builtin would only read unless compiled for newer processors; older ones ignore this instruction. */
+    __asm__ volatile("prefetchw %0" : : "m"(*(const char *)address));
+#else
+    __builtin_prefetch(address, 1);
+#endif
+}
+
+#endif

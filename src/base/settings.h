@@ -1,0 +1,17 @@
+/* The SHOAL_ environment variables, all in one table. docs/settings.md describes each. */
+#ifndef SH_BASE_SETTINGS_H
+#define SH_BASE_SETTINGS_H
+
+#include "base/status.h"
+
+typedef enum sh_transport_choice { SH_TRANSPORT_AUTO, SH_TRANSPORT_SHM } sh_transport_choice;
+
+typedef struct sh_settings {
+    int transport; /* an sh_transport_choice */
+    int reproducible;
+} sh_settings;
+
+/* Fills in every setting, from the environment or its default. A bad value is an error that lists the good ones. */
+shoal_status sh_settings_read(sh_settings *settings);
+
+#endif

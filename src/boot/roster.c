@@ -1,0 +1,51 @@
+#include "boot/roster.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+/* "shoal" and a number, raised with any change to the roster or to what lies beyond it. */
+#define SH_ROSTER_FORMAT 0x73686f616c000001
+
+size_t sh_roster_bytes(int seat_count) {
+    return sh_round_up(sizeof(sh_roster) + (size_t)seat_count * sizeof(sh_seat), 2 * SH_MIB);
+}
+
+static shoal_status map(int descriptor, int seat_count, sh_roster **roster) {
+    void *memory = mmap(NULL, sh_roster_bytes(seat_count), PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
+    if (memory == MAP_FAILED) return sh_fail_system("cannot map the job's shared memory");
+    *roster = memory;
+    return SHOAL_OK;
+}
+
+shoal_status sh_roster_create(int seat_count, int cpus, int *descriptor, sh_roster **roster) {
+    int file = memfd_create("shoal", MFD_CLOEXEC);
+    if (file < 0) return sh_fail_system("cannot make the job's shared memory");
+    shoal_status status = ftruncate(file, (off_t)sh_roster_bytes(seat_count)) == 0
+                              ? map(file, seat_count, roster)
+                              : sh_fail_system("cannot size the job's shared memory");
+    if (status != SHOAL_OK) {
+        close(file);
+        return status;
+    }
+    (*roster)->format = SH_ROSTER_FORMAT;
+    (*roster)->seat_count = seat_count;
+    (*roster)->cpus = cpus;
+    *descriptor = file;
+    return SHOAL_OK;
+}
+
+shoal_status sh_roster_map(int descriptor, sh_roster **roster) {
+    sh_roster head;
+    if (pread(descriptor, &head, sizeof head, 0) != sizeof head || head.format >> 24 != SH_ROSTER_FORMAT >> 24)
+        return sh_fail(SHOAL_SYSTEM,
+                       "descriptor %d, which %s names, is not the job's shared memory: a program between the launcher "
+                       "and this one has closed it",
+                       descriptor, SH_ROSTER_VARIABLE);
+    if (head.format != SH_ROSTER_FORMAT)
+        return sh_fail(SHOAL_UNSUPPORTED, "the launcher and this program's library are different releases of Shoal");
+    return map(descriptor, head.seat_count, roster);
+}
+
+void sh_roster_unmap(sh_roster *roster) {
+    if (roster) munmap(roster, sh_roster_bytes(roster->seat_count));
+}

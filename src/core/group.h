@@ -1,0 +1,55 @@
+/* A group is some of the job's ranks with a context of their own, in which their messages and collectives meet.
+ *
+ * A context is a 64-bit hash of how the group came to be, so members arrive at the same one without a word, and none
+ * is ever used again. Groups are counted by reference. */
+#ifndef SH_CORE_GROUP_H
+#define SH_CORE_GROUP_H
+
+#include "base/list.h"
+#include "core/members.h"
+#include "core/wait.h"
+#include "plan/collective.h"
+
+typedef struct sh_board sh_board;
+typedef struct sh_runner sh_runner;
+
+struct sh_group {
+    sh_rank *rank;
+    sh_members *members;
+    sh_team team; /* its maker may set `first_side` and `reproducible` before the first collective */
+    uint64_t context;
+    size_t references;
+    char *name;        /* for messages; may be null */
+    sh_group *owner;   /* of a channel; otherwise null */
+    uint64_t children; /* how many contexts sh_group_next_context has given */
+    sh_link link;      /* among the rank's groups */
+
+    /* Its collectives, which run one at a time in the order in which they were started. */
+    sh_link operations;
+    sh_link busy_link; /* among the rank's groups that have any */
+    sh_runner *runner;
+    sh_board *board;
+    uint32_t sequence;
+    bool settled; /* whether it has boards is decided, or being decided */
+};
+
+/* This rank is one of the members, which are retained. Every member passes the same context. It never blocks. */
+sh_group *sh_group_create(sh_rank *rank, sh_members *members, uint64_t context);
+
+/* The context for the next group that all of `parent` make together. Groups without a common member may share one. */
+uint64_t sh_group_next_context(sh_group *parent);
+
+/* A channel is a second group of the same members, whose collectives are independent of its owner's. Members that
+ * pass the same key get the same channel. It never blocks. */
+sh_group *sh_group_channel(sh_group *owner, uint64_t key);
+
+void sh_group_set_name(sh_group *group, const char *name);
+
+static inline sh_group *sh_group_retain(sh_group *group) {
+    group->references++;
+    return group;
+}
+
+void sh_group_release(sh_group *group);
+
+#endif

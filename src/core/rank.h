@@ -1,0 +1,58 @@
+/* A rank: one member of a job, with everything that the core knows. The core has no other state, so a process may
+ * hold many ranks.
+ *
+ * One lock makes a rank safe for threads. Every function of the core is called with it held, and it is only really
+ * taken once the program has asked for threads. */
+#ifndef SH_CORE_RANK_H
+#define SH_CORE_RANK_H
+
+#include "base/settings.h"
+#include "boot/job.h"
+#include "core/group.h"
+
+#include <pthread.h>
+
+typedef struct sh_shm sh_shm;
+typedef struct sh_post sh_post;
+
+struct sh_rank {
+    bool threaded; /* set by a face, before a second thread calls */
+    sh_shm *shm;
+    sh_post *post;       /* the state of its messages */
+    sh_link busy_groups; /* those with a collective under way */
+    sh_group *world;     /* every rank of the job. Each face makes channels or groups of its own from it. */
+    /* A ring of the ranks that one thread drives, whose waits move each other's data; null for a rank on its own. */
+    sh_rank *sibling;
+    bool crowded; /* the ranks of this host outnumber their CPUs */
+    sh_job job;
+    sh_settings settings;
+    sh_link groups;
+    sh_runner *spare_runners;
+    sh_link spent_boards;   /* of groups that are gone, which their other members may still read */
+    uint32_t boards_in_use; /* a bit for each */
+    pthread_mutex_t lock;
+};
+
+/* Makes the rank of a job that has been joined, and takes the job over. It waits for no other rank. */
+shoal_status sh_rank_open(const sh_job *job, sh_rank **rank);
+
+/* Delivers what this rank still has to send, and waits until every rank of the job has called this too. */
+shoal_status sh_rank_finalize(sh_rank *rank, const sh_caller *caller);
+
+/* Leaves the job and frees the rank, with any groups that are left. Called without the lock. */
+void sh_rank_close(sh_rank *rank);
+
+/* The rank that this process is, shared by both faces. The first join opens it. The last leave finalizes and closes
+ * it, after which the process cannot join again. Both are called without the lock. */
+shoal_status sh_process_join(sh_rank **rank);
+shoal_status sh_process_leave(const sh_caller *caller);
+
+static inline void sh_rank_lock(sh_rank *rank) {
+    if (SH_UNLIKELY(rank->threaded)) pthread_mutex_lock(&rank->lock);
+}
+
+static inline void sh_rank_unlock(sh_rank *rank) {
+    if (SH_UNLIKELY(rank->threaded)) pthread_mutex_unlock(&rank->lock);
+}
+
+#endif

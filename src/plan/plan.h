@@ -1,0 +1,85 @@
+/* A plan is a collective algorithm as a pure generator of one member's steps. It allocates nothing, touches no data
+ * and knows no transport, so the same plan is run by the core, timed by the simulator and proved by the tests.
+ *
+ * Steps happen in order. SEND and RECEIVE only start a transfer; its region may not be used otherwise until the next
+ * WAIT, or the end of the plan, which waits too. A send may need its receive to have started. Transfers between two
+ * members meet in the order in which each started them, and have the same length at both ends.
+ *
+ * Boards. The members on one host count the same rounds, from zero in each plan. In a round a member may RESERVE a
+ * slot on its board, fill it, and PUBLISH it, in order of rounds. Reading another member's slot first waits until it
+ * is published. RETIRE says that this member is done with every slot, its own too, up to that round; each member of
+ * the host ends by retiring the same one. RESERVE waits until all have retired the round `board_rounds` before, and
+ * until the member's slots that not all have retired, with twice the new one, fit in `board_bytes`. */
+#ifndef SH_PLAN_PLAN_H
+#define SH_PLAN_PLAN_H
+
+#include "plan/collective.h"
+
+typedef enum sh_buffer { SH_INPUT, SH_OUTPUT, SH_SCRATCH, SH_SLOT } sh_buffer;
+
+typedef struct sh_region {
+    sh_buffer buffer;
+    int block; /* which own block, or whose slot; otherwise zero, and the offset may run across blocks */
+    size_t offset;
+} sh_region;
+
+typedef enum sh_action {
+    SH_STEP_SEND,    /* from, to peer */
+    SH_STEP_RECEIVE, /* to, from peer */
+    SH_STEP_WAIT,    /* until all started transfers are complete */
+    SH_STEP_COPY,    /* to = from; they do not overlap */
+    SH_STEP_FOLD,    /* to = from op with; `to` is exactly one of them, or apart from both */
+    SH_STEP_RESERVE, /* a slot of `bytes` */
+    SH_STEP_PUBLISH,
+    SH_STEP_AWAIT, /* peer's slot, without reading it */
+    SH_STEP_RETIRE
+} sh_action;
+
+typedef struct sh_step {
+    sh_action action;
+    int peer;
+    uint32_t round; /* of the slots that the step names */
+    size_t bytes;
+    sh_region to, from, with;
+} sh_step;
+
+enum { SH_STEPS_CAPACITY = 24, SH_STEPS_AN_ITEM = 8 };
+
+typedef struct sh_steps {
+    size_t count;
+    sh_step step[SH_STEPS_CAPACITY];
+} sh_steps;
+
+typedef enum sh_advance { SH_NEXT_ITEM, SH_NEXT_TURN, SH_FINISHED } sh_advance;
+
+typedef struct sh_plan sh_plan;
+
+/* An algorithm is two nested loops turned inside out: turns, each of some items. */
+typedef struct sh_algorithm {
+    const char *name;
+    /* Whether it can do this call at all. The answer is the same at every member. */
+    bool (*applies)(const sh_collective *call);
+    /* Sets the plan's chunk_bytes and scratch_bytes, where it needs them. May be null. */
+    void (*prepare)(sh_plan *plan);
+    /* Appends the steps of the plan's current item, SH_STEPS_AN_ITEM at most, and says what comes next. */
+    sh_advance (*emit)(sh_plan *plan, sh_steps *steps);
+} sh_algorithm;
+
+struct sh_plan {
+    const sh_collective *call; /* outlives the plan */
+    const sh_algorithm *algorithm;
+    size_t chunk_bytes, scratch_bytes;
+    size_t turn;
+    int item;
+    bool finished;
+};
+
+/* The algorithm that Shoal uses for the call: the same at every member. */
+const sh_algorithm *sh_plan_select(const sh_collective *call);
+
+void sh_plan_start(sh_plan *plan, const sh_collective *call, const sh_algorithm *algorithm);
+
+/* Replaces `steps` with the next ones. There are none once the plan is finished. */
+void sh_plan_next(sh_plan *plan, sh_steps *steps);
+
+#endif

@@ -1,0 +1,50 @@
+pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+
+set(SHOAL_TEST_TRANSPORTS shm)
+set(SHOAL_TEST_SECONDS 120)
+
+# shoal_test_program(NAME LIBRARY... [SOURCES FILE...]): builds NAME.c of this folder as the target FOLDER_NAME.
+function(shoal_test_program name)
+  cmake_parse_arguments(PARSE_ARGV 1 ARG "" "" "SOURCES")
+  cmake_path(GET CMAKE_CURRENT_SOURCE_DIR FILENAME folder)
+  add_executable(${folder}_${name} ${name}.c ${ARG_SOURCES})
+  target_include_directories(${folder}_${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+  target_link_libraries(${folder}_${name} PRIVATE ${ARG_UNPARSED_ARGUMENTS} PkgConfig::CMOCKA m)
+endfunction()
+
+# shoal_test(NAME COMMAND...): a test named FOLDER.NAME. It finds the built commands first on its PATH, and is
+# skipped where it exits with 77.
+function(shoal_test name)
+  cmake_path(GET CMAKE_CURRENT_SOURCE_DIR FILENAME folder)
+  add_test(NAME ${folder}.${name} COMMAND ${ARGN})
+  set_tests_properties(${folder}.${name} PROPERTIES TIMEOUT ${SHOAL_TEST_SECONDS} SKIP_RETURN_CODE 77 LABELS ${folder}
+                       ENVIRONMENT_MODIFICATION PATH=path_list_prepend:${SHOAL_BIN})
+endfunction()
+
+# shoal_unit_test(NAME LIBRARY... [SOURCES FILE...]): a cmocka program that runs as one process.
+function(shoal_unit_test name)
+  cmake_path(GET CMAKE_CURRENT_SOURCE_DIR FILENAME folder)
+  shoal_test_program(${name} ${ARGN})
+  shoal_test(${name} ${folder}_${name})
+endfunction()
+
+# shoal_job_test(NAME LIBRARY... [SOURCES FILE...] RANKS N...): a cmocka program that every rank of a job runs, for
+# each rank count and over each transport. The first failed assertion ends the job.
+function(shoal_job_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 ARG "" "" "RANKS")
+  cmake_path(GET CMAKE_CURRENT_SOURCE_DIR FILENAME folder)
+  shoal_test_program(${name} ${ARG_UNPARSED_ARGUMENTS})
+  foreach(transport ${SHOAL_TEST_TRANSPORTS})
+    foreach(ranks ${ARG_RANKS})
+      shoal_test(${name}.${transport}.${ranks} ${SHOAL_BIN}/mpiexec -n ${ranks} $<TARGET_FILE:${folder}_${name}>)
+      set_tests_properties(${folder}.${name}.${transport}.${ranks} PROPERTIES
+                           ENVIRONMENT "CMOCKA_TEST_ABORT=1;SHOAL_TRANSPORT=${transport}")
+    endforeach()
+  endforeach()
+endfunction()
+
+file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(suite ${suites})
+  cmake_path(GET suite PARENT_PATH folder)
+  add_subdirectory(${folder})
+endforeach()
