@@ -1,13 +1,35 @@
 cmake_minimum_required(VERSION 3.22)
 project(Shoal VERSION 0.1.0 LANGUAGES C DESCRIPTION "Fast group communication that never hangs")
 
-include(GNUInstallDirs)
 include(cmake/Options.cmake)
 include(cmake/Layers.cmake)
-
-add_subdirectory(src)
+include(cmake/Tools.cmake)
 
 if(SHOAL_TESTS)
   enable_testing()
-  add_subdirectory(tests)
+  # The programs of the tests labelled `threads`, which are all that a ThreadSanitizer build needs.
+  add_custom_target(threaded_tests)
+endif()
+
+# Inside another project Shoal builds the launcher and the libraries that the project links, and nothing else.
+if(NOT SHOAL_INSTALL)
+  set(on_demand EXCLUDE_FROM_ALL)
+endif()
+add_subdirectory(src ${on_demand})
+if(SHOAL_INSTALL)
+  file(GLOB parts CONFIGURE_DEPENDS cmd/*/CMakeLists.txt bench/CMakeLists.txt)
+else()
+  file(GLOB parts cmd/shoal/CMakeLists.txt)
+endif()
+if(SHOAL_TESTS)
+  file(GLOB checks CONFIGURE_DEPENDS examples/CMakeLists.txt)
+  list(APPEND parts ${checks} ${PROJECT_SOURCE_DIR}/tests/CMakeLists.txt)
+endif()
+foreach(part ${parts})
+  cmake_path(GET part PARENT_PATH folder)
+  add_subdirectory(${folder})
+endforeach()
+
+if(SHOAL_INSTALL)
+  include(cmake/Install.cmake)
 endif()

@@ -1,0 +1,10 @@
+# shoal_add_tool(NAME LIBRARY... SOURCES FILE...): builds and installs libexec/shoal/shoal-NAME, the program that
+# `shoal NAME` executes. The target is shoal-NAME.
+function(shoal_add_tool name)
+  cmake_parse_arguments(PARSE_ARGV 1 ARG "" "" "SOURCES")
+  add_executable(shoal-${name} ${ARG_SOURCES})
+  target_link_libraries(shoal-${name} PRIVATE ${ARG_UNPARSED_ARGUMENTS})
+  set_target_properties(shoal-${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec/shoal
+                                                 INSTALL_RPATH "$ORIGIN/../../lib")
+  install(TARGETS shoal-${name} DESTINATION libexec/shoal)
+endfunction()
