@@ -39,6 +39,7 @@ typedef struct sh_team {
     /* The host of each member, numbered from zero in order of appearance; null where all share one. */
     const int *host_of;
     int hosts;
+    const struct sh_placement *placement; /* from plan/placement.h; while it is null, plans ignore the hosts */
     /* Each member's board, which the members on its host can read: see plan.h. Zero where the group has none. */
     size_t board_bytes;
     uint32_t board_rounds;
@@ -51,16 +52,25 @@ enum { SH_FAN_OUT_AUTOMATIC = 0, SH_FAN_OUT_FLAT = -1 };
 typedef struct sh_collective {
     const sh_team *team;
     sh_kind kind;
-    int root; /* with two sides, SH_NOBODY at the root's own companions, which take no part */
+    /* Of the call or, in one that has none, of the user's tree. With two sides it is SH_NOBODY at the root's own
+     * companions, which take no part. */
+    int root;
     size_t bytes;
     const size_t *input_bytes, *output_bytes; /* the sizes of own blocks */
-    size_t element_bytes;                     /* a fold never cuts an element */
+    /* The sizes of the root's own blocks, given to every member or to none. Without them a scatterv or gatherv is flat
+     * whatever `fan_out` says. SH_REDUCE_SCATTERV needs them where it has a coordinator. */
+    const size_t *all_bytes;
+    size_t element_bytes; /* a fold never cuts an element */
     bool commutative;
     /* As MPI_IN_PLACE: there is no INPUT, and OUTPUT holds it at first (in a gather or allgather, in the member's own
-     * block; a reduce-scatter leaves its result at the start). At a scatter's root there is no OUTPUT instead. */
+     * block; a reduce-scatter leaves its result at the start). At a scatter's root there is no OUTPUT instead. The
+     * OUTPUT of SH_REDUCE_SCATTERV is then one buffer of all the blocks, whose sizes are still `input_bytes`.
+     * Members may differ in this. It means nothing at a coordinator, with two sides, or away from a rooted call's root.
+     */
     bool in_place;
     /* The root gives and takes no block: it has no INPUT to a reduce or gather and no OUTPUT from a scatter, and its
-     * buffer of blocks has one fewer. */
+     * buffer of blocks has one fewer. An allreduce, allgather or reduce-scatter may have one too: it has no INPUT,
+     * and gets the result of the first two. */
     bool coordinator;
     /* The contributors, first to last; null for rank order. They fold in this order, and block k is order[k]'s. */
     const int *order;
