@@ -1,26 +1,54 @@
-/* Joining a job: what a rank learns from whoever started it, and what it tells them at the end. */
+/* Joining a job: what a rank learns from whoever started it, and what it tells them at the end. A host is a set of
+ * ranks that share a roster. A job may be copied, and the copy used in its place; calls on one are not concurrent. */
 #ifndef SH_BOOT_JOB_H
 #define SH_BOOT_JOB_H
 
 #include "boot/roster.h"
 
+enum { SH_ELSEWHERE = -1 };
+
+typedef struct sh_launcher sh_launcher;
+
 typedef struct sh_job {
     int rank, size;
-    int seat;       /* this rank's place in the roster */
-    int descriptor; /* of the roster's file */
-    sh_roster *roster;
+    int program;       /* the place of this rank's program on the launch line, from 0 */
+    int seat;          /* this rank's place in the roster */
+    int descriptor;    /* of the roster's file */
+    sh_roster *roster; /* has the job's key, and the rank in each seat */
+    int host_count;
+    /* By rank; both null on one host, where seat and rank are the same. */
+    int *hosts;            /* numbered from 0 in the order of their lowest ranks */
+    int *seats;            /* each in the roster of its own host */
+    sh_launcher *launcher; /* null unless another launcher than Shoal's started the job */
 } sh_job;
 
-/* Joins the job that the environment names, or else makes one of a single rank. It waits for no other rank. */
+/* Joins the job that the environment names, or else makes one of a single rank. Under Shoal's launcher it waits for
+ * no other rank; under another it waits for all. */
 shoal_status sh_job_join(sh_job *job);
 
 /* Takes a seat in the roster behind `descriptor`, which stays the caller's. */
 shoal_status sh_job_take_seat(sh_job *job, int descriptor, int seat);
+
+/* Makes this rank's network addresses known: 1 to SH_ADDRESS_BYTES, once. On one host it waits for nobody. Where
+ * there are several, every rank must call it, and it waits until all have. */
+shoal_status sh_job_publish(sh_job *job, const void *address, size_t bytes);
+
+/* Fetches what `rank` published into `address`, which has room for SH_ADDRESS_BYTES. It never waits for that rank: on
+ * one host `*bytes` is zero until it has published, so ask again. For a rank elsewhere it asks the launcher. */
+shoal_status sh_job_look_up(sh_job *job, int rank, void *address, size_t *bytes);
 
 /* Leaves in good order: the process may then exit as it likes. */
 void sh_job_leave(sh_job *job);
 
 /* Ends every rank of the job, which exits with `exit_code`. The caller has said why. */
 _Noreturn void sh_job_abort(sh_job *job, int exit_code);
+
+static inline int sh_job_host_of(const sh_job *job, int rank) { return job->hosts ? job->hosts[rank] : 0; }
+
+/* The seat of `rank` in this host's roster, or SH_ELSEWHERE. */
+static inline int sh_job_seat_of(const sh_job *job, int rank) {
+    if (!job->hosts) return rank;
+    return job->hosts[rank] == job->hosts[job->rank] ? job->seats[rank] : SH_ELSEWHERE;
+}
 
 #endif

@@ -1,5 +1,6 @@
 #include "boot/roster.h"
 
+#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -7,7 +8,7 @@
 #define SH_ROSTER_FORMAT 0x73686f616c000001
 
 size_t sh_roster_bytes(int seat_count) {
-    return sh_round_up(sizeof(sh_roster) + (size_t)seat_count * sizeof(sh_seat), 2 * SH_MIB);
+    return sh_round_up(sizeof(sh_roster) + (size_t)seat_count * (sizeof(sh_seat) + SH_ADDRESS_BYTES), 2 * SH_MIB);
 }
 
 static shoal_status map(int descriptor, int seat_count, sh_roster **roster) {
@@ -18,6 +19,8 @@ static shoal_status map(int descriptor, int seat_count, sh_roster **roster) {
 }
 
 shoal_status sh_roster_create(int seat_count, int cpus, int *descriptor, sh_roster **roster) {
+    uint8_t key[SH_KEY_BYTES];
+    if (getentropy(key, sizeof key) != 0) return sh_fail_system("cannot draw the job's key");
     int file = memfd_create("shoal", MFD_CLOEXEC);
     if (file < 0) return sh_fail_system("cannot make the job's shared memory");
     shoal_status status = ftruncate(file, (off_t)sh_roster_bytes(seat_count)) == 0
@@ -30,6 +33,8 @@ shoal_status sh_roster_create(int seat_count, int cpus, int *descriptor, sh_rost
     (*roster)->format = SH_ROSTER_FORMAT;
     (*roster)->seat_count = seat_count;
     (*roster)->cpus = cpus;
+    memcpy((*roster)->key, key, sizeof key);
+    for (int seat = 0; seat < seat_count; seat++) (*roster)->seats[seat] = (sh_seat){.rank = seat, .cpu = SH_UNBOUND};
     *descriptor = file;
     return SHOAL_OK;
 }

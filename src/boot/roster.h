@@ -1,14 +1,17 @@
 /* The roster heads the shared memory of a job's ranks on one host, and says how each of them stands. Whoever starts
- * the ranks makes it: `shoal run`, a lone program, or the call that runs ranks as threads. It is a memfd, so it goes
- * when its last holder does. Beyond the roster the file is the transport's, which grows it. */
+ * the ranks makes it: `shoal run`, a lone program, the call that runs ranks as threads or, under another launcher, the
+ * first rank to arrive. It is a memfd, so it goes when its last holder does. Beyond the roster the file is the
+ * transport's, which grows it. */
 #ifndef SH_BOOT_ROSTER_H
 #define SH_BOOT_ROSTER_H
 
 #include "base/platform.h"
 #include "base/status.h"
 
-/* How a rank finds its place: "DESCRIPTOR,SEAT". */
+/* How a rank finds its place: "DESCRIPTOR,SEAT,PROCESS", where PROCESS holds the descriptor too. */
 #define SH_ROSTER_VARIABLE "SHOAL_JOB"
+
+enum { SH_KEY_BYTES = 32, SH_ADDRESS_BYTES = 4096, SH_UNBOUND = -1 };
 
 typedef enum sh_standing {
     SH_ABSENT, /* has not joined, and perhaps never will */
@@ -17,25 +20,41 @@ typedef enum sh_standing {
     SH_ABORTED /* asked for the job to end, with `exit_code`, and has said why */
 } sh_standing;
 
+/* Seats are in the order of their ranks. */
 typedef struct sh_seat {
-    _Alignas(SH_LINE_BYTES) _Atomic uint32_t standing; /* by the rank; releases the fields below */
+    /* By the rank. */
+    _Alignas(SH_LINE_BYTES) _Atomic uint32_t standing; /* releases `process`, `session` and `exit_code` */
     int32_t exit_code;
-    int32_t process;
+    _Atomic int32_t process;        /* whoever sets it first has the seat */
+    int32_t session;                /* to one who sees another number here, `process` may be of another namespace */
+    _Atomic uint32_t address_bytes; /* releases the seat's address; zero until there is one */
+    /* By the roster's maker, before the rank starts. */
+    int32_t rank;
+    int32_t cpu;         /* to which, or to whose core, the rank is bound; else SH_UNBOUND */
+    int32_t program;     /* its place on the launch line */
+    int32_t start_error; /* the errno with which that program could not be started */
 } sh_seat;
 
 /* All but the seats is written by its maker, before any rank starts. */
 typedef struct sh_roster {
     uint64_t format; /* SH_ROSTER_FORMAT: ranks and launcher may come from different releases */
     int32_t seat_count;
-    int32_t cpus; /* that the ranks have between them, after any quota */
+    int32_t cpus;              /* that the ranks have between them, after any quota */
+    uint8_t key[SH_KEY_BYTES]; /* a secret of the whole job, the same on every host */
     sh_seat seats[];
 } sh_roster;
 
+/* Makes a roster with a new key, in which seat and rank are the same and nobody is bound. */
 shoal_status sh_roster_create(int seat_count, int cpus, int *descriptor, sh_roster **roster);
 shoal_status sh_roster_map(int descriptor, sh_roster **roster);
 void sh_roster_unmap(sh_roster *roster);
 
 /* Where the roster ends in its file: a whole number of huge pages. */
 size_t sh_roster_bytes(int seat_count);
+
+/* A seat's SH_ADDRESS_BYTES. They lie apart from the seats, so a job without a network never touches them. */
+static inline void *sh_roster_address(sh_roster *roster, int seat) {
+    return (char *)&roster->seats[roster->seat_count] + (size_t)seat * SH_ADDRESS_BYTES;
+}
 
 #endif

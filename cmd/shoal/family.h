@@ -1,0 +1,36 @@
+/* Sees to it that nothing a job started outlives it.
+ *
+ * A killed process cannot clean up, so the launcher is two. The front is the one that the user started: it only passes
+ * signals on and waits. Its child, the supervisor, starts the ranks. Both adopt orphans, so whichever outlives the
+ * other can find every descendant, also one that has left its process group or session. The ranks stay in the front's
+ * process group, where the terminal treats them as it does any command. */
+#ifndef SH_CMD_FAMILY_H
+#define SH_CMD_FAMILY_H
+
+#include "base/status.h"
+
+#include <signal.h>
+#include <sys/signalfd.h>
+
+typedef struct sh_family {
+    pid_t front;
+    int signals;            /* a signalfd: children's ends, the front's end, and what the front passes on */
+    sigset_t original_mask; /* for the ranks */
+} sh_family;
+
+/* Returns in the supervisor only. The front exits as the supervisor does. */
+shoal_status sh_family_found(sh_family *family);
+
+/* Takes the supervisor out of the front's process group, so that killing the group leaves it to clean up. Any child
+ * started later would be outside too. */
+void sh_family_step_aside(void);
+
+bool sh_family_front_is_gone(const sh_family *family);
+
+/* Whether the terminal sent this signal, in which case the ranks have had it too. */
+bool sh_family_all_received(const struct signalfd_siginfo *signal);
+
+/* Kills and reaps every descendant of this process. */
+void sh_family_sweep(void);
+
+#endif

@@ -1,0 +1,230 @@
+/* Launch lines are written for other MPIs, with one dash or two, options of two values, and colons between programs.
+ * That is not getopt's grammar, so one table drives both the reading and the help. */
+#include "launch.h"
+
+#include "base/platform.h"
+#include "boot/cpus.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <strings.h>
+
+/* An option as it stands on the line. */
+typedef struct use {
+    sh_launch *launch;
+    sh_program *program;
+    const char *name;
+    const char *values[2];
+} use;
+
+shoal_status sh_parse_count(const char *what, const char *text, int *count) {
+    char *end;
+    long value = strtol(text, &end, 10);
+    if (*end || value < 1 || value > SH_MOST_RANKS)
+        return sh_fail(SHOAL_INVALID, "%s needs a whole number from 1 to %d, not \"%s\"", what, SH_MOST_RANKS, text);
+    *count = (int)value;
+    return SHOAL_OK;
+}
+
+static shoal_status parse_seconds(const use *use, uint64_t *time_ns) {
+    char *end;
+    double seconds = strtod(use->values[0], &end);
+    if (*end || end == use->values[0] || !(seconds >= 0 && seconds <= 1e9))
+        return sh_fail(SHOAL_INVALID, "%s needs a number of seconds, not \"%s\"", use->name, use->values[0]);
+    *time_ns = (uint64_t)(seconds * (double)SH_SECOND_NS);
+    return SHOAL_OK;
+}
+
+/* Takes NAME VALUE, NAME=VALUE, or a NAME alone, which the ranks inherit in any case. */
+static shoal_status add_variable(const use *use, sh_words *variables) {
+    const char *name = use->values[0];
+    if (!*name || *name == '=')
+        return sh_fail(SHOAL_INVALID, "%s needs a variable's name, not \"%s\"", use->name, name);
+    if (use->values[1])
+        sh_words_take(variables, sh_format("%s=%s", name, use->values[1]));
+    else if (strchr(name, '='))
+        sh_words_add(variables, name);
+    return SHOAL_OK;
+}
+
+static shoal_status set_ranks(const use *use) {
+    return sh_parse_count(use->name, use->values[0], &use->program->ranks);
+}
+static shoal_status set_variable(const use *use) { return add_variable(use, &use->launch->variables); }
+static shoal_status set_own_variable(const use *use) { return add_variable(use, &use->program->variables); }
+static shoal_status set_timeout(const use *use) { return parse_seconds(use, &use->launch->timeout_ns); }
+static shoal_status set_grace(const use *use) { return parse_seconds(use, &use->launch->grace_ns); }
+
+static shoal_status set_ranks_per_host(const use *use) {
+    return sh_parse_count(use->name, use->values[0], &use->launch->ranks_per_host);
+}
+
+static shoal_status set_folder(const use *use) {
+    use->program->folder = use->values[0];
+    return SHOAL_OK;
+}
+
+/* Whether `word` is among the `names`, which a comma and a space separate. */
+static bool is_among(const char *names, const char *word, size_t length) {
+    for (const char *name = names; *name; name += strspn(name, ", ")) {
+        name += strspn(name, "-");
+        size_t name_length = strcspn(name, ",");
+        if (name_length == length && strncmp(name, word, length) == 0) return true;
+        name += name_length;
+    }
+    return false;
+}
+
+static shoal_status set_binding(const use *use) {
+    /* A rank that asks for more than a core is left free, which keeps it no tighter than it asked. */
+    static const char *const LEVELS[] = {
+        [SH_BIND_NONE] = "none, socket, package, numa, board, l3cache",
+        [SH_BIND_CORE] = "core, l1cache, l2cache",
+        [SH_BIND_THREAD] = "hwthread",
+    };
+    for (sh_binding level = SH_BIND_NONE; level <= SH_BIND_THREAD; level++) {
+        if (!is_among(LEVELS[level], use->values[0], strcspn(use->values[0], ":"))) continue;
+        use->launch->binding = level;
+        return SHOAL_OK;
+    }
+    return sh_fail(SHOAL_INVALID, "%s takes core, hwthread or none, not \"%s\"", use->name, use->values[0]);
+}
+
+/* Of Open MPI's mappings, two change what a program gets: ranks a host, and several cores a rank. */
+static shoal_status set_mapping(const use *use) {
+    const char *mapping = use->values[0];
+    char count[16], level[16];
+    if (strcasestr(mapping, ":pe=")) use->launch->binding = SH_BIND_NONE;
+    if (sscanf(mapping, "ppr:%15[^:]:%15[^:]", count, level) != 2 || strcasecmp(level, "node") != 0) return SHOAL_OK;
+    return sh_parse_count(use->name, count, &use->launch->ranks_per_host);
+}
+
+static shoal_status set_abi(const use *use) {
+    use->launch->mpich_abi = strcasecmp(use->values[0], "mpich") == 0;
+    if (use->launch->mpich_abi || strcasecmp(use->values[0], "standard") == 0) return SHOAL_OK;
+    return sh_fail(SHOAL_INVALID, "%s takes mpich or standard, not \"%s\"", use->name, use->values[0]);
+}
+
+static shoal_status set_tags(const use *use) {
+    use->launch->tag_output = true;
+    return SHOAL_OK;
+}
+
+static shoal_status ask_for_help(const use *use) {
+    use->launch->wants_help = true;
+    return SHOAL_OK;
+}
+
+static shoal_status ask_for_version(const use *use) {
+    use->launch->wants_version = true;
+    return SHOAL_OK;
+}
+
+static const struct option {
+    const char *names;
+    const char *values;                 /* a word for each */
+    shoal_status (*apply)(const use *); /* null for an option that only tunes another MPI */
+    const char *purpose;                /* null to leave it out of the help */
+} OPTIONS[] = {
+    {"-n, -np", "N", set_ranks, "start N ranks (default: one a CPU, or one a slot of the hosts)"},
+    {"-x", "NAME[=VALUE]", set_variable, "set a variable for every rank"},
+    {"-genv", "NAME VALUE", set_variable, "the same"},
+    {"-env", "NAME VALUE", set_own_variable, "set a variable for this program's ranks"},
+    {"-wdir, -wd", "FOLDER", set_folder, "run in FOLDER"},
+    {"--bind-to", "LEVEL", set_binding, "core (default), hwthread or none"},
+    {"--map-by", "MAPPING", set_mapping, NULL},
+    {"--abi", "NAME", set_abi, "mpich runs a binary that was built for MPICH or Intel MPI"},
+    {"--tag-output, -l", "", set_tags, "begin each line of output with its rank"},
+    {"--prepend-rank", "", set_tags, NULL},
+    {"--timeout", "SECONDS", set_timeout, "end the job after so long"},
+    {"--grace", "SECONDS", set_grace, "how long ranks have to end after Ctrl-C (default: 2)"},
+    {"-ppn", "N", set_ranks_per_host, "start N ranks on each host"},
+    {"-N, --npernode, --perhost", "N", set_ranks_per_host, NULL},
+    {"--help, -h", "", ask_for_help, "show this"},
+    {"--version, -V", "", ask_for_version, "name the release"},
+    {"--oversubscribe, --allow-run-as-root, --use-hwthread-cpus, --quiet, -q, -genvall, -envall", "", NULL, NULL},
+    {"--rank-by, --prefix, -genvlist, -envlist, -iface", "VALUE", NULL, NULL},
+    {"--mca, --gmca, --omca, --prtemca, --pmixmca", "KEY VALUE", NULL, NULL},
+};
+
+void sh_launch_print_help(void) {
+    puts("Usage: shoal run [OPTION...] PROGRAM [ARGUMENT...] [: [OPTION...] PROGRAM [ARGUMENT...]]...\n\n"
+         "Starts the ranks of a parallel program; mpiexec and mpirun do the same. Options take one dash or two.\n");
+    for (const struct option *option = OPTIONS; option < OPTIONS + SH_COUNT_OF(OPTIONS); option++)
+        if (option->purpose)
+            printf("  %s %-*s %s\n", option->names, 28 - (int)strlen(option->names), option->values, option->purpose);
+    puts("\nOptions that only tune another MPI, such as --oversubscribe and --mca, are accepted and change nothing.\n\n"
+         "Example:\n  shoal run -n 4 ./program input.dat");
+}
+
+static const struct option *find_option(const char *word) {
+    const char *name = word + (word[1] == '-' ? 2 : 1);
+    for (const struct option *option = OPTIONS; option < OPTIONS + SH_COUNT_OF(OPTIONS); option++)
+        if (is_among(option->names, name, strcspn(name, "="))) return option;
+    return NULL;
+}
+
+/* Applies the option at `*cursor`, and moves past it and its values. */
+static shoal_status parse_option(sh_launch *launch, sh_program *program, char ***cursor) {
+    use use = {launch, program, *(*cursor)++, {NULL, NULL}};
+    const struct option *option = find_option(use.name);
+    if (!option) return sh_fail(SHOAL_INVALID, "unknown option %s; `shoal run --help` lists them", use.name);
+    int wanted = !*option->values ? 0 : strchr(option->values, ' ') ? 2 : 1, found = 0;
+    const char *equals = strchr(use.name, '=');
+    if (equals && wanted == 0) return sh_fail(SHOAL_INVALID, "%s: this option takes no value", use.name);
+    if (equals) use.values[found++] = equals + 1;
+    while (found < wanted && !(found == 1 && strchr(use.values[0], '='))) { /* NAME=VALUE counts as both */
+        if (!**cursor) return sh_fail(SHOAL_INVALID, "%s must be followed by %s", use.name, option->values);
+        use.values[found++] = *(*cursor)++;
+    }
+    return option->apply ? option->apply(&use) : SHOAL_OK;
+}
+
+static bool is_at(char **cursor, const char *word) { return *cursor && strcmp(*cursor, word) == 0; }
+
+/* Reads up to a colon or the end. After "--" the rest of the line is the command, colons and all. */
+static shoal_status parse_program(sh_launch *launch, char ***cursor) {
+    launch->programs = sh_reallocate(launch->programs, launch->program_count + 1, sizeof(sh_program));
+    sh_program *program = &launch->programs[launch->program_count++];
+    *program = (sh_program){.folder = program > launch->programs ? launch->programs[0].folder : NULL};
+    while (**cursor && ***cursor == '-' && !is_at(*cursor, "--")) SH_TRY(parse_option(launch, program, cursor));
+    bool verbatim = is_at(*cursor, "--");
+    for (*cursor += verbatim; **cursor && (verbatim || !is_at(*cursor, ":")); ++*cursor)
+        sh_words_add(&program->command, **cursor);
+    if (program->command.count || launch->wants_help || launch->wants_version) return SHOAL_OK;
+    return sh_fail(SHOAL_INVALID, "no program to run; for example: shoal run -n 4 ./program");
+}
+
+static int default_ranks(const sh_launch *launch) {
+    if (launch->program_count > 1) return 1;
+    if (launch->ranks_per_host) return launch->ranks_per_host;
+    cpu_set_t allowed = sh_cpus_allowed();
+    return sh_cpus_usable(&allowed);
+}
+
+static shoal_status count_ranks(sh_launch *launch) {
+    for (sh_program *program = launch->programs; program < launch->programs + launch->program_count; program++) {
+        if (!program->ranks) program->ranks = default_ranks(launch);
+        launch->ranks += program->ranks;
+        if (launch->ranks > SH_MOST_RANKS) return sh_fail(SHOAL_INVALID, "a job has %d ranks at most", SH_MOST_RANKS);
+    }
+    return SHOAL_OK;
+}
+
+shoal_status sh_launch_parse(sh_launch *launch, char **words) {
+    *launch = (sh_launch){.grace_ns = 2 * SH_SECOND_NS};
+    do SH_TRY(parse_program(launch, &words));
+    while (*words++);
+    return count_ranks(launch);
+}
+
+void sh_launch_free(sh_launch *launch) {
+    for (size_t i = 0; i < launch->program_count; i++) {
+        sh_words_free(&launch->programs[i].command);
+        sh_words_free(&launch->programs[i].variables);
+    }
+    for (size_t i = 0; i < launch->host_count; i++) free(launch->hosts[i].name);
+    sh_words_free(&launch->variables);
+    free(launch->programs);
+    free(launch->hosts);
+}

@@ -1,0 +1,57 @@
+/* A launch line, as read: what to start, where and how. */
+#ifndef SH_CMD_LAUNCH_H
+#define SH_CMD_LAUNCH_H
+
+#include "words.h"
+
+#include "base/status.h"
+
+/* The launcher's own exit codes, as the shell and timeout(1) use them. */
+enum {
+    SH_EXIT_USAGE = 2,
+    SH_EXIT_TIMED_OUT = 124,
+    SH_EXIT_CANNOT_RUN = 126,
+    SH_EXIT_NOT_FOUND = 127,
+    SH_EXIT_SIGNAL = 128
+};
+
+enum { SH_MOST_RANKS = 1 << 20 };
+
+typedef enum sh_binding { SH_BIND_DEFAULT, SH_BIND_NONE, SH_BIND_CORE, SH_BIND_THREAD } sh_binding;
+
+typedef struct sh_program {
+    int ranks;
+    sh_words command;
+    sh_words variables; /* NAME=VALUE */
+    const char *folder; /* to run in, or null */
+} sh_program;
+
+typedef struct sh_host {
+    char *name;
+    int slots; /* zero where none were given */
+} sh_host;
+
+typedef struct sh_launch {
+    sh_program *programs; /* their ranks are numbered in this order */
+    size_t program_count;
+    int ranks;
+    sh_words variables; /* NAME=VALUE, for every program */
+    sh_host *hosts;
+    size_t host_count, host_capacity;
+    int ranks_per_host; /* or zero */
+    sh_binding binding;
+    uint64_t timeout_ns; /* or zero */
+    uint64_t grace_ns;   /* between passing on a signal to end and killing */
+    bool mpich_abi, tag_output, wants_help, wants_version;
+} sh_launch;
+
+/* Reads the words up to a null, which must outlive the launch. Free the launch whether or not that succeeds. */
+shoal_status sh_launch_parse(sh_launch *launch, char **words);
+void sh_launch_free(sh_launch *launch);
+
+void sh_launch_print_help(void);
+
+/* Reads a number from 1 to SH_MOST_RANKS. `what` names it in the error. */
+shoal_status sh_parse_count(const char *what, const char *text, int *count);
+
+#endif

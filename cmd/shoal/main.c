@@ -1,0 +1,77 @@
+/* The `shoal` command. It is the launcher itself, also under the names mpiexec and mpirun; every other subcommand is
+ * an executable of its own, so that a launch loads none of their libraries. */
+#include "home.h"
+#include "launch.h"
+#include "supervise.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static const struct subcommand {
+    const char *name, *purpose;
+} SUBCOMMANDS[] = {
+    {"run", "start a parallel program (also called mpiexec and mpirun)"},
+    {"bench", "measure latency, bandwidth and the collectives"},
+    {"kmeans", "cluster the rows of a CSV or .npy file"},
+    {"replay", "simulate a trace on a platform"},
+};
+
+static void print_help(FILE *to) {
+    fputs("Usage: shoal COMMAND [ARGUMENT...]\n\nCommands:\n", to);
+    for (size_t i = 0; i < SH_COUNT_OF(SUBCOMMANDS); i++)
+        fprintf(to, "  %-10s %s\n", SUBCOMMANDS[i].name, SUBCOMMANDS[i].purpose);
+    fputs("\n`shoal COMMAND --help` describes each, and `shoal --version` names the release.\n"
+          "\nExample:\n  shoal run -n 4 ./program\n",
+          to);
+}
+
+static int run(char **words) {
+    sh_launch launch;
+    int exit_code = EXIT_SUCCESS;
+    if (sh_launch_parse(&launch, words) != SHOAL_OK) {
+        sh_say("%s", sh_error_text());
+        exit_code = SH_EXIT_USAGE;
+    } else if (launch.wants_help) {
+        sh_launch_print_help();
+    } else if (launch.wants_version) {
+        puts("Shoal " SHOAL_VERSION);
+    } else {
+        exit_code = sh_supervise(&launch);
+    }
+    sh_launch_free(&launch);
+    return exit_code;
+}
+
+static int execute_tool(char **words) {
+    char *path = sh_home_tool(words[0]);
+    words[0] = path;
+    execv(path, words);
+    sh_say("cannot run %s: %s", path, strerror(errno));
+    free(path);
+    return SH_EXIT_NOT_FOUND;
+}
+
+static bool is(const char *word, const char *name) { return strcmp(word, name) == 0; }
+
+int main(int count, char **words) {
+    /* Distributions add a suffix to tell one MPI's launcher from another's. */
+    const char *name = program_invocation_short_name;
+    if (strstr(name, "mpiexec") || strstr(name, "mpirun")) return run(words + 1);
+    if (count < 2) {
+        print_help(stderr);
+        return SH_EXIT_USAGE;
+    }
+    if (is(words[1], "run")) return run(words + 2);
+    if (is(words[1], "--version")) return run(words + 1);
+    if (is(words[1], "--help") || is(words[1], "-h") || is(words[1], "help")) {
+        print_help(stdout);
+        return EXIT_SUCCESS;
+    }
+    for (size_t i = 0; i < SH_COUNT_OF(SUBCOMMANDS); i++)
+        if (is(words[1], SUBCOMMANDS[i].name)) return execute_tool(words + 1);
+    sh_say("there is no command \"%s\"; `shoal --help` lists them", words[1]);
+    return SH_EXIT_USAGE;
+}

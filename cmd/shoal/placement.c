@@ -1,0 +1,150 @@
+/* Jobs keep out of each other's way by locking one byte of /dev/null for each CPU that they take: every user may lock
+ * it, nothing is stored, and the kernel drops the locks however a launcher ends. */
+#include "placement.h"
+
+#include "environment.h"
+#include "home.h"
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { FIRST_CLAIM_BYTE = 0x73686f00 };
+
+/* The allowed CPUs, neighbours next to each other, and the core of each. */
+typedef struct machine {
+    int count;
+    struct {
+        uint16_t cpu, core;
+    } threads[CPU_SETSIZE];
+} machine;
+
+static void add_thread(machine *machine, const cpu_set_t *allowed, size_t cpu, size_t core) {
+    if (!CPU_ISSET(cpu, allowed) || machine->count == CPU_SETSIZE) return;
+    machine->threads[machine->count].cpu = (uint16_t)cpu;
+    machine->threads[machine->count++].core = (uint16_t)core;
+}
+
+static void read_cores(machine *machine, const cpu_set_t *allowed, FILE *listing) {
+    char line[256];
+    for (size_t core = 0; fgets(line, sizeof line, listing); core++) {
+        for (char *next = line, *end;; next = end) {
+            size_t cpu = strtoul(next, &end, 10);
+            if (end == next) break;
+            add_thread(machine, allowed, cpu, core);
+        }
+    }
+}
+
+static void ask_hwloc(machine *machine, const cpu_set_t *allowed) {
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) != 0) return;
+    char *command[] = {sh_home_tool("cores"), NULL};
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
+    pid_t tool;
+    bool started = posix_spawn(&tool, command[0], &actions, NULL, command, environ) == 0;
+    posix_spawn_file_actions_destroy(&actions);
+    free(command[0]);
+    close(ends[1]);
+    FILE *listing = fdopen(ends[0], "r");
+    if (listing) {
+        read_cores(machine, allowed, listing);
+        fclose(listing);
+    }
+    if (started) waitpid(tool, NULL, 0);
+}
+
+static void survey(machine *machine, const cpu_set_t *allowed) {
+    machine->count = 0;
+    if (CPU_COUNT(allowed) > 2) { /* of two CPUs, neither order is better */
+        ask_hwloc(machine, allowed);
+        return;
+    }
+    for (size_t cpu = 0; machine->count < CPU_COUNT(allowed); cpu++) add_thread(machine, allowed, cpu, cpu);
+}
+
+static bool lock_cpus(int claims, short kind, int first, int count) {
+    struct flock range = {.l_type = kind, .l_start = FIRST_CLAIM_BYTE + first, .l_len = count};
+    return fcntl(claims, F_OFD_SETLK, &range) == 0;
+}
+
+/* Claims all of the place's CPUs, or none. */
+static bool claim(int claims, const sh_place *place) {
+    bool whole = true;
+    for (short kind = F_WRLCK;; kind = F_UNLCK) {
+        for (int cpu = 0, left = CPU_COUNT(&place->cpus); left > 0; cpu++) {
+            if (!CPU_ISSET((size_t)cpu, &place->cpus)) continue;
+            whole &= lock_cpus(claims, kind, cpu, 1);
+            left--;
+        }
+        if (whole || kind == F_UNLCK) return whole;
+    }
+}
+
+/* Divides the machine into its cores or its hardware threads, and returns how many there are. */
+static int divide(const machine *machine, bool by_core, sh_place *places) {
+    int count = 0;
+    for (int i = 0; i < machine->count; i++) {
+        if (!by_core || i == 0 || machine->threads[i].core != machine->threads[i - 1].core)
+            places[count++] = (sh_place){.first_cpu = machine->threads[i].cpu};
+        CPU_SET(machine->threads[i].cpu, &places[count - 1].cpus);
+    }
+    return count;
+}
+
+/* Gives each rank a place that no other job has, or else claims nothing. */
+static bool take_free_places(sh_placement *placement, int place_count, int ranks) {
+    int taken = 0;
+    for (int i = 0; i < place_count && taken < ranks; i++)
+        if (claim(placement->claims, &placement->places[i])) placement->places[taken++] = placement->places[i];
+    if (taken < ranks) lock_cpus(placement->claims, F_UNLCK, 0, CPU_SETSIZE);
+    return taken == ranks;
+}
+
+/* A job that loads every place alike leaves none free, so it need not give way to another. */
+static bool take_all_places(sh_placement *placement, int place_count, int ranks) {
+    if (place_count == 0 || ranks % place_count != 0) return false;
+    for (int i = 0; i < place_count; i++) claim(placement->claims, &placement->places[i]);
+    placement->ranks_per_place = ranks / place_count;
+    return true;
+}
+
+static bool take_places(sh_placement *placement, const machine *machine, const sh_launch *launch) {
+    int count = divide(machine, launch->binding != SH_BIND_THREAD, placement->places);
+    if (launch->ranks > count) count = divide(machine, false, placement->places);
+    return launch->ranks < count ? take_free_places(placement, count, launch->ranks)
+                                 : take_all_places(placement, count, launch->ranks);
+}
+
+static bool asks_for_threads(const sh_launch *launch) {
+    for (size_t i = 0; i < launch->program_count; i++) {
+        const char *threads = sh_program_variable(launch, &launch->programs[i], "OMP_NUM_THREADS");
+        if (threads && strtol(threads, NULL, 10) > 1) return true;
+    }
+    return false;
+}
+
+void sh_placement_choose(sh_placement *placement, const sh_launch *launch) {
+    cpu_set_t allowed = sh_cpus_allowed();
+    *placement = (sh_placement){.ranks_per_place = 1, .usable_cpus = sh_cpus_usable(&allowed), .claims = -1};
+    /* Under a quota the CPUs are shared with other containers, whose claims cannot be seen from here. */
+    bool rationed = placement->usable_cpus < CPU_COUNT(&allowed);
+    if (launch->binding == SH_BIND_NONE) return;
+    if (launch->binding == SH_BIND_DEFAULT && (rationed || asks_for_threads(launch))) return;
+    machine machine;
+    survey(&machine, &allowed);
+    placement->claims = open("/dev/null", O_WRONLY | O_CLOEXEC);
+    placement->places = sh_allocate_zeroed((size_t)machine.count, sizeof(sh_place));
+    if (take_places(placement, &machine, launch)) return;
+    free(placement->places);
+    placement->places = NULL;
+}
+
+void sh_placement_free(sh_placement *placement) {
+    free(placement->places);
+    if (placement->claims >= 0) close(placement->claims);
+}

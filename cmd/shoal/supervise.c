@@ -1,0 +1,255 @@
+/* One loop waits for signals, output and a slow tick. The first thing to go wrong gives the job its exit code and its
+ * one message, which comes after all that the ranks wrote. Every way of losing a rank goes through lose_rank. */
+#include "supervise.h"
+
+#include "crew.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define TICK_NS (100 * SH_MILLISECOND_NS)
+#define LINGER_NS (500 * SH_MILLISECOND_NS) /* for what the ranks left running, such as a filter, to finish */
+#define ECHO_NS (300 * SH_MILLISECOND_NS)   /* within which a second signal is the first, come by another way */
+#define NEVER UINT64_MAX
+
+enum { WATCH_SIGNALS, WATCH_TRIPWIRE, WATCH_OUTPUT, NOBODY = -1 };
+
+typedef struct supervisor {
+    sh_crew crew;
+    struct pollfd *watches;
+    bool failed;
+    int exit_code;
+    char *verdict;           /* or null, where nothing needs saying */
+    uint64_t end_ns;         /* when whatever still runs is killed */
+    uint64_t interrupted_ns; /* when a signal asked for the end, or zero */
+    int absentee;            /* a rank that exited without ever joining */
+    bool childless;
+} supervisor;
+
+/* Takes the verdict over. */
+static void record_failure(supervisor *self, int exit_code, char *verdict) {
+    if (self->failed) {
+        free(verdict);
+        return;
+    }
+    self->failed = true;
+    self->exit_code = exit_code;
+    self->verdict = verdict;
+}
+
+static void end_within(supervisor *self, uint64_t time_ns) {
+    uint64_t then_ns = sh_now_ns() + time_ns;
+    if (then_ns < self->end_ns) self->end_ns = then_ns;
+}
+
+static void end_job(supervisor *self, int exit_code, char *verdict) {
+    record_failure(self, exit_code, verdict);
+    end_within(self, 0);
+}
+
+/* A rank is gone that others may be waiting for. After an interrupt they keep their time to save their work. */
+static void lose_rank(supervisor *self, int exit_code, char *verdict) {
+    record_failure(self, exit_code, verdict);
+    if (!self->interrupted_ns) end_within(self, 0);
+}
+
+static sh_standing standing_of(const supervisor *self, int rank) {
+    return atomic_load_explicit(&self->crew.roster->seats[rank].standing, memory_order_acquire);
+}
+
+static void obey_abort(supervisor *self, int rank) {
+    int code = self->crew.roster->seats[rank].exit_code;
+    /* Only eight bits get through, and a code such as 256 must not turn into success. */
+    end_job(self, code && !(code & 0xff) ? EXIT_FAILURE : code & 0xff, NULL);
+}
+
+static char *describe_signal(int signal) {
+    const char *name = sigabbrev_np(signal);
+    return name ? sh_format("SIG%s (signal %d, %s)", name, signal, strsignal(signal)) : sh_format("signal %d", signal);
+}
+
+static void judge_killed(supervisor *self, int rank, int signal) {
+    char *cause = describe_signal(signal);
+    lose_rank(self, SH_EXIT_SIGNAL + signal, sh_format("rank %d was killed by %s", rank, cause));
+    free(cause);
+}
+
+static void judge_exited(supervisor *self, int rank, int code) {
+    sh_standing standing = standing_of(self, rank);
+    if (standing == SH_JOINED)
+        lose_rank(self, code ? code : EXIT_FAILURE,
+                  sh_format("rank %d exited with status %d without finalizing", rank, code));
+    else if (code != 0 && standing == SH_FINALIZED)
+        record_failure(self, code, sh_format("rank %d exited with status %d", rank, code));
+    else if (code != 0)
+        lose_rank(self, code, sh_format("rank %d exited with status %d", rank, code));
+    else if (standing == SH_ABSENT && self->absentee == NOBODY)
+        self->absentee = rank;
+}
+
+static void judge(supervisor *self, int rank, int state) {
+    const sh_seat *seat = &self->crew.roster->seats[rank];
+    if (seat->start_error)
+        end_job(self, seat->start_error == ENOENT ? SH_EXIT_NOT_FOUND : SH_EXIT_CANNOT_RUN,
+                sh_format("cannot run %s: %s", self->crew.launch->programs[seat->program].command.items[0],
+                          strerror(seat->start_error)));
+    else if (standing_of(self, rank) == SH_ABORTED)
+        obey_abort(self, rank);
+    else if (WIFSIGNALED(state))
+        judge_killed(self, rank, WTERMSIG(state));
+    else
+        judge_exited(self, rank, WEXITSTATUS(state));
+}
+
+static void reap(supervisor *self) {
+    sh_crew *crew = &self->crew;
+    pid_t process;
+    for (int state; (process = waitpid(-1, &state, WNOHANG)) > 0;) {
+        for (int rank = 0; rank < crew->launch->ranks; rank++) {
+            if (crew->processes[rank] != process) continue;
+            crew->processes[rank] = 0;
+            judge(self, rank, state);
+            if (--crew->running == 0) end_within(self, LINGER_NS);
+        }
+    }
+    self->childless = process < 0;
+}
+
+/* Where a script started the rank's program, the script may live on without it. */
+static bool has_vanished(const supervisor *self, int rank) {
+    const sh_seat *seat = &self->crew.roster->seats[rank];
+    return seat->process != self->crew.processes[rank] && seat->session == getsid(0) && kill(seat->process, 0) != 0 &&
+           errno == ESRCH && standing_of(self, rank) == SH_JOINED;
+}
+
+/* Finds the endings that no signal announces. */
+static void inspect_roster(supervisor *self) {
+    for (int rank = 0; rank < self->crew.launch->ranks; rank++) {
+        sh_standing standing = standing_of(self, rank);
+        if (standing == SH_ABORTED) {
+            obey_abort(self, rank);
+        } else if (standing == SH_JOINED && self->absentee != NOBODY) {
+            lose_rank(
+                self, EXIT_FAILURE,
+                sh_format("rank %d exited without initializing, and rank %d would wait for it", self->absentee, rank));
+        } else if (standing == SH_JOINED && has_vanished(self, rank)) {
+            lose_rank(self, EXIT_FAILURE, sh_format("rank %d ended without finalizing", rank));
+        }
+    }
+}
+
+static void signal_ranks(const sh_crew *crew, int signal) {
+    for (int rank = 0; rank < crew->launch->ranks; rank++)
+        if (crew->processes[rank]) kill(crew->processes[rank], signal);
+}
+
+static void interrupt(supervisor *self, int signal) {
+    char *cause = describe_signal(signal);
+    record_failure(self, SH_EXIT_SIGNAL + signal, sh_format("the job was ended by %s", cause));
+    free(cause);
+    self->interrupted_ns = sh_now_ns();
+    end_within(self, self->crew.launch->grace_ns);
+}
+
+static void take_signal(supervisor *self, const struct signalfd_siginfo *signal) {
+    int number = (int)signal->ssi_signo;
+    bool is_for_the_program = number == SIGUSR1 || number == SIGUSR2;
+    if (number == SIGCHLD) return;
+    if (self->interrupted_ns && !is_for_the_program) {
+        if (sh_now_ns() - self->interrupted_ns > ECHO_NS) end_within(self, 0);
+        return;
+    }
+    if (!sh_family_all_received(signal)) signal_ranks(&self->crew, number);
+    if (!is_for_the_program) interrupt(self, number);
+}
+
+static void take_signals(supervisor *self) {
+    struct signalfd_siginfo signals[8];
+    ssize_t bytes = read(self->crew.family.signals, signals, sizeof signals);
+    for (ssize_t i = 0; i < bytes / (ssize_t)sizeof *signals; i++) take_signal(self, &signals[i]);
+    reap(self);
+}
+
+static void report_other_mpi(supervisor *self) {
+    const char *remedy = self->crew.launch->mpich_abi
+                             ? "it holds its own copy, which --abi mpich cannot replace; rebuild it with Shoal's mpicc"
+                             : "run it with --abi mpich, or rebuild it with Shoal's mpicc";
+    end_job(self, EXIT_FAILURE, sh_format("the program uses MPICH or an MPI like it, not Shoal: %s", remedy));
+}
+
+static void wait_and_serve(supervisor *self, uint64_t timeout_ns) {
+    struct pollfd *watches = self->watches;
+    size_t count = WATCH_OUTPUT + sh_output_watch(self->crew.output, watches + WATCH_OUTPUT);
+    if (poll(watches, count, (int)sh_divide_up(timeout_ns, SH_MILLISECOND_NS)) <= 0) return;
+    if (watches[WATCH_TRIPWIRE].revents) report_other_mpi(self);
+    if (watches[WATCH_SIGNALS].revents) take_signals(self);
+    sh_output_move(self->crew.output, watches + WATCH_OUTPUT);
+}
+
+static void watch_ranks(supervisor *self) {
+    const sh_launch *launch = self->crew.launch;
+    uint64_t now_ns = sh_now_ns(), tick_ns = now_ns + TICK_NS;
+    uint64_t timeout_ns = launch->timeout_ns ? now_ns + launch->timeout_ns : NEVER;
+    while (!self->childless && now_ns < self->end_ns && !sh_family_front_is_gone(&self->crew.family)) {
+        if (now_ns < tick_ns) {
+            wait_and_serve(self, sh_min(tick_ns, self->end_ns) - now_ns);
+        } else {
+            tick_ns = now_ns + TICK_NS;
+            reap(self);
+            inspect_roster(self);
+            sh_output_tick(self->crew.output);
+        }
+        now_ns = sh_now_ns();
+        if (now_ns >= timeout_ns && self->crew.running)
+            end_job(self, SH_EXIT_TIMED_OUT,
+                    sh_format("the job was ended by its --timeout of %g s",
+                              (double)launch->timeout_ns / (double)SH_SECOND_NS));
+    }
+}
+
+/* Waits for a slow reader for as long as it takes, unless the user wants the end. */
+static void flush_output(supervisor *self, const char *last_words) {
+    sh_output_finish(self->crew.output, last_words);
+    self->watches[WATCH_TRIPWIRE].fd = -1;
+    self->end_ns = NEVER;
+    if (self->interrupted_ns) end_within(self, LINGER_NS);
+    while (sh_output_is_pending(self->crew.output) && sh_now_ns() < self->end_ns &&
+           !sh_family_front_is_gone(&self->crew.family))
+        wait_and_serve(self, TICK_NS);
+}
+
+static void wind_up(supervisor *self) {
+    sh_crew *crew = &self->crew;
+    signal_ranks(crew, SIGKILL);
+    for (int rank = 0; rank < crew->launch->ranks; rank++) {
+        if (crew->processes[rank]) waitpid(crew->processes[rank], NULL, 0);
+        crew->processes[rank] = 0;
+    }
+    sh_family_sweep();
+    flush_output(self, self->verdict);
+    int error = sh_output_error(crew->output);
+    if (!error || self->failed) return;
+    record_failure(self, EXIT_FAILURE, sh_format("some of the job's output was lost: %s", strerror(error)));
+    flush_output(self, self->verdict);
+}
+
+int sh_supervise(const sh_launch *launch) {
+    supervisor self = {.crew.launch = launch, .end_ns = NEVER, .absentee = NOBODY};
+    if (sh_family_found(&self.crew.family) != SHOAL_OK) {
+        sh_say("%s", sh_error_text());
+        return EXIT_FAILURE;
+    }
+    if (sh_crew_start(&self.crew) != SHOAL_OK) end_job(&self, EXIT_FAILURE, sh_duplicate_text(sh_error_text()));
+    sh_family_step_aside();
+    self.watches = sh_allocate_zeroed(WATCH_OUTPUT + sh_output_most_watches(launch->ranks), sizeof *self.watches);
+    self.watches[WATCH_SIGNALS] = (struct pollfd){self.crew.family.signals, POLLIN, 0};
+    self.watches[WATCH_TRIPWIRE] = (struct pollfd){self.crew.tripwire[0], POLLIN, 0};
+    watch_ranks(&self);
+    wind_up(&self);
+    sh_crew_free(&self.crew);
+    free(self.watches);
+    free(self.verdict);
+    return self.exit_code;
+}
