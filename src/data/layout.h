@@ -71,7 +71,7 @@ void sh_layout_release(const sh_layout *layout);
 
 /* Adds as numbers, since `base` may be null (MPI_BOTTOM) and `displacement` an address. */
 SH_INLINE char *sh_displace(const void *base, ptrdiff_t displacement) {
-    return (char *)((uintptr_t)base + (uintptr_t)displacement); /* NOLINT(performance-no-int-to-ptr) */
+    return (char *)((uintptr_t)base + (uintptr_t)displacement);
 }
 
 /* `count` items at `base`. The caller has checked that their bytes fit a size_t. The view takes no reference. */
