@@ -7,6 +7,8 @@
 
 /* NOLINTBEGIN(bugprone-macro-parentheses,misc-redundant-expression): arguments are types, and a != a finds NaNs */
 
+#define IS_NEGATIVE(value) __builtin_signbit((double)(value))
+
 /* The x87's long double has padding, which is zeroed so that equal results are equal bytes. */
 #define NUMBER(name, Type, used_bytes)                                          \
     typedef Type name##_value;                                                  \
@@ -53,7 +55,8 @@ static int32_t half_magnitude(float value) {
 }
 
 static void half_store(char *to, float value) {
-    int16_store(to, (int16_t)(half_magnitude(__builtin_fabsf(value)) | (__builtin_signbit(value) ? HALF_SIGN : 0)));
+    int16_store(
+        to, (int16_t)(half_magnitude(__builtin_fabsf(value)) | (value == value && IS_NEGATIVE(value) ? HALF_SIGN : 0)));
 }
 
 /* `step` sets the element at `to` from those at `x` and `y`, and reads them before it writes. */
@@ -70,20 +73,20 @@ static void half_store(char *to, float value) {
 #define NUMBER_KERNEL(name, N, result) \
     KERNEL(name##_##N, N##_bytes, N##_value a = N##_load(x); N##_value b = N##_load(y); N##_store(to, result))
 
-#define IS_NEGATIVE(value) __builtin_signbit((double)(value))
 #define REAL_KERNELS(N)                                                          \
     NUMBER_KERNEL(sum, N, a + b)                                                 \
     NUMBER_KERNEL(product, N, (a * b))                                           \
     NUMBER_KERNEL(min, N, a != a || a < b || (a == b && IS_NEGATIVE(a)) ? a : b) \
     NUMBER_KERNEL(max, N, a != a || a > b || (a == b && IS_NEGATIVE(b)) ? a : b)
 
-#define COMPLEX_PRODUCT_KERNEL(N)                                         \
-    SH_INLINE void multiply_##N(char *to, const char *x, const char *y) { \
-        N##_value a = N##_load(x), b = N##_load(x + N##_bytes);           \
-        N##_value c = N##_load(y), d = N##_load(y + N##_bytes);           \
-        N##_store(to, (a * c) - (b * d));                                 \
-        N##_store(to + N##_bytes, (a * d) + (b * c));                     \
-    }                                                                     \
+/* Out of line, so that every element meets the same instructions, and thus the same choice between NaNs. */
+#define COMPLEX_PRODUCT_KERNEL(N)                                                  \
+    SH_NOINLINE static void multiply_##N(char *to, const char *x, const char *y) { \
+        N##_value a = N##_load(x), b = N##_load(x + N##_bytes);                    \
+        N##_value c = N##_load(y), d = N##_load(y + N##_bytes);                    \
+        N##_store(to, (a * c) - (b * d));                                          \
+        N##_store(to + N##_bytes, (a * d) + (b * c));                              \
+    }                                                                              \
     KERNEL(product_complex_##N, (size_t)2 * N##_bytes, multiply_##N(to, x, y))
 
 /* A NaN beats any number, and of values that tie the lower index wins. */

@@ -54,13 +54,14 @@
         }                                                     \
     }
 
-#define WIDE_KERNEL(name, width, instructions, Type, operation)                                                  \
-    __attribute__((target(instructions))) static SH_KERNEL(name##_##width) {                                     \
-        typedef Type Vector __attribute__((vector_size(width)));                                                 \
-        size_t done = 0;                                                                                         \
-        FOLD_WHOLE_VECTORS(operation)                                                                            \
-        if (done < bytes)                                                                                        \
-            name(fold, (char *)out + done, (const char *)left + done, (const char *)right + done, bytes - done); \
+#define WIDE_KERNEL(name, width, instructions, Type, operation)                                              \
+    __attribute__((target(instructions))) static SH_KERNEL(name##_##width) {                                 \
+        typedef Type Vector __attribute__((vector_size(width)));                                             \
+        size_t done = 0;                                                                                     \
+        FOLD_WHOLE_VECTORS(operation)                                                                        \
+        if (done == bytes) return;                                                                           \
+        if (done) __builtin_ia32_vzeroupper(); /* gcc 12 forgets it before a tail call */                    \
+        name(fold, (char *)out + done, (const char *)left + done, (const char *)right + done, bytes - done); \
     }
 
 #if defined(__x86_64__)

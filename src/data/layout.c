@@ -92,7 +92,7 @@ static shoal_status add_part(draft *draft, wide displacement, size_t bytes, cons
         return SHOAL_OK;
     }
     sh_part part = {(ptrdiff_t)displacement, (last ? last->end : 0) + bytes, layout};
-    if (count == draft->capacity) {
+    if (!last || count == draft->capacity) {
         sh_part *grown = reallocarray(draft->parts, 2 * count + 1, sizeof *grown);
         if (!grown) return no_memory();
         draft->parts = grown;

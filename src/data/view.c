@@ -2,6 +2,8 @@
  * or binary search for each level of the layout, and the work is then done by loops that know the size of a run. */
 #include "data/layout.h"
 
+#include <assert.h>
+
 enum {
     FEW_PARTS = 16,    /* a round of at most so many is moved part by part, for a batch of rounds at a time */
     BATCH_ROUNDS = 64, /* few enough that their cache lines stay in L1 from one part to the next */
@@ -67,7 +69,8 @@ SH_INLINE void copy_run(char *to, const char *from, size_t bytes) {
         memcpy(to, from, bytes);
 }
 
-/* These all move `bytes` between `packed` and the data of a layout at `origin`, skipping `offset` bytes of the latter. */
+/* These all move `bytes` between `packed` and the data of a layout at `origin`, skipping `offset` bytes of the latter.
+ */
 static void move_items(const sh_layout *layout, char *origin, size_t offset, char *packed, size_t bytes, direction way);
 
 SH_INLINE void move_part(const sh_part *part, char *origin, size_t offset, char *packed, size_t bytes, direction way) {
@@ -133,6 +136,7 @@ static void move_batch(const sh_layout *layout, runs origins, runs packed, size_
 static void move_rounds(const sh_layout *layout, runs origins, size_t offset, char *packed, size_t bytes,
                         direction way) {
     size_t round_bytes = layout->parts[layout->part_count - 1].end;
+    assert(round_bytes > 0);
     if (offset >= round_bytes) {
         origins.at = step(origins.at, offset / round_bytes, origins.stride);
         offset %= round_bytes;
@@ -159,6 +163,7 @@ static void move_items(const sh_layout *layout, char *origin, size_t offset, cha
         move_rounds(layout, (runs){origin, layout->extent}, offset, packed, bytes, way);
         return;
     }
+    assert(layout->bytes > 0);
     if (offset >= layout->bytes) {
         origin = step(origin, offset / layout->bytes, layout->extent);
         offset %= layout->bytes;
