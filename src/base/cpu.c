@@ -1,8 +1,6 @@
 /* A vector level counts only if the processor has its instructions and the kernel saves its registers. */
 #include "base/cpu.h"
 
-#include "base/compiler.h"
-
 #if defined(__x86_64__)
 #include <cpuid.h>
 

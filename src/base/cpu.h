@@ -2,6 +2,8 @@
 #ifndef SH_BASE_CPU_H
 #define SH_BASE_CPU_H
 
+#include "base/compiler.h"
+
 #include <stdatomic.h>
 
 /* The base level is what every processor of the architecture has: SSE2, or NEON. Each level includes those below. */
@@ -14,7 +16,7 @@ typedef __float128 sh_quad;
 typedef long double sh_quad;
 #endif
 
-sh_vector_level sh_cpu_probe_vectors(void);
+SH_COLD sh_vector_level sh_cpu_probe_vectors(void);
 
 /* Asks at the first use rather than at start-up, since a hypervisor traps the question. */
 static inline sh_vector_level sh_cpu_vectors(void) {

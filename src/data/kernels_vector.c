@@ -29,36 +29,44 @@
 #define REAL_MIN LESSER(a, b)
 #define REAL_MAX (-LESSER(-a, -b))
 
-#define FOLD_WHOLE_VECTORS(operation)                                \
-    for (; bytes - done >= sizeof(Vector); done += sizeof(Vector)) { \
-        Vector a, b;                                                 \
-        memcpy(&a, (const char *)left + done, sizeof a);             \
-        memcpy(&b, (const char *)right + done, sizeof b);            \
-        a = operation;                                               \
-        memcpy((char *)out + done, &a, sizeof a);                    \
+#define FOLD_WHOLE_VECTORS(width, Type, operation)               \
+    for (; bytes - done >= width; done += width) {               \
+        typedef Type Vector __attribute__((vector_size(width))); \
+        Vector a, b;                                             \
+        memcpy(&a, (const char *)left + done, sizeof a);         \
+        memcpy(&b, (const char *)right + done, sizeof b);        \
+        a = operation;                                           \
+        memcpy((char *)out + done, &a, sizeof a);                \
     }
 
-#define BASE_KERNEL(name, Type, operation)                    \
-    SH_NOINLINE static SH_KERNEL(name) {                      \
+#define FOLD_ONE_ELEMENT(Type, operation)                     \
+    do {                                                      \
         typedef Type Vector __attribute__((vector_size(16))); \
-        size_t done = 0;                                      \
-        (void)fold;                                           \
-        FOLD_WHOLE_VECTORS(operation)                         \
-        for (; done < bytes; done += sizeof(Type)) {          \
-            Type x, y;                                        \
-            memcpy(&x, (const char *)left + done, sizeof x);  \
-            memcpy(&y, (const char *)right + done, sizeof y); \
-            Vector a = {x}, b = {y};                          \
-            a = operation;                                    \
-            memcpy((char *)out + done, &a, sizeof x);         \
-        }                                                     \
+        Type x, y;                                            \
+        memcpy(&x, (const char *)left + done, sizeof x);      \
+        memcpy(&y, (const char *)right + done, sizeof y);     \
+        Vector a = {x}, b = {y};                              \
+        a = operation;                                        \
+        memcpy((char *)out + done, &a, sizeof x);             \
+    } while (0)
+
+#define BASE_KERNEL(name, Type, operation)                                            \
+    SH_NOINLINE static SH_KERNEL(name) {                                              \
+        size_t done = 0;                                                              \
+        (void)fold;                                                                   \
+        FOLD_WHOLE_VECTORS(16, Type, operation)                                       \
+        for (; done < bytes; done += sizeof(Type)) FOLD_ONE_ELEMENT(Type, operation); \
     }
 
+/* One element is the commonest length, and takes no branch. */
 #define WIDE_KERNEL(name, width, instructions, Type, operation)                                              \
     __attribute__((target(instructions))) static SH_KERNEL(name##_##width) {                                 \
-        typedef Type Vector __attribute__((vector_size(width)));                                             \
         size_t done = 0;                                                                                     \
-        FOLD_WHOLE_VECTORS(operation)                                                                        \
+        if (__builtin_expect_with_probability(bytes == sizeof(Type), 1, 0.6)) {                              \
+            FOLD_ONE_ELEMENT(Type, operation);                                                               \
+            return;                                                                                          \
+        }                                                                                                    \
+        FOLD_WHOLE_VECTORS(width, Type, operation)                                                           \
         if (done == bytes) return;                                                                           \
         if (done) __builtin_ia32_vzeroupper(); /* gcc 12 forgets it before a tail call */                    \
         name(fold, (char *)out + done, (const char *)left + done, (const char *)right + done, bytes - done); \
