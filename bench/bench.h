@@ -1,0 +1,141 @@
+/* The benchmark behind `shoal bench`. This folder is plain C and plain MPI, so that it measures any library:
+ *
+ *     mpicc -O2 *.c -o bench && mpiexec -n 2 ./bench
+ *
+ * Only mpi_calls.c calls MPI; the rest reaches the library through a bench_calls. Every rank takes the same decisions,
+ * since each rests on the options or on figures that all ranks share. */
+#ifndef BENCH_H
+#define BENCH_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* ---- The library under test ---- */
+
+typedef enum bench_kind {
+    BENCH_LATENCY,
+    BENCH_BURST,
+    BENCH_BANDWIDTH,
+    BENCH_BARRIER, /* the first collective */
+    BENCH_BCAST,
+    BENCH_REDUCE,
+    BENCH_ALLREDUCE,
+    BENCH_SCATTER,
+    BENCH_SCATTERV,
+    BENCH_GATHER,
+    BENCH_GATHERV,
+    BENCH_ALLGATHER,
+    BENCH_ALLGATHERV,
+    BENCH_ALLTOALL,
+    BENCH_ALLTOALLV,
+    BENCH_REDUCE_SCATTER,
+    BENCH_SCAN,
+    BENCH_EXSCAN,
+    BENCH_KINDS
+} bench_kind;
+
+enum { BENCH_WINDOW = 64 }; /* the most messages in a burst, or under way at once */
+
+typedef struct bench_job {
+    int rank, size;
+    char library[128]; /* its name and version */
+} bench_job;
+
+/* One operation. Reductions sum doubles, and everything else moves bytes. A buffer is one block of `count` elements,
+ * or several end to end: one for each rank, or for each message of a window. */
+typedef struct bench_call {
+    bench_kind kind;
+    bool nonblocking; /* start the collective, then wait for it */
+    int root;
+    int count;
+    const int *counts, *offsets; /* the same blocks, as the v forms describe them */
+    void *in, *out;              /* the root of a broadcast sends `in` */
+} bench_call;
+
+/* All ranks of the job take part. A call that fails says why and ends the job. */
+typedef struct bench_calls {
+    const char *interface; /* "mpi" or "native" */
+    void (*start)(bench_job *job);
+    void (*finish)(void);
+    void (*abort)(void);
+    void (*send)(const void *data, int bytes, int peer);
+    void (*receive)(void *data, int bytes, int peer);
+    /* Start a message for each of `messages` blocks, then wait for them all. */
+    void (*send_window)(const void *blocks, int bytes, int messages, int peer);
+    void (*receive_window)(void *blocks, int bytes, int messages, int peer);
+    void (*collective)(const bench_call *call);
+    /* The greatest of all ranks' values. */
+    double (*maximum)(double value);
+} bench_calls;
+
+extern const bench_calls bench_mpi_calls;
+
+/* ---- What to measure: options.c ---- */
+
+enum { BENCH_MOST_SIZES = 256, BENCH_EXIT_USAGE = 2 };
+
+typedef enum bench_format { BENCH_TABLE, BENCH_CSV, BENCH_JSON } bench_format;
+
+typedef struct bench_options {
+    bool chosen[BENCH_KINDS];
+    size_t sizes[BENCH_MOST_SIZES], size_count; /* in bytes */
+    size_t memory_bytes;                        /* for the buffers of all ranks together */
+    double seconds;                             /* for each case */
+    bench_format format;
+    int ranks; /* 0 where not given */
+    bool nonblocking, native, join, help;
+    char error[256]; /* empty where the command line is good */
+} bench_options;
+
+void bench_parse(bench_options *options, int argc, char **argv);
+
+/* Prints the help or the error that the options hold, and returns the exit code that goes with it. */
+int bench_explain(const bench_options *options);
+
+/* ---- The tests: tests.c ---- */
+
+typedef enum bench_unit { BENCH_MICROSECONDS, BENCH_MILLION_MESSAGES, BENCH_MEGABYTES } bench_unit;
+
+/* One test at one size, with its buffers. */
+typedef struct bench_case {
+    const bench_calls *calls;
+    const bench_job *job;
+    bench_call call;
+    size_t block_bytes, in_blocks, out_blocks;
+    int messages; /* that one round stands for */
+    bench_unit unit;
+    unsigned round;
+} bench_case;
+
+const char *bench_name(bench_kind kind);
+
+/* A case with no buffers yet. Its blocks hold `bytes`, rounded up to whole elements. */
+bench_case bench_describe(const bench_calls *calls, const bench_job *job, bench_kind kind, size_t bytes);
+
+/* A round is: write new data, operate, check the result. Unless `thorough`, only one element of each cache line is
+ * written and checked. A wrong result ends the job. */
+void bench_fill(bench_case *test, bool thorough);
+void bench_operate(const bench_case *test);
+void bench_check(const bench_case *test, bool thorough);
+
+/* ---- Timing: measure.c ---- */
+
+typedef struct bench_result {
+    double best_seconds, mean_seconds, worst_seconds; /* for a call or a message */
+    long rounds;
+} bench_result;
+
+bench_result bench_measure(bench_case *test, double seconds);
+
+/* ---- Output, which rank 0 writes: report.c ---- */
+
+void bench_report_start(const bench_options *options, const bench_calls *calls, const bench_job *job);
+void bench_report_row(bench_format format, const bench_case *test, const bench_result *result, bool first);
+void bench_report_finish(bench_format format);
+
+/* ---- run.c ---- */
+
+/* Is one rank of the benchmark, from start to finish, and returns its exit code. */
+int bench_run(const bench_options *options, const bench_calls *calls);
+
+#endif

@@ -1,0 +1,197 @@
+/* The benchmark's command line. Parsing prints nothing, since every rank does it and only one should speak. */
+#include "bench.h"
+
+#include <ctype.h>
+#include <getopt.h>
+#include <limits.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#define DEFAULT_SIZES "8:2M:4"
+#define DEFAULT_SECONDS "0.05"
+#define DEFAULT_MEMORY "4G"
+
+enum { LARGEST_BYTES = 1 << 30, MOST_SECONDS = 3600 };
+
+static const char usage[] =
+    "Usage: shoal bench [OPTION]... [TEST]...\n"
+    "Times messages and collectives over a range of sizes, and checks their results.\n"
+    "\n"
+    "  -n, --ranks N        start N ranks (default: 2, or those of the launcher that started this)\n"
+    "      --join           start no ranks: be one of the job that started this\n"
+    "  -s, --sizes LIST     bytes in a message, or in each rank's block: sizes up to 1G, and ranges\n"
+    "                       FROM:TO[:FACTOR] that go up by FACTOR or 2 (default: " DEFAULT_SIZES ")\n"
+    "  -t, --seconds S      time for each test at each size (default: " DEFAULT_SECONDS ")\n"
+    "  -f, --format FORMAT  table (the default), csv or json; --csv and --json are short for those\n"
+    "      --nonblocking    start each collective, then wait for it\n"
+    "      --native         call Shoal's native API in place of MPI\n"
+    "      --memory SIZE    leave out cases whose buffers, on all ranks together, are larger (default: " DEFAULT_MEMORY
+    ")\n"
+    "  -h, --help           show this text\n"
+    "\n"
+    "Example:\n"
+    "  shoal bench -n 4 --sizes 8,1K:1M --csv latency allreduce > results.csv\n"
+    "\n"
+    "Tests (default: all):";
+
+enum { JOIN = 256, CSV, JSON, NONBLOCKING, NATIVE, MEMORY };
+
+static const struct option long_options[] = {
+    {"ranks", required_argument, NULL, 'n'},
+    {"np", required_argument, NULL, 'n'},
+    {"join", no_argument, NULL, JOIN},
+    {"sizes", required_argument, NULL, 's'},
+    {"seconds", required_argument, NULL, 't'},
+    {"format", required_argument, NULL, 'f'},
+    {"csv", no_argument, NULL, CSV},
+    {"json", no_argument, NULL, JSON},
+    {"nonblocking", no_argument, NULL, NONBLOCKING},
+    {"native", no_argument, NULL, NATIVE},
+    {"memory", required_argument, NULL, MEMORY},
+    {"help", no_argument, NULL, 'h'},
+    {0},
+};
+
+/* Keeps the first complaint. */
+__attribute__((format(printf, 2, 3))) static void refuse(bench_options *options, const char *format, ...) {
+    if (options->error[0]) return;
+    va_list values;
+    va_start(values, format);
+    vsnprintf(options->error, sizeof options->error, format, values);
+    va_end(values);
+}
+
+static bool skip(const char **text, const char *word) {
+    bool found = strncasecmp(*text, word, strlen(word)) == 0;
+    if (found) *text += strlen(word);
+    return found;
+}
+
+static bool read_number(const char **text, size_t most, size_t *number) {
+    if (!isdigit((unsigned char)**text)) return false;
+    char *end;
+    *number = strtoul(*text, &end, 10);
+    *text = end;
+    return *number <= most;
+}
+
+/* 512, 64K, 64KB or 64KiB; the multiples are all powers of 1024. */
+static bool read_bytes(const char **text, size_t most, size_t *bytes) {
+    static const char multiples[] = "KMGT";
+    if (!read_number(text, most, bytes)) return false;
+    const char *multiple = **text ? strchr(multiples, toupper((unsigned char)**text)) : NULL;
+    long shift = multiple ? 10 * (multiple - multiples + 1) : 0;
+    if (multiple) ++*text;
+    if (!skip(text, "iB")) skip(text, "B");
+    if (*bytes > most >> shift) return false;
+    *bytes <<= shift;
+    return true;
+}
+
+static bool read_range(bench_options *options, const char **text) {
+    size_t from, factor = 2;
+    if (!read_bytes(text, LARGEST_BYTES, &from)) return false;
+    size_t to = from;
+    if (skip(text, ":") && (!read_bytes(text, LARGEST_BYTES, &to) || to < from)) return false;
+    if (skip(text, ":") && (!read_number(text, LARGEST_BYTES, &factor) || factor < 2)) return false;
+    for (size_t bytes = from; bytes <= to; bytes = bytes ? bytes * factor : 1) {
+        if (options->size_count == BENCH_MOST_SIZES) {
+            refuse(options, "--sizes names more than %d sizes", BENCH_MOST_SIZES);
+            return false;
+        }
+        options->sizes[options->size_count++] = bytes;
+    }
+    return true;
+}
+
+static void add_sizes(bench_options *options, const char *list) {
+    const char *text = list;
+    bool good = read_range(options, &text);
+    while (good && skip(&text, ",")) good = read_range(options, &text);
+    if (!good || *text)
+        refuse(options, "--sizes takes sizes up to 1G and rising ranges, such as 8,1K:1M:4, not \"%.100s\"", list);
+}
+
+static void set_ranks(bench_options *options, const char *value) {
+    const char *text = value;
+    size_t ranks = 0;
+    if (!read_number(&text, INT_MAX, &ranks) || *text || !ranks)
+        refuse(options, "-n takes a number of ranks, not \"%.100s\"", value);
+    options->ranks = (int)ranks;
+}
+
+static void set_memory(bench_options *options, const char *value) {
+    const char *text = value;
+    if (!read_bytes(&text, LONG_MAX, &options->memory_bytes) || *text)
+        refuse(options, "--memory takes a size, such as 16G, not \"%.100s\"", value);
+}
+
+static void set_seconds(bench_options *options, const char *value) {
+    char *end;
+    options->seconds = strtod(value, &end);
+    if (end == value || *end || !(options->seconds >= 0 && options->seconds <= MOST_SECONDS))
+        refuse(options, "--seconds takes a number from 0 to %d, not \"%.100s\"", MOST_SECONDS, value);
+}
+
+static void set_format(bench_options *options, const char *value) {
+    static const char *const names[] = {[BENCH_TABLE] = "table", [BENCH_CSV] = "csv", [BENCH_JSON] = "json"};
+    for (options->format = BENCH_TABLE; options->format <= BENCH_JSON; options->format++)
+        if (strcasecmp(value, names[options->format]) == 0) return;
+    refuse(options, "--format takes table, csv or json, not \"%.100s\"", value);
+}
+
+static void choose_test(bench_options *options, const char *name) {
+    bench_kind kind = 0;
+    while (kind < BENCH_KINDS && strcasecmp(name, bench_name(kind)) != 0) kind++;
+    if (kind < BENCH_KINDS) {
+        options->chosen[kind] = true;
+    } else {
+        refuse(options, "there is no test \"%.100s\"", name);
+    }
+}
+
+static void apply(bench_options *options, int option, const char *word) {
+    switch (option) {
+    case 1: choose_test(options, optarg); break;
+    case 'n': set_ranks(options, optarg); break;
+    case 's': add_sizes(options, optarg); break;
+    case 't': set_seconds(options, optarg); break;
+    case 'f': set_format(options, optarg); break;
+    case 'h': options->help = true; break;
+    case JOIN: options->join = true; break;
+    case CSV: options->format = BENCH_CSV; break;
+    case JSON: options->format = BENCH_JSON; break;
+    case NONBLOCKING: options->nonblocking = true; break;
+    case NATIVE: options->native = true; break;
+    case MEMORY: set_memory(options, optarg); break;
+    case ':': refuse(options, "%.100s needs a value", word); break;
+    default: refuse(options, "there is no option %.100s", word);
+    }
+}
+
+void bench_parse(bench_options *options, int argc, char **argv) {
+    *options = (bench_options){0};
+    set_seconds(options, DEFAULT_SECONDS);
+    set_memory(options, DEFAULT_MEMORY);
+    /* The leading dash keeps the words in order, so the one being read is the one at optind beforehand. */
+    for (int option, word = optind; (option = getopt_long_only(argc, argv, "-:n:s:t:f:h", long_options, NULL)) != -1;
+         word = optind)
+        apply(options, option, argv[word]);
+    for (int word = optind; word < argc; word++) choose_test(options, argv[word]);
+    if (!options->size_count) add_sizes(options, DEFAULT_SIZES);
+    if (!memchr(options->chosen, true, sizeof options->chosen)) memset(options->chosen, true, sizeof options->chosen);
+}
+
+int bench_explain(const bench_options *options) {
+    if (!options->help) {
+        fprintf(stderr, "bench: %s; see --help\n", options->error);
+        return BENCH_EXIT_USAGE;
+    }
+    fputs(usage, stdout);
+    for (bench_kind kind = 0; kind < BENCH_KINDS; kind++) printf("%s%s", kind % 9 ? " " : "\n  ", bench_name(kind));
+    putchar('\n');
+    return EXIT_SUCCESS;
+}

@@ -1,0 +1,109 @@
+/* One rank's way through the chosen tests and sizes. A case that cannot run is left out with a word on standard error;
+ * a run that measures nothing fails. */
+#include "bench.h"
+
+#include <limits.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { PAGE_BYTES = 4096 };
+
+typedef struct run {
+    const bench_options *options;
+    const bench_calls *calls;
+    bench_job job;
+    size_t measured;
+} run;
+
+/* Aligned and touched, so that neither the allocator's luck nor page faults are timed. */
+static void *allocate(const run *run, size_t bytes) {
+    size_t whole_pages = (bytes / PAGE_BYTES + 1) * PAGE_BYTES;
+    void *buffer = aligned_alloc(PAGE_BYTES, whole_pages);
+    if (buffer) return memset(buffer, 0, whole_pages);
+    fprintf(stderr, "bench: rank %d has no memory for a buffer of %zu bytes\n", run->job.rank, bytes);
+    run->calls->abort();
+    abort();
+}
+
+static void run_case(run *run, bench_case *test) {
+    int size = run->job.size;
+    int *counts = allocate(run, 2 * (size_t)size * sizeof *counts), *offsets = counts + size;
+    for (int rank = 0; rank < size; rank++) {
+        counts[rank] = test->call.count;
+        offsets[rank] = (int)((long)rank * test->call.count); /* fits wherever it is used: see obstacle_to */
+    }
+    test->call.nonblocking = run->options->nonblocking;
+    test->call.counts = counts;
+    test->call.offsets = offsets;
+    test->call.in = allocate(run, test->in_blocks * test->block_bytes);
+    test->call.out = allocate(run, test->out_blocks * test->block_bytes);
+    bench_result result = bench_measure(test, run->options->seconds);
+    if (run->job.rank == 0) bench_report_row(run->options->format, test, &result, run->measured == 0);
+    run->measured++;
+    free(test->call.in);
+    free(test->call.out);
+    free(counts);
+}
+
+static const char *obstacle_to(const run *run, const bench_case *test) {
+    size_t in_bytes = test->in_blocks * test->block_bytes, out_bytes = test->out_blocks * test->block_bytes;
+    if (in_bytes > INT_MAX || out_bytes > INT_MAX) return "a buffer would pass 2 GiB";
+    if (in_bytes + out_bytes > run->options->memory_bytes / (size_t)run->job.size) return "it needs a larger --memory";
+    return NULL;
+}
+
+static void run_test(run *run, bench_kind kind) {
+    if (kind < BENCH_BARRIER && run->job.size == 1) {
+        fprintf(stderr, "bench: left out %s: it needs two ranks\n", bench_name(kind));
+        return;
+    }
+    size_t previous_bytes = SIZE_MAX;
+    for (size_t i = 0; i < run->options->size_count; i++) {
+        bench_case test = bench_describe(run->calls, &run->job, kind, run->options->sizes[i]);
+        if (test.block_bytes == previous_bytes) continue;
+        previous_bytes = test.block_bytes;
+        const char *obstacle = obstacle_to(run, &test);
+        if (!obstacle) {
+            run_case(run, &test);
+        } else if (run->job.rank == 0) {
+            fprintf(stderr, "bench: left out %s with %zu bytes: %s\n", bench_name(kind), test.block_bytes, obstacle);
+        }
+    }
+}
+
+static int run_tests(run *run) {
+    if (run->job.rank == 0) bench_report_start(run->options, run->calls, &run->job);
+    for (bench_kind kind = 0; kind < BENCH_KINDS; kind++)
+        if (run->options->chosen[kind]) run_test(run, kind);
+    if (run->job.rank != 0) return EXIT_SUCCESS;
+    bench_report_finish(run->options->format);
+    if (fflush(stdout) == 0 && !ferror(stdout)) return run->measured ? EXIT_SUCCESS : EXIT_FAILURE;
+    perror("bench: cannot write the results");
+    return EXIT_FAILURE;
+}
+
+/* Some options are for `shoal bench`, which has acted on them by now; another build must not ignore them. */
+static void check_fit(bench_options *options, const run *run) {
+    if (options->ranks && options->ranks != run->job.size)
+        snprintf(options->error, sizeof options->error, "-n asks for %d ranks, but the launcher started %d",
+                 options->ranks, run->job.size);
+    if (options->native && strcmp(run->calls->interface, "native") != 0)
+        snprintf(options->error, sizeof options->error, "--native: this program was built with MPI alone");
+}
+
+int bench_run(const bench_options *options, const bench_calls *calls) {
+    bench_options checked = *options;
+    run run = {.options = &checked, .calls = calls};
+    calls->start(&run.job);
+    check_fit(&checked, &run);
+    int exit_code = EXIT_SUCCESS;
+    if (!checked.help && !checked.error[0]) {
+        exit_code = run_tests(&run);
+    } else if (run.job.rank == 0) {
+        exit_code = bench_explain(&checked);
+    }
+    calls->finish();
+    return exit_code;
+}

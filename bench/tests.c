@@ -1,0 +1,207 @@
+/* What each test does in a round, and what its result must be. An element's value follows from its rank, round, block
+ * and index, so a receiver knows what to expect, and data that is stale or in the wrong place shows. */
+#include "bench.h"
+
+#include <stdio.h>
+
+enum { LINE_BYTES = 64, WINDOW_BYTES = 16 << 20 };
+
+typedef enum blocks { ONE, PER_RANK, PER_MESSAGE } blocks;
+
+/* Whose data a block of the result holds; several ranks' data is summed. */
+typedef enum source {
+    NOBODY,
+    PARTNER,
+    EVEN_PARTNER,   /* only odd ranks have a result */
+    ROOT_TO_OTHERS, /* the root has no result */
+    ROOT,
+    BLOCK_OWNER,
+    EVERY_RANK,
+    UP_TO_SELF,
+    BEFORE_SELF
+} source;
+
+static const struct definition {
+    const char *name;
+    blocks in, out;
+    source from;
+    bool only_at_root;
+    bench_unit unit;
+} definitions[BENCH_KINDS] = {
+    [BENCH_LATENCY] = {"latency", ONE, ONE, .from = PARTNER},
+    [BENCH_BURST] = {"burst", PER_MESSAGE, PER_MESSAGE, EVEN_PARTNER, .unit = BENCH_MILLION_MESSAGES},
+    [BENCH_BANDWIDTH] = {"bandwidth", PER_MESSAGE, PER_MESSAGE, EVEN_PARTNER, .unit = BENCH_MEGABYTES},
+    [BENCH_BARRIER] = {"barrier", ONE, ONE, .from = NOBODY},
+    [BENCH_BCAST] = {"bcast", ONE, ONE, .from = ROOT_TO_OTHERS},
+    [BENCH_REDUCE] = {"reduce", ONE, ONE, EVERY_RANK, .only_at_root = true},
+    [BENCH_ALLREDUCE] = {"allreduce", ONE, ONE, .from = EVERY_RANK},
+    [BENCH_SCATTER] = {"scatter", PER_RANK, ONE, .from = ROOT},
+    [BENCH_SCATTERV] = {"scatterv", PER_RANK, ONE, .from = ROOT},
+    [BENCH_GATHER] = {"gather", ONE, PER_RANK, BLOCK_OWNER, .only_at_root = true},
+    [BENCH_GATHERV] = {"gatherv", ONE, PER_RANK, BLOCK_OWNER, .only_at_root = true},
+    [BENCH_ALLGATHER] = {"allgather", ONE, PER_RANK, .from = BLOCK_OWNER},
+    [BENCH_ALLGATHERV] = {"allgatherv", ONE, PER_RANK, .from = BLOCK_OWNER},
+    [BENCH_ALLTOALL] = {"alltoall", PER_RANK, PER_RANK, .from = BLOCK_OWNER},
+    [BENCH_ALLTOALLV] = {"alltoallv", PER_RANK, PER_RANK, .from = BLOCK_OWNER},
+    [BENCH_REDUCE_SCATTER] = {"reduce_scatter", PER_RANK, ONE, .from = EVERY_RANK},
+    [BENCH_SCAN] = {"scan", ONE, ONE, .from = UP_TO_SELF},
+    [BENCH_EXSCAN] = {"exscan", ONE, ONE, .from = BEFORE_SELF},
+};
+
+const char *bench_name(bench_kind kind) { return definitions[kind].name; }
+
+static bool sums(bench_kind kind) { return definitions[kind].from >= EVERY_RANK; }
+
+/* Large messages get a shorter window, so that the buffers stay small. */
+static size_t window_of(size_t bytes) {
+    if (bytes <= WINDOW_BYTES / BENCH_WINDOW) return BENCH_WINDOW;
+    return bytes < WINDOW_BYTES ? WINDOW_BYTES / bytes : 1;
+}
+
+bench_case bench_describe(const bench_calls *calls, const bench_job *job, bench_kind kind, size_t bytes) {
+    const struct definition *definition = &definitions[kind];
+    size_t element_bytes = sums(kind) ? sizeof(double) : 1;
+    size_t count = kind == BENCH_BARRIER ? 0 : (bytes + element_bytes - 1) / element_bytes;
+    size_t block_counts[] = {[ONE] = 1, [PER_RANK] = (size_t)job->size, [PER_MESSAGE] = window_of(bytes)};
+    int messages = kind == BENCH_LATENCY ? 2 : 1;
+    return (bench_case){
+        .calls = calls,
+        .job = job,
+        .call = {.kind = kind, .count = (int)count},
+        .block_bytes = count * element_bytes,
+        .in_blocks = block_counts[definition->in],
+        .out_blocks = block_counts[definition->out],
+        .messages = definition->in == PER_MESSAGE ? (int)window_of(bytes) : messages,
+        .unit = definition->unit,
+    };
+}
+
+/* ---- Operations ---- */
+
+static void ping_pong(const bench_case *test, int partner, bool leads) {
+    if (leads) test->calls->send(test->call.in, test->call.count, partner);
+    test->calls->receive(test->call.out, test->call.count, partner);
+    if (!leads) test->calls->send(test->call.in, test->call.count, partner);
+}
+
+static void send_stream(const bench_case *test, int partner) {
+    const bench_call *call = &test->call;
+    if (call->kind == BENCH_BANDWIDTH) {
+        test->calls->send_window(call->in, call->count, test->messages, partner);
+    } else {
+        for (size_t i = 0; i < test->in_blocks; i++)
+            test->calls->send((char *)call->in + i * test->block_bytes, call->count, partner);
+    }
+    test->calls->receive(call->out, 0, partner);
+}
+
+/* The empty reply stops the sender's clock only once all has arrived. */
+static void receive_stream(const bench_case *test, int partner) {
+    const bench_call *call = &test->call;
+    if (call->kind == BENCH_BANDWIDTH) {
+        test->calls->receive_window(call->out, call->count, test->messages, partner);
+    } else {
+        for (size_t i = 0; i < test->out_blocks; i++)
+            test->calls->receive((char *)call->out + i * test->block_bytes, call->count, partner);
+    }
+    test->calls->send(call->in, 0, partner);
+}
+
+static void exchange(const bench_case *test) {
+    int partner = test->job->rank ^ 1;
+    bool leads = test->job->rank < partner;
+    if (partner == test->job->size) return; /* the odd one out */
+    if (test->call.kind == BENCH_LATENCY) {
+        ping_pong(test, partner, leads);
+    } else {
+        (leads ? send_stream : receive_stream)(test, partner);
+    }
+}
+
+void bench_operate(const bench_case *test) {
+    if (test->call.kind < BENCH_BARRIER) {
+        exchange(test);
+    } else {
+        test->calls->collective(&test->call);
+    }
+}
+
+/* ---- Data ---- */
+
+/* The ranks from `first` up to, but not including, `end`. */
+typedef struct ranks {
+    long first, end;
+} ranks;
+
+static ranks only(long rank, bool present) { return (ranks){rank, rank + present}; }
+
+static ranks contributors(const bench_case *test, size_t block) {
+    const struct definition *definition = &definitions[test->call.kind];
+    int self = test->job->rank, size = test->job->size, root = test->call.root;
+    if (definition->only_at_root && self != root) return (ranks){0};
+    switch (definition->from) {
+    case PARTNER: return only(self ^ 1, (self ^ 1) < size);
+    case EVEN_PARTNER: return only(self - 1, self % 2);
+    case ROOT_TO_OTHERS: return only(root, self != root);
+    case ROOT: return only(root, true);
+    case BLOCK_OWNER: return only((long)block, true);
+    case EVERY_RANK: return (ranks){0, size};
+    case UP_TO_SELF: return (ranks){0, self + 1};
+    case BEFORE_SELF: return (ranks){0, self};
+    default: return (ranks){0};
+    }
+}
+
+/* The sum of what these ranks write at one place. It is a small whole number, and so exact in any order. */
+static long value_at(ranks from, unsigned round, size_t block, size_t index) {
+    long shared = (long)((7 * round + 31 * block + index + (index >> 8) + (index >> 16)) & 0xffff);
+    return (from.end - from.first) * (shared + from.first + from.end);
+}
+
+static size_t stride_of(bench_kind kind, bool thorough) {
+    if (thorough) return 1;
+    return sums(kind) ? LINE_BYTES / sizeof(double) : LINE_BYTES;
+}
+
+void bench_fill(bench_case *test, bool thorough) {
+    unsigned round = ++test->round;
+    /* With one root, successive calls would overlap, and the figure would be a rate and not a time. */
+    if (++test->call.root == test->job->size) test->call.root = 0;
+    size_t count = (size_t)test->call.count, stride = stride_of(test->call.kind, thorough);
+    ranks self = only(test->job->rank, true);
+    for (size_t block = 0; block < test->in_blocks; block++) {
+        void *data = (char *)test->call.in + block * test->block_bytes;
+        if (sums(test->call.kind)) {
+            for (size_t i = 0; i < count; i += stride) ((double *)data)[i] = (double)value_at(self, round, block, i);
+        } else {
+            for (size_t i = 0; i < count; i += stride)
+                ((unsigned char *)data)[i] = (unsigned char)value_at(self, round, block, i);
+        }
+    }
+}
+
+static void reject(const bench_case *test, size_t block, size_t index, double found, double expected) {
+    fprintf(stderr, "bench: wrong result of %s with %zu bytes: rank %d has %g, not %g, in element %zu of block %zu\n",
+            bench_name(test->call.kind), test->block_bytes, test->job->rank, found, expected, index, block);
+    test->calls->abort();
+}
+
+static void check_block(const bench_case *test, size_t block, size_t stride) {
+    ranks from = contributors(test, block);
+    if (from.first == from.end) return;
+    size_t sent_blocks[] = {[ONE] = 0, [PER_RANK] = (size_t)test->job->rank, [PER_MESSAGE] = block};
+    size_t sent_block = sent_blocks[definitions[test->call.kind].in];
+    const void *data = (char *)test->call.out + block * test->block_bytes;
+    bool doubles = sums(test->call.kind);
+    for (size_t i = 0; i < (size_t)test->call.count; i += stride) {
+        long value = value_at(from, test->round, sent_block, i);
+        double expected = doubles ? (double)value : (unsigned char)value;
+        double found = doubles ? ((const double *)data)[i] : ((const unsigned char *)data)[i];
+        if (found != expected) reject(test, block, i, found, expected);
+    }
+}
+
+void bench_check(const bench_case *test, bool thorough) {
+    size_t stride = stride_of(test->call.kind, thorough);
+    for (size_t block = 0; block < test->out_blocks; block++) check_block(test, block, stride);
+}
