@@ -34,7 +34,8 @@ if(SHOAL_WERROR)
   add_compile_options(-Werror)
 endif()
 if(SHOAL_SANITIZE)
-  add_compile_options(-g -fsanitize=${SHOAL_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  # The sanitizers make code large, so -O2 would cost more to compile than the tests win back.
+  add_compile_options(-O1 -g1 -fsanitize=${SHOAL_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${SHOAL_SANITIZE})
 endif()
 
