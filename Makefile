@@ -1,0 +1,59 @@
+# Everyday goals on top of CMake. Each installs the Debian packages that it lacks, and says so.
+
+BUILD ?= build
+PREFIX ?= /usr/local
+JOBS ?= $(shell nproc)
+OPTIONS ?=
+CTEST_OPTIONS ?=
+
+define HELP
+make            build the libraries and commands into $(BUILD)/
+make demo       build, run a parallel example, and show a short benchmark
+make test       build and run the tests
+make install    install into PREFIX ($(PREFIX))
+make package    build a Debian package
+make lint       check formatting, layers and clang-tidy
+make deps       only install the packages that are lacking
+make clean      remove $(BUILD)/
+OPTIONS goes to CMake and CTEST_OPTIONS to CTest, as in: make test OPTIONS=-DSHOAL_WERROR=ON
+endef
+
+.PHONY: all help deps configure demo test install package lint clean
+MAKEFLAGS += --no-print-directory
+
+all: configure
+	@cmake --build "$(BUILD)" --parallel $(JOBS) --target shoal_product
+
+help:
+	@$(info $(HELP)):
+
+deps:
+	@scripts/install-packages scripts/packages.txt
+	@$(if $(filter deps,$(MAKECMDGOALS)),echo "No package is lacking.")
+
+# A folder that is configured already keeps its generator.
+configure: deps
+	@CMAKE_GENERATOR=Ninja cmake -S . -B "$(BUILD)" --log-level=WARNING $(OPTIONS)
+
+demo: all
+	"$(BUILD)/bin/mpicc" -O2 examples/mpi/primes.c -o "$(BUILD)/primes"
+	"$(BUILD)/bin/mpiexec" -n 4 "$(BUILD)/primes" 100000000
+	"$(BUILD)/bin/shoal" bench -n 2 --sizes 8,4K,1M latency burst bandwidth barrier allreduce
+
+test: configure
+	@cmake --build "$(BUILD)" --parallel $(JOBS)
+	@ctest --test-dir "$(BUILD)" --parallel $(JOBS) --output-on-failure --no-tests=error $(CTEST_OPTIONS)
+
+install: all
+	@cmake --install "$(BUILD)" --prefix "$(PREFIX)"
+
+package: all
+	@cd "$(BUILD)" && cpack
+
+lint: configure
+	@scripts/install-packages scripts/packages-lint.txt
+	scripts/lint style
+	scripts/lint tidy "$(BUILD)"
+
+clean:
+	rm -rf "$(BUILD)"
