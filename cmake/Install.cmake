@@ -1,6 +1,17 @@
 # The installed tree, and those parts of it that the build tree has too without compiling anything: the headers, and
 # the files by which other build systems find Shoal. None of them holds the prefix.
 
+# The target for all that is installed: the whole build but the tests and examples.
+add_custom_target(shoal_product)
+file(GLOB parts src/*/CMakeLists.txt cmd/*/CMakeLists.txt)
+foreach(part ${parts})
+  cmake_path(GET part PARENT_PATH folder)
+  get_directory_property(targets DIRECTORY ${folder} BUILDSYSTEM_TARGETS)
+  if(targets)
+    add_dependencies(shoal_product ${targets})
+  endif()
+endforeach()
+
 file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} include/*.h)
 foreach(header ${headers})
   cmake_path(GET header PARENT_PATH folder)
@@ -12,14 +23,11 @@ endforeach()
 foreach(library shoal shoal_static mpi_abi mpi_abi_static)
   if(TARGET ${library})
     install(TARGETS ${library} DESTINATION lib)
-    add_dependencies(shoal_product ${library})
   endif()
 endforeach()
 if(TARGET mpi_mpich)
   install(DIRECTORY ${PROJECT_BINARY_DIR}/lib/shoal DESTINATION lib)
-  add_dependencies(shoal_product mpi_mpich)
 endif()
-add_dependencies(shoal_product shoal_command)
 install(TARGETS shoal_command DESTINATION bin)
 set(scripts_and_links mpicc mpicxx mpic++ mpiexec mpirun)
 list(TRANSFORM scripts_and_links PREPEND ${SHOAL_BIN}/)

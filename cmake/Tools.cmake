@@ -1,6 +1,3 @@
-# All that is installed: the whole build but the tests and examples.
-add_custom_target(shoal_product)
-
 # shoal_add_tool(NAME LIBRARY... SOURCES FILE...): builds and installs libexec/shoal/shoal-NAME, the program that
 # `shoal NAME` executes. The target is shoal-NAME.
 function(shoal_add_tool name)
@@ -9,7 +6,6 @@ function(shoal_add_tool name)
   target_link_libraries(shoal-${name} PRIVATE ${ARG_UNPARSED_ARGUMENTS})
   set_target_properties(shoal-${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec/shoal
                                                  INSTALL_RPATH "$ORIGIN/../../lib")
-  add_dependencies(shoal_product shoal-${name})
   if(SHOAL_INSTALL)
     install(TARGETS shoal-${name} DESTINATION libexec/shoal)
   endif()
