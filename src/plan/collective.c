@@ -64,7 +64,5 @@ sh_region sh_input_block(const sh_collective *call, int place) {
     sh_buffer buffer = sh_is_in_place(call) && !sh_kind_scatters(call->kind) ? SH_OUTPUT : SH_INPUT;
     if (!sh_kind_has_own_blocks(call->kind)) return (sh_region){buffer, 0, (size_t)place * call->bytes};
     if (buffer == SH_INPUT || call->kind != SH_REDUCE_SCATTERV) return (sh_region){buffer, place, 0};
-    size_t offset = 0;
-    for (int before = 0; before < place; before++) offset += call->input_bytes[before];
-    return sh_output_at(offset);
+    return sh_output_at(sh_total_bytes(call->input_bytes, place));
 }

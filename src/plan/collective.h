@@ -82,6 +82,9 @@ typedef struct sh_collective {
     const int *sources, *destinations;
     int source_count, destination_count;
     bool on_grid;
+    /* Only plans set this, for a stage among hosts: block k is then the blocks from [k] up to [k + 1], of `bytes` each.
+     */
+    const int *block_starts;
 } sh_collective;
 
 const char *sh_kind_name(sh_kind kind);

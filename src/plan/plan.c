@@ -1,20 +1,16 @@
-#include "plan/plan.h"
+/* Drives an algorithm through its turns and items. */
+#include "plan/steps.h"
 
 void sh_plan_start(sh_plan *plan, const sh_collective *call, const sh_algorithm *algorithm) {
-    *plan = (sh_plan){.call = call, .algorithm = algorithm};
+    plan->call = call;
+    plan->algorithm = algorithm;
+    plan->chunk_bytes = plan->scratch_bytes = plan->turn = 0;
+    plan->item = plan->place = plan->fan_out = 0;
+    plan->finished = false;
     if (algorithm->prepare) algorithm->prepare(plan);
 }
 
 void sh_plan_next(sh_plan *plan, sh_steps *steps) {
     steps->count = 0;
-    while (!plan->finished && steps->count + SH_STEPS_AN_ITEM <= SH_STEPS_CAPACITY) {
-        switch (plan->algorithm->emit(plan, steps)) {
-        case SH_NEXT_ITEM: plan->item++; break;
-        case SH_NEXT_TURN:
-            plan->turn++;
-            plan->item = 0;
-            break;
-        case SH_FINISHED: plan->finished = true; break;
-        }
-    }
+    while (!plan->finished && steps->count + SH_STEPS_AN_ITEM <= SH_STEPS_CAPACITY) sh_plan_emit(plan, steps);
 }

@@ -1,9 +1,10 @@
 /* A plan is a collective algorithm as a pure generator of one member's steps. It allocates nothing, touches no data
  * and knows no transport, so the same plan is run by the core, timed by the simulator and proved by the tests.
  *
- * Steps happen in order. SEND and RECEIVE only start a transfer; its region may not be used otherwise until the next
- * WAIT, or the end of the plan, which waits too. A send may need its receive to have started. Transfers between two
- * members meet in the order in which each started them, and have the same length at both ends.
+ * Steps happen in order. SEND and RECEIVE only start a transfer; until the next WAIT, or the end of the plan, which
+ * waits too, a region being sent may only be read and one being received is left alone. A send may need its receive to
+ * have started. Transfers between two members meet in the order in which each started them, and have the same length at
+ * both ends.
  *
  * Boards. The members on one host count the same rounds, from zero in each plan. In a round a member may RESERVE a
  * slot on its board, fill it, and PUBLISH it, in order of rounds. Reading another member's slot first waits until it
@@ -65,6 +66,14 @@ typedef struct sh_algorithm {
     sh_advance (*emit)(sh_plan *plan, sh_steps *steps);
 } sh_algorithm;
 
+/* Where an algorithm made of stages is within its current one: see stage.h. */
+typedef struct sh_stage_state {
+    const sh_algorithm *algorithm;
+    size_t chunk_bytes, turn;
+    int item, place, fan_out;
+    uint32_t first_round, next_round;
+} sh_stage_state;
+
 struct sh_plan {
     const sh_collective *call; /* outlives the plan */
     const sh_algorithm *algorithm;
@@ -72,7 +81,12 @@ struct sh_plan {
     size_t turn;
     int item;
     bool finished;
+    int place, fan_out;   /* the member's place and the tree's shape, where `prepare` keeps them */
+    sh_stage_state stage; /* unset in an algorithm without stages */
 };
+
+/* Every algorithm that needs no boards, ended by a null. */
+extern const sh_algorithm *const sh_message_algorithms[];
 
 /* The algorithm that Shoal uses for the call: the same at every member. */
 const sh_algorithm *sh_plan_select(const sh_collective *call);

@@ -54,6 +54,14 @@ static inline sh_advance sh_turn_ends(const sh_plan *plan, size_t turns) {
     return plan->turn + 1 < turns ? SH_NEXT_TURN : SH_FINISHED;
 }
 
+/* Appends the plan's current item and moves on. */
+static inline void sh_plan_emit(sh_plan *plan, sh_steps *steps) {
+    sh_advance advance = plan->algorithm->emit(plan, steps);
+    plan->item = advance == SH_NEXT_ITEM ? plan->item + 1 : 0;
+    plan->turn += advance == SH_NEXT_TURN;
+    plan->finished = advance == SH_FINISHED;
+}
+
 /* Kinds */
 
 static inline bool sh_kind_among(sh_kind kind, unsigned kinds) { return kinds >> kind & 1; }
@@ -97,6 +105,29 @@ int sh_place_of(const sh_collective *call, int member);
 
 /* Blocks */
 
+typedef struct sh_span {
+    size_t offset, bytes;
+} sh_span;
+
+/* The blocks from `first` up to `end`, in a buffer of blocks. */
+static inline sh_span sh_blocks(const sh_collective *call, int first, int end) {
+    const int *starts = call->block_starts;
+    size_t from = (size_t)(starts ? starts[first] : first), to = (size_t)(starts ? starts[end] : end);
+    return (sh_span){from * call->bytes, (to - from) * call->bytes};
+}
+
+static inline size_t sh_total_bytes(const size_t *sizes, int count) {
+    size_t total = 0;
+    for (int block = 0; block < count; block++) total += sizes[block];
+    return total;
+}
+
+static inline size_t sh_largest_bytes(const size_t *sizes, int count) {
+    size_t largest = 0;
+    for (int block = 0; block < count; block++) largest = sh_max(largest, sizes[block]);
+    return largest;
+}
+
 static inline bool sh_is_in_place(const sh_collective *call) {
     if (!call->in_place || call->team->first_side) return false;
     bool is_root = call->team->rank == call->root;
@@ -106,7 +137,7 @@ static inline bool sh_is_in_place(const sh_collective *call) {
 /* Block `place` of an OUTPUT of blocks or own blocks, and its size. */
 static inline sh_region sh_output_block(const sh_collective *call, int place) {
     if (sh_kind_has_own_blocks(call->kind)) return (sh_region){SH_OUTPUT, place, 0};
-    return sh_output_at((size_t)place * call->bytes);
+    return sh_output_at(sh_blocks(call, place, place).offset);
 }
 
 static inline size_t sh_output_block_bytes(const sh_collective *call, int place) {
@@ -142,10 +173,6 @@ static inline size_t sh_chunk_bytes(const sh_collective *call, size_t preferred_
 static inline size_t sh_chunk_count(size_t bytes, size_t chunk_bytes) {
     return bytes <= chunk_bytes ? 1 : sh_divide_up(bytes, chunk_bytes);
 }
-
-typedef struct sh_span {
-    size_t offset, bytes;
-} sh_span;
 
 static inline sh_span sh_chunk(size_t bytes, size_t chunk_bytes, size_t index) {
     size_t offset = index * chunk_bytes;

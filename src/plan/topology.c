@@ -2,10 +2,9 @@
  * here from the node outwards: evenly for a given fan-out, and 1, 2, 4, ... long for a binomial tree. */
 #include "plan/topology.h"
 
-#include "plan/steps.h"
+#include "plan/algorithms.h"
 
 static int smaller(int a, int b) { return a < b ? a : b; }
-static int bit_length(int value) { return value ? 32 - __builtin_clz((unsigned)value) : 0; }
 
 typedef struct side {
     int members, children;
@@ -26,7 +25,7 @@ static int subtree_start(side cut, int subtree) {
 }
 
 static int subtree_holding(side cut, int distance) {
-    if (cut.binomial) return bit_length(distance) - 1;
+    if (cut.binomial) return sh_bit_length(distance) - 1;
     return (int)(((int64_t)distance * cut.children - 1) / cut.members);
 }
 
@@ -47,8 +46,8 @@ static int children_before(int fan_out, int before, int after) {
 static void count_children(sh_node *node) {
     int before = node->position - node->run.first, after = node->run.end - node->position - 1;
     if (node->fan_out == SH_FAN_OUT_AUTOMATIC) {
-        node->before = bit_length(before);
-        node->children = node->before + bit_length(after);
+        node->before = sh_bit_length(before);
+        node->children = node->before + sh_bit_length(after);
     } else if (node->fan_out == SH_FAN_OUT_FLAT || node->fan_out >= before + after) {
         node->before = before;
         node->children = before + after;
