@@ -12,6 +12,7 @@ enum { SH_LINE_BYTES = 64 };
 #define SH_MICROSECOND_NS ((uint64_t)1000)
 #define SH_MILLISECOND_NS ((uint64_t)1000000)
 #define SH_SECOND_NS ((uint64_t)1000000000)
+#define SH_NEVER UINT64_MAX
 
 /* CLOCK_MONOTONIC. */
 uint64_t sh_now_ns(void);
@@ -29,6 +30,15 @@ static inline void sh_cpu_relax(void) {
     __builtin_ia32_pause();
 #elif defined(__aarch64__)
     __asm__ volatile("yield");
+#endif
+}
+
+/* Keeps stores in order, and loads, where the other party is the kernel copying between processes. */
+static inline void sh_fence_for_kernel(void) {
+#if defined(__x86_64__)
+    atomic_signal_fence(memory_order_seq_cst);
+#else
+    __sync_synchronize();
 #endif
 }
 

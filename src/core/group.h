@@ -24,12 +24,18 @@ struct sh_group {
     uint64_t children; /* how many contexts sh_group_next_context has given */
     sh_link link;      /* among the rank's groups */
 
+    /* Once a collective has failed the members are out of step, so all later ones fail, with this status and cause. */
+    shoal_status broken;
+    char *broken_cause;
+    bool notified; /* the other members have been told */
+    bool revoked;  /* broken, and its messages fail too */
+
     /* Its collectives, which run one at a time in the order in which they were started. */
     sh_link operations;
     sh_link busy_link; /* among the rank's groups that have any */
     sh_runner *runner;
     sh_board *board;
-    uint32_t sequence;
+    uint32_t sequence, unsettled_operations;
     bool settled; /* whether it has boards is decided, or being decided */
 };
 
@@ -45,11 +51,25 @@ sh_group *sh_group_channel(sh_group *owner, uint64_t key);
 
 void sh_group_set_name(sh_group *group, const char *name);
 
+/* Its own name, or its owner's, or else words that stand for one. */
+const char *sh_group_name(const sh_group *group);
+
+/* Fails the pending and later operations of the group and its channels with SHOAL_REVOKED, here and, as soon as they
+ * make any call, at every member, even one that has not made the group yet. It never blocks. */
+void sh_group_revoke(sh_group *group);
+
+/* The same for its collectives alone, with a failure that sh_fail has just worded. */
+void sh_group_break(sh_group *group, shoal_status status);
+
 static inline sh_group *sh_group_retain(sh_group *group) {
     group->references++;
     return group;
 }
 
-void sh_group_release(sh_group *group);
+void sh_group_destroy(sh_group *group);
+
+static inline void sh_group_release(sh_group *group) {
+    if (group && --group->references == 0) sh_group_destroy(group);
+}
 
 #endif

@@ -21,6 +21,12 @@ typedef struct sh_envelope {
 
 typedef struct sh_fingerprint sh_fingerprint;
 
+/* Where an offered send's bytes lie, for its receiver to read out of this process: see pull.c. */
+typedef struct sh_loan {
+    _Atomic uint64_t key; /* cleared before the buffer goes back to the user */
+    uint64_t address;
+} sh_loan;
+
 /* A send or a receive. */
 typedef struct sh_transfer {
     sh_request request;
@@ -40,6 +46,8 @@ typedef struct sh_transfer {
     sh_handle handle, peer_handle;     /* by which each end names it to the other */
     uint64_t ordinal;                  /* a receive's among those posted; a send's among those to its peer */
     uint32_t entry;                    /* a posted receive's place in the queue */
+    sh_loan loan;                      /* a receive keeps the address of its sender's */
+    size_t pulled;                     /* the bytes at the end that a receive has read from there */
     sh_link link;
 } sh_transfer;
 

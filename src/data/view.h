@@ -4,6 +4,7 @@
 #define SH_DATA_VIEW_H
 
 #include "base/compiler.h"
+#include "base/copy.h"
 
 #include <string.h>
 
@@ -28,7 +29,9 @@ void sh_view_copy(const sh_view *to, size_t to_offset, const sh_view *from, size
 SH_INLINE void sh_copy_bytes(void *to, const void *from, size_t bytes) {
     char *out = to;
     const char *in = from;
-    if (bytes > 16) {
+    if (bytes > 1024) {
+        sh_copy_long(out, in, bytes);
+    } else if (bytes > 16) {
         memcpy(out, in, bytes);
     } else if (bytes >= 8) {
         memcpy(out, in, 8);

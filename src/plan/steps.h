@@ -161,11 +161,11 @@ static inline sh_region sh_given_block(const sh_collective *call, int place) {
 
 /* Chunks */
 
-static inline size_t sh_element_bytes(const sh_collective *call) { return sh_max(call->element_bytes, 1); }
+static inline size_t sh_unit_bytes(const sh_collective *call) { return sh_max(call->element_bytes, 1); }
 
 /* The caller's chunk size, or else the plan's, in whole elements and at least one. */
 static inline size_t sh_chunk_bytes(const sh_collective *call, size_t preferred_bytes) {
-    size_t bytes = call->chunk_bytes ? call->chunk_bytes : preferred_bytes, element = sh_element_bytes(call);
+    size_t bytes = call->chunk_bytes ? call->chunk_bytes : preferred_bytes, element = sh_unit_bytes(call);
     return sh_max(bytes - bytes % element, element);
 }
 

@@ -1,0 +1,66 @@
+#include "base/copy.h"
+
+#include "base/cpu.h"
+#include "base/platform.h"
+
+#include <string.h>
+
+#if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
+
+#include <immintrin.h>
+
+#define WITH_AVX2 __attribute__((target("avx2")))
+
+enum { VECTOR_BYTES = 32, READ_AHEAD_BYTES = 1024 };
+
+WITH_AVX2 static inline __m256i load(const char *from) { return _mm256_loadu_si256((const void *)from); }
+
+WITH_AVX2 static inline void copy_line(char *to, const char *from) {
+    __m256i low = load(from), high = load(from + VECTOR_BYTES);
+    _mm256_storeu_si256((void *)to, low);
+    _mm256_storeu_si256((void *)(to + VECTOR_BYTES), high);
+}
+
+WITH_AVX2 static void copy_lines(char *to, const char *from, size_t bytes) {
+    size_t last = bytes - SH_LINE_BYTES, at = SH_LINE_BYTES - (uintptr_t)to % SH_LINE_BYTES;
+    copy_line(to, from);
+    /* Reading ahead stops at the end: what lies beyond is still being written. */
+    for (; at + READ_AHEAD_BYTES < last; at += SH_LINE_BYTES) {
+        __builtin_prefetch(from + at + READ_AHEAD_BYTES);
+        copy_line(to + at, from + at);
+    }
+    for (; at < last; at += SH_LINE_BYTES) copy_line(to + at, from + at);
+    copy_line(to + last, from + last);
+}
+
+WITH_AVX2 static void stream_lines(char *to, const char *from, size_t bytes) {
+    size_t whole = bytes - bytes % SH_LINE_BYTES;
+    for (size_t at = 0; at < whole; at += SH_LINE_BYTES) {
+        __m256i low = load(from + at), high = load(from + at + VECTOR_BYTES);
+        _mm256_stream_si256((void *)(to + at), low);
+        _mm256_stream_si256((void *)(to + at + VECTOR_BYTES), high);
+    }
+    if (whole < bytes) memcpy(to + whole, from + whole, bytes - whole);
+    _mm_sfence();
+}
+
+void sh_copy_long(void *to, const void *from, size_t bytes) {
+    if (bytes >= SH_LINE_BYTES && sh_cpu_vectors() >= SH_VECTORS_AVX2)
+        copy_lines(to, from, bytes);
+    else
+        memcpy(to, from, bytes);
+}
+
+void sh_copy_around_caches(void *to, const void *from, size_t bytes) {
+    if (sh_cpu_vectors() >= SH_VECTORS_AVX2)
+        stream_lines(to, from, bytes);
+    else
+        memcpy(to, from, bytes);
+}
+
+#else
+
+void sh_copy_long(void *to, const void *from, size_t bytes) { memcpy(to, from, bytes); }
+void sh_copy_around_caches(void *to, const void *from, size_t bytes) { memcpy(to, from, bytes); }
+
+#endif

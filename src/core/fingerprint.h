@@ -1,0 +1,38 @@
+/* What every message and slot of a collective says of the call that it belongs to, so that members who disagree get
+ * an error instead of wrong data. It holds the values themselves, so the error can show both sides. */
+#ifndef SH_CORE_FINGERPRINT_H
+#define SH_CORE_FINGERPRINT_H
+
+#include "core/group.h"
+#include "data/element.h"
+
+enum { SH_FINGERPRINT_WORDS = 2 };
+
+/* Kind, operator, element and the low 40 bits of the size; then root and the hash of the signature. */
+typedef struct sh_fingerprint {
+    uint64_t words[SH_FINGERPRINT_WORDS];
+} sh_fingerprint;
+
+static inline sh_fingerprint sh_fingerprint_make(sh_kind kind, int root, unsigned operator_kind, size_t bytes,
+                                                 sh_signature signature) {
+    if (bytes == 0) signature = (sh_signature){0};
+    return (sh_fingerprint){{kind | operator_kind << 8 | (uint64_t)signature.element << 16 | (uint64_t)bytes << 24,
+                             (uint32_t)root | (uint64_t)signature.hash << 32}};
+}
+
+SH_COLD shoal_status sh_fingerprint_compare(const sh_group *group, const sh_fingerprint *own, int peer,
+                                            const uint64_t *words);
+
+/* SHOAL_MISMATCH unless the words from `peer`, a rank of the job, agree with this member's. */
+static inline shoal_status sh_fingerprint_check(const sh_group *group, const sh_fingerprint *own, int peer,
+                                                const uint64_t *words) {
+    if (SH_LIKELY(own->words[0] == words[0] && own->words[1] == words[1])) return SHOAL_OK;
+    return sh_fingerprint_compare(group, own, peer, words);
+}
+
+bool sh_signatures_agree(sh_signature a, sh_signature b);
+
+/* Such as "allreduce of 16 bytes of double with sum". */
+void sh_fingerprint_describe(const uint64_t *words, char *text, size_t capacity);
+
+#endif

@@ -1,0 +1,100 @@
+/* Each group's queue of collectives. Only the first runs. That loses nothing that a correct program may rely on, since
+ * any collective may wait for all members to start it, and it lets members count rounds and messages alike. */
+#include "core/operation.h"
+
+#include "core/post.h"
+#include "core/runner.h"
+#include "plan/steps.h"
+
+/* Before this many collectives a group may well be a passing one, not worth a board. */
+enum { SETTLES_AFTER = 32 };
+
+sh_fingerprint sh_operation_fingerprint(const sh_arguments *arguments) {
+    const sh_collective *shape = &arguments->shape;
+    sh_signature signature = arguments->input.signature.hash ? arguments->input.signature : arguments->output.signature;
+    return sh_fingerprint_make(shape->kind, sh_kind_has_root(shape->kind) ? shape->root : 0,
+                               arguments->fold ? arguments->fold->operator_kind : 0, shape->bytes, signature);
+}
+
+static sh_operation *first_operation(const sh_group *group) {
+    return SH_CONTAINER_OF(group->operations.next, sh_operation, link);
+}
+
+static void end(sh_operation *operation) {
+    sh_group *group = operation->request.group;
+    if (operation == first_operation(group) && group->runner) {
+        sh_runner_stop(group->runner);
+        group->runner = NULL;
+    }
+    sh_list_remove(&operation->link);
+    if (sh_list_is_empty(&group->operations)) sh_list_remove(&group->busy_link);
+    sh_request_complete(&operation->request);
+}
+
+/* The members of a collective that one of them left are out of step for good. */
+void sh_operation_withdraw(sh_operation *operation) {
+    sh_group *group = sh_group_retain(operation->request.group);
+    shoal_status status = operation->request.status;
+    sh_set_error("%s", operation->request.error);
+    sh_group_mark_broken(group, status);
+    end(operation);
+    sh_group_release(group);
+}
+
+SH_COLD static void fail_group(sh_operation *failed) {
+    sh_group_break(failed->request.group, sh_fail(failed->request.status, "%s", failed->request.error));
+}
+
+static bool advance_group(sh_group *group) {
+    bool moved = false;
+    sh_group_retain(group);
+    while (!sh_list_is_empty(&group->operations)) {
+        sh_operation *operation = first_operation(group);
+        if (SH_UNLIKELY(group->broken)) {
+            sh_request_note(&operation->request, sh_group_failure(group));
+        } else {
+            if (!group->runner) group->runner = sh_runner_start(operation);
+            if (!sh_runner_advance(group->runner, &moved)) break;
+        }
+        moved = true;
+        if (SH_UNLIKELY(operation->request.status != SHOAL_OK) && !group->broken)
+            fail_group(operation);
+        else
+            end(operation);
+    }
+    sh_group_release(group);
+    return moved;
+}
+
+bool sh_operations_advance(sh_rank *rank) {
+    sh_link *busy = &rank->busy_groups;
+    if (busy->next == busy->previous) return advance_group(SH_CONTAINER_OF(busy->next, sh_group, busy_link));
+    /* A completion may make any group busy or idle, so each is moved back as its turn comes. */
+    sh_link due;
+    sh_list_append(busy, &due);
+    sh_list_remove(busy);
+    bool moved = false;
+    while (!sh_list_is_empty(&due)) {
+        sh_link *link = due.next;
+        sh_list_remove(link);
+        sh_list_append(busy, link);
+        moved |= advance_group(SH_CONTAINER_OF(link, sh_group, busy_link));
+    }
+    return moved;
+}
+
+void sh_operation_start(sh_operation *operation, sh_group *group) {
+    if (SH_UNLIKELY(!group->settled) && ++group->unsettled_operations > SETTLES_AFTER) sh_group_settle(group);
+    sh_request_begin(&operation->request, SH_REQUEST_COLLECTIVE, group);
+    bool is_first = sh_list_is_empty(&group->operations);
+    sh_list_append(&group->operations, &operation->link);
+    if (!is_first) return;
+    sh_list_append(&group->rank->busy_groups, &group->busy_link);
+    advance_group(group);
+    if (!group->board) sh_post_count_sent(group->rank->post, operation->arguments.shape.bytes);
+}
+
+shoal_status sh_operation_run(sh_operation *operation, sh_group *group, const sh_caller *caller) {
+    sh_operation_start(operation, group);
+    return sh_wait_and_finish(group->rank, caller, &operation->request);
+}

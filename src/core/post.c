@@ -1,0 +1,111 @@
+/* A rank's messages as a whole: their state, the frames that arrive, and what sends and receives have in common. */
+#include "core/post.h"
+
+#include "base/knob.h"
+#include "base/memory.h"
+
+/* Above this the handshake costs under 2% of the copy, and saves a late receiver a second one. */
+static const size_t EAGER_BYTES = 256 * SH_KIB;
+
+static void deliver(void *owner, int peer, const sh_frame *frame, const void *payload, size_t bytes) {
+    sh_post *post = owner;
+    switch (frame->kind) {
+    case SH_FRAME_SHORT:
+    case SH_FRAME_LONG:
+    case SH_FRAME_OFFER: sh_receive_on_message(post, peer, frame, payload, bytes); break;
+    case SH_FRAME_DATA:
+    case SH_FRAME_MORE: sh_receive_on_data(post, peer, frame, payload, bytes); break;
+    case SH_FRAME_ABORT: sh_receive_on_abort(post, peer, frame); break;
+    case SH_FRAME_RECALL: sh_unexpected_on_recall(post, peer, frame); break;
+    case SH_FRAME_THROTTLE: post->peers[peer].throttles_us = frame->words[0]; break;
+    case SH_FRAME_BROKEN: sh_group_on_notice(post->rank, frame, payload); break;
+    default: sh_send_on_note(post, peer, frame); break;
+    }
+}
+
+shoal_status sh_post_open(sh_rank *rank) {
+    sh_post *post = rank->post = sh_allocate_zeroed(1, sizeof *post);
+    post->rank = rank;
+    post->peers = sh_allocate_zeroed((size_t)rank->job.size, sizeof *post->peers);
+    sh_list_init(&post->backlogs);
+    sh_list_init(&post->matched);
+    sh_list_init(&post->probes);
+    const sh_job *job = &rank->job;
+    int seats = job->roster->seat_count;
+    sh_shm_place place = {job->descriptor, sh_roster_bytes(seats), job->seat, seats, job->rank};
+    SH_TRY(sh_shm_open(&place, (sh_receiver){post, deliver}, &rank->shm));
+    post->shm = rank->shm;
+    post->eager_bytes = sh_min(KNOB(EAGER, EAGER_BYTES), post->shm->ring_data_bytes);
+    return SHOAL_OK;
+}
+
+void sh_post_close(sh_post *post) {
+    if (!post) return;
+    sh_outbox_destroy(post);
+    sh_unexpected_destroy(post);
+    sh_queue_destroy(&post->posted);
+    sh_handles_destroy(&post->handles);
+    sh_shm_close(post->shm);
+    free(post->peers);
+    free(post);
+}
+
+void sh_transfer_end(sh_post *post, sh_transfer *transfer) {
+    if (transfer->handle) {
+        sh_handles_remove(&post->handles, transfer->handle);
+        transfer->handle = 0;
+        /* The fence keeps the user's next stores to the buffer behind this one: see pull.c. */
+        atomic_store_explicit(&transfer->loan.key, 0, memory_order_relaxed);
+        sh_fence_for_kernel();
+    }
+    transfer->stage = SH_STAGE_OVER;
+    sh_request_complete(&transfer->request);
+}
+
+void sh_transfer_cancel(sh_transfer *transfer) {
+    sh_post *post = transfer->request.group->rank->post;
+    if (transfer->request.kind == SH_REQUEST_SEND) {
+        sh_send_cancel(post, transfer);
+    } else if (transfer->stage == SH_STAGE_POSTED) {
+        transfer->cancelled = true;
+        sh_receive_stop(post, transfer);
+    }
+    sh_wake_threads(post->rank);
+}
+
+typedef struct transfers {
+    sh_transfer **items;
+    size_t count, capacity;
+} transfers;
+
+static void add(transfers *list, sh_transfer *transfer) {
+    list->items = sh_grow(list->items, &list->capacity, list->count + 1, sizeof(sh_transfer *));
+    list->items[list->count++] = transfer;
+}
+
+static transfers all_under_way(sh_post *post) {
+    transfers all = {0};
+    for (uint32_t number = post->posted.oldest; number; number = sh_queue_after(&post->posted, number))
+        add(&all, post->posted.entries[number].receive);
+    SH_LIST_EACH (link, &post->matched) add(&all, SH_CONTAINER_OF(link, sh_transfer, link));
+    SH_LIST_EACH (link, &post->probes) add(&all, SH_CONTAINER_OF(link, sh_transfer, link));
+    SH_LIST_EACH (backlog, &post->backlogs)
+        SH_LIST_EACH (link, &SH_CONTAINER_OF(backlog, sh_backlog, link)->sends)
+            add(&all, SH_CONTAINER_OF(link, sh_transfer, link));
+    for (size_t index = 0; index < post->handles.count; index++) {
+        sh_transfer *send = post->handles.entries[index].object;
+        if (send && (send->stage == SH_STAGE_OFFERED || send->stage == SH_STAGE_RECALLING)) add(&all, send);
+    }
+    return all;
+}
+
+void sh_post_withdraw_if(sh_post *post, bool (*condemned)(const sh_transfer *, const void *), const void *context,
+                         shoal_status status) {
+    char *cause = sh_duplicate_text(sh_error_text());
+    transfers all = all_under_way(post);
+    for (size_t at = 0; at < all.count; at++)
+        if (condemned(all.items[at], context))
+            sh_request_withdraw(&all.items[at]->request, sh_fail(status, "%s", cause));
+    free(all.items);
+    free(cause);
+}

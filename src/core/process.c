@@ -1,0 +1,57 @@
+/* The rank that this process is. The native library and the MPI one each hold a copy of the core, and a program may
+ * load both. They meet in this one symbol, which the dynamic linker makes unique however they were loaded. */
+#include "base/hash.h"
+#include "base/memory.h"
+#include "core/rank.h"
+
+typedef struct process {
+    uint64_t release; /* of the library that joined: another's structures may differ */
+    pthread_mutex_t lock;
+    sh_rank *rank;
+    unsigned users;
+} process;
+
+SH_EXPORT process shoal_process = {.lock = PTHREAD_MUTEX_INITIALIZER};
+#ifndef __clang__ /* whose assembler will not change a symbol's binding; the first library loaded then provides it */
+__asm__(".type shoal_process, %gnu_unique_object");
+#endif
+
+static shoal_status join(void) {
+    uint64_t release = sh_hash_text(SHOAL_VERSION, sizeof(sh_rank));
+    if (shoal_process.release && shoal_process.release != release)
+        return sh_fail(SHOAL_UNSUPPORTED, "this program has loaded libraries from two releases of Shoal");
+    if (shoal_process.rank) return SHOAL_OK;
+    if (shoal_process.release) return sh_fail(SHOAL_INVALID, "this process has left its job, and cannot join it again");
+    sh_job job;
+    SH_TRY(sh_job_join(&job));
+    SH_TRY(sh_rank_open(&job, &shoal_process.rank));
+    shoal_process.release = release;
+    return SHOAL_OK;
+}
+
+shoal_status sh_process_join(sh_rank **rank) {
+    pthread_mutex_lock(&shoal_process.lock);
+    shoal_status status = join();
+    if (status == SHOAL_OK) {
+        shoal_process.users++;
+        *rank = shoal_process.rank;
+    }
+    pthread_mutex_unlock(&shoal_process.lock);
+    return status;
+}
+
+shoal_status sh_process_leave(const sh_caller *caller) {
+    pthread_mutex_lock(&shoal_process.lock);
+    sh_rank *rank = --shoal_process.users == 0 ? shoal_process.rank : NULL;
+    if (rank) shoal_process.rank = NULL;
+    pthread_mutex_unlock(&shoal_process.lock);
+    if (!rank) return SHOAL_OK;
+    sh_rank_lock(rank);
+    shoal_status status = sh_rank_finalize(rank, caller);
+    sh_rank_unlock(rank);
+    char *cause = sh_duplicate_text(sh_error_text());
+    sh_rank_close(rank);
+    sh_set_error("%s", cause);
+    free(cause);
+    return status;
+}

@@ -1,0 +1,72 @@
+#include "core/rank.h"
+
+#include "base/memory.h"
+#include "core/post.h"
+#include "core/runner.h"
+
+/* The contexts of the two groups that every rank has. All others are hashes. */
+enum { WORLD_CONTEXT = 16, FAREWELL_CONTEXT = 32 };
+
+static sh_group *whole_job(sh_rank *rank, uint64_t context, int board) {
+    sh_members *all = sh_members_range(0, 1, rank->job.size);
+    sh_group *group = sh_group_create(rank, all, context);
+    sh_members_release(all);
+    sh_group_take_fixed_board(group, board);
+    return group;
+}
+
+shoal_status sh_rank_open(const sh_job *job, sh_rank **opened) {
+    sh_rank *rank = sh_allocate_zeroed(1, sizeof *rank);
+    rank->job = *job;
+    rank->crowded = job->roster->seat_count > job->roster->cpus;
+    sh_list_init(&rank->groups);
+    sh_list_init(&rank->busy_groups);
+    sh_list_init(&rank->spent_boards);
+    sh_list_init(&rank->early_notices);
+    shoal_status status = sh_settings_read(&rank->settings);
+    if (status == SHOAL_OK) status = sh_post_open(rank);
+    if (status != SHOAL_OK) {
+        sh_post_close(rank->post);
+        free(rank);
+        return status;
+    }
+    pthread_mutex_init(&rank->lock, NULL);
+    rank->world = whole_job(rank, WORLD_CONTEXT, SH_WORLD_BOARD);
+    *opened = rank;
+    return SHOAL_OK;
+}
+
+/* A rank that waits here still moves its messages, and their receivers come here only once they have them. */
+shoal_status sh_rank_finalize(sh_rank *rank, const sh_caller *caller) {
+    sh_group *farewell = whole_job(rank, FAREWELL_CONTEXT, SH_FAREWELL_BOARD);
+    sh_operation barrier = {.arguments.shape.kind = SH_BARRIER};
+    shoal_status status = sh_operation_run(&barrier, farewell, caller);
+    sh_group_release(farewell);
+    return status;
+}
+
+static bool always(const sh_transfer *transfer, const void *context) { return (void)transfer, (void)context, true; }
+
+/* Whatever is still under way ends, so that its owner's callback may free it. */
+static void withdraw_all(sh_rank *rank) {
+    sh_set_error("the rank has left its job");
+    while (!sh_list_is_empty(&rank->busy_groups)) {
+        sh_group *group = SH_CONTAINER_OF(rank->busy_groups.next, sh_group, busy_link);
+        sh_request_withdraw(&SH_CONTAINER_OF(group->operations.next, sh_operation, link)->request, SHOAL_CANCELLED);
+    }
+    sh_post_withdraw_if(rank->post, always, NULL, SHOAL_CANCELLED);
+}
+
+void sh_rank_close(sh_rank *rank) {
+    if (!rank) return;
+    withdraw_all(rank);
+    /* Newest first, since a channel holds its owner. */
+    while (!sh_list_is_empty(&rank->groups)) sh_group_destroy(SH_CONTAINER_OF(rank->groups.previous, sh_group, link));
+    sh_boards_destroy(rank);
+    sh_runners_destroy(rank);
+    sh_notices_destroy(rank);
+    sh_post_close(rank->post);
+    sh_job_leave(&rank->job);
+    pthread_mutex_destroy(&rank->lock);
+    free(rank);
+}

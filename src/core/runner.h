@@ -1,0 +1,43 @@
+/* Running plans: what operation.c, runner.c and settle.c share. */
+#ifndef SH_CORE_RUNNER_H
+#define SH_CORE_RUNNER_H
+
+#include "core/fingerprint.h"
+#include "core/operation.h"
+#include "core/rank.h"
+
+/* A group's collectives have the context next to its messages', and their sequence number for a tag. */
+static inline uint64_t sh_collective_context(const sh_group *group) { return group->context ^ 1; }
+
+/* What a member says of its call as a whole. */
+sh_fingerprint sh_operation_fingerprint(const sh_arguments *arguments);
+
+/* operation.c */
+
+/* Advances the first operation of each group that has one; says whether any moved. */
+bool sh_operations_advance(sh_rank *rank);
+
+/* Ends an operation whose failure is noted. */
+void sh_operation_withdraw(sh_operation *operation);
+
+/* runner.c. A failure is noted in the operation's request. */
+
+sh_runner *sh_runner_start(sh_operation *operation);
+
+/* Takes steps until one must wait; says whether the operation is over. Sets `moved` if it took any. */
+bool sh_runner_advance(sh_runner *runner, bool *moved);
+
+/* Withdraws the transfers that are still under way, and keeps the runner for another operation. */
+void sh_runner_stop(sh_runner *runner);
+void sh_runners_destroy(sh_rank *rank);
+
+/* settle.c */
+
+/* The first boards of every rank belong to groups of the whole job, which so need no agreement. */
+enum { SH_WORLD_BOARD, SH_FAREWELL_BOARD, SH_FIXED_BOARDS };
+
+void sh_group_take_fixed_board(sh_group *group, int number);
+void sh_group_leave_board(sh_group *group);
+void sh_boards_destroy(sh_rank *rank);
+
+#endif

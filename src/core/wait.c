@@ -1,0 +1,179 @@
+/* Progress, and the one loop that blocks. A rank that finds nothing to do first spins, then gives up its turn between
+ * looks, and then sleeps until a peer rings its bell. Where ranks share cores it skips the spinning. */
+#include "core/wait.h"
+
+#include "base/knob.h"
+#include "core/post.h"
+#include "core/runner.h"
+
+#include <sched.h>
+
+enum {
+    SPINS = 512,            /* some 20 us */
+    LOOKS_A_CLOCK = 16,     /* reading the clock costs as much as a look */
+    TURNS = 4000,           /* a millisecond on a core of one's own; waking from sleep costs 2 to 5% of that */
+    CROWDED_TURNS = 500,    /* each costs a switch of context */
+    ARMED_LOOKS = 16,       /* between arming the bell and sleeping: see bell.h */
+    STEPS_A_PROGRESS = 4096 /* so that a flood cannot keep a call that only polls */
+};
+
+/* The first sleep is short in case a waker missed the bell. A token has no bell to ring, so it is looked at. */
+static const uint64_t FIRST_SLEEP_NS = SH_MILLISECOND_NS, SLEEP_NS = 200 * SH_MILLISECOND_NS;
+static const uint64_t TOKEN_SLEEP_NS = 3 * SH_MILLISECOND_NS;
+
+typedef struct wait {
+    sh_rank *rank;
+    const sh_caller *caller;
+    sh_request *const *requests; /* those before it that are done are dropped */
+    size_t count;
+    bool any;
+    unsigned looks, idle_looks;
+} wait;
+
+/* Collectives come first: a rank that is leaving one need not queue the messages of those who have left already. */
+SH_INLINE bool step(sh_rank *rank) {
+    sh_post *post = rank->post;
+    post->progressing = true;
+    bool moved = !sh_list_is_empty(&rank->busy_groups) && sh_operations_advance(rank);
+    if (!moved) {
+        if (!sh_list_is_empty(&post->backlogs)) moved = sh_outbox_flush(post);
+        moved |= sh_shm_poll(rank->shm);
+    }
+    post->progressing = false;
+    if (moved) sh_wake_threads(rank);
+    return moved;
+}
+
+SH_NOINLINE static bool step_siblings(const sh_rank *rank) {
+    bool moved = false;
+    for (sh_rank *other = rank->sibling; other != rank; other = other->sibling) moved |= step(other);
+    return moved;
+}
+
+SH_INLINE bool step_all(sh_rank *rank) { return step(rank) || (SH_UNLIKELY(rank->sibling) && step_siblings(rank)); }
+
+static bool pull(sh_rank *rank) {
+    sh_post *post = rank->post;
+    if (sh_list_is_empty(&post->matched)) return false;
+    post->progressing = true;
+    bool moved = sh_pull(post, sh_now_ns());
+    post->progressing = false;
+    if (moved) sh_wake_threads(rank);
+    return moved;
+}
+
+bool sh_progress(sh_rank *rank) {
+    int steps = 0;
+    while (steps < STEPS_A_PROGRESS && step_all(rank)) steps++;
+    return steps > 0 || pull(rank);
+}
+
+static void give_up_turn(sh_rank *rank) {
+    sh_rank_unlock(rank);
+    sched_yield();
+    sh_rank_lock(rank);
+}
+
+void sh_poll(sh_rank *rank) {
+    if (!sh_progress(rank) && (rank->crowded || rank->threaded)) give_up_turn(rank);
+}
+
+void sh_wake_threads(sh_rank *rank) {
+    if (SH_UNLIKELY(rank->threaded)) sh_bell_ring(rank->shm, rank->job.seat);
+}
+
+SH_INLINE bool is_over(wait *wait) {
+    if (wait->any) {
+        for (size_t at = 0; at < wait->count; at++)
+            if (wait->requests[at] && wait->requests[at]->done) return true;
+        return false;
+    }
+    for (; wait->count > 0; wait->requests++, wait->count--)
+        if (*wait->requests && !(*wait->requests)->done) return false;
+    return true;
+}
+
+static shoal_status check_caller(const sh_caller *caller) {
+    if (caller->cancelled && atomic_load_explicit(caller->cancelled, memory_order_acquire))
+        return sh_fail(SHOAL_CANCELLED, "cancelled");
+    if (caller->deadline_ns && sh_now_ns() >= caller->deadline_ns)
+        return sh_fail(SHOAL_TIMED_OUT, "the deadline passed");
+    return SHOAL_OK;
+}
+
+static uint64_t sleep_ns(const wait *wait, uint64_t longest_ns) {
+    const sh_post *post = wait->rank->post;
+    uint64_t now = sh_now_ns(),
+             until = now + (wait->caller->cancelled ? sh_min(longest_ns, TOKEN_SLEEP_NS) : longest_ns);
+    if (wait->caller->deadline_ns) until = sh_min(until, wait->caller->deadline_ns);
+    if (!sh_list_is_empty(&post->matched)) until = sh_min(until, post->pull_due_ns);
+    return until > now ? until - now : 0;
+}
+
+/* Sleeps once, unless something moves first, and says whether anything did. */
+static bool doze(wait *wait, uint64_t longest_ns) {
+    sh_rank *rank = wait->rank;
+    uint32_t armed = sh_bell_arm(rank->shm);
+    bool moved = false;
+    for (int look = 0; look < ARMED_LOOKS && !moved; look++, sh_cpu_relax()) moved = step_all(rank) || pull(rank);
+    if (!moved && !is_over(wait)) {
+        uint64_t timeout_ns = sleep_ns(wait, longest_ns);
+        sh_rank_unlock(rank);
+        sh_bell_sleep(rank->shm, armed, timeout_ns);
+        sh_rank_lock(rank);
+    }
+    sh_bell_disarm(rank->shm);
+    return moved;
+}
+
+static shoal_status sleep_until_moved(wait *wait) {
+    for (uint64_t longest_ns = FIRST_SLEEP_NS;; longest_ns = SLEEP_NS) {
+        if (doze(wait, longest_ns) || step_all(wait->rank) || is_over(wait)) return SHOAL_OK;
+        SH_TRY(check_caller(wait->caller));
+    }
+}
+
+static shoal_status idle(wait *wait) {
+    sh_rank *rank = wait->rank;
+    unsigned looks = wait->idle_looks++, spins = rank->crowded || rank->threaded ? 0 : SPINS;
+    if (looks < spins) {
+        sh_cpu_relax();
+    } else if (pull(rank)) {
+        wait->idle_looks = spins;
+        return check_caller(wait->caller);
+    } else if (looks < spins + (rank->crowded ? KNOB(TURNS, CROWDED_TURNS) : TURNS)) {
+        give_up_turn(rank);
+        return check_caller(wait->caller);
+    } else {
+        wait->idle_looks = 0;
+        return sleep_until_moved(wait);
+    }
+    return SHOAL_OK;
+}
+
+static shoal_status block(wait *wait) {
+    while (!is_over(wait)) {
+        shoal_status status = SHOAL_OK;
+        if (step_all(wait->rank))
+            wait->idle_looks = 0;
+        else
+            status = idle(wait);
+        if (status == SHOAL_OK && ++wait->looks % LOOKS_A_CLOCK == 0) status = check_caller(wait->caller);
+        if (SH_UNLIKELY(status != SHOAL_OK)) return is_over(wait) ? SHOAL_OK : status;
+    }
+    return SHOAL_OK;
+}
+
+shoal_status sh_wait_all(sh_rank *rank, const sh_caller *caller, sh_request *const *requests, size_t count) {
+    return block(&(wait){.rank = rank, .caller = caller, .requests = requests, .count = count});
+}
+
+shoal_status sh_wait_any(sh_rank *rank, const sh_caller *caller, sh_request *const *requests, size_t count) {
+    return block(&(wait){.rank = rank, .caller = caller, .requests = requests, .count = count, .any = true});
+}
+
+shoal_status sh_wait_and_finish(sh_rank *rank, const sh_caller *caller, sh_request *request) {
+    shoal_status status = request->done ? SHOAL_OK : sh_wait_all(rank, caller, &request, 1);
+    if (SH_UNLIKELY(status != SHOAL_OK)) sh_request_withdraw(request, status);
+    return sh_request_finish(request);
+}

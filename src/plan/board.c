@@ -1,0 +1,318 @@
+/* Collectives on boards. Each is flat: a member reads what it needs straight from the members that have it, so a call
+ * costs one crossing between cores, or one turn on a shared core, however many members there are. Long data goes in
+ * chunks, each published a turn before it is read, so that writing one overlaps reading the last.
+ *
+ * Reductions fold in rank order from the left, except that a chain to a root starts after it where that is allowed. */
+#include "plan/board.h"
+
+#include "base/knob.h"
+#include "plan/steps.h"
+
+static void reserve(sh_steps *steps, size_t round, size_t bytes) {
+    sh_steps_add(steps, (sh_step){.action = SH_STEP_RESERVE, .round = (uint32_t)round, .bytes = bytes});
+}
+
+static void mark(sh_steps *steps, sh_action action, size_t round) {
+    sh_steps_add(steps, (sh_step){.action = action, .round = (uint32_t)round});
+}
+
+/* Where there are no bytes a member still waits for the slot, whose label tells it whether the calls agree. */
+static void await(sh_steps *steps, size_t round, int member) {
+    sh_steps_add(steps, (sh_step){.action = SH_STEP_AWAIT, .peer = member, .round = (uint32_t)round});
+}
+
+static void copy(sh_steps *steps, size_t round, sh_region to, sh_region from, size_t bytes) {
+    if (bytes == 0 || sh_region_equals(to, from)) return;
+    sh_steps_add(steps, (sh_step){SH_STEP_COPY, 0, (uint32_t)round, bytes, .to = to, .from = from});
+}
+
+static void fold(sh_steps *steps, size_t round, sh_region to, sh_region left, sh_region right, size_t bytes) {
+    if (bytes) sh_steps_add(steps, (sh_step){SH_STEP_FOLD, 0, (uint32_t)round, bytes, to, left, right});
+}
+
+static void publish(sh_steps *steps, size_t round, int self, sh_region from, size_t bytes) {
+    reserve(steps, round, bytes);
+    copy(steps, round, sh_slot_at(self, 0), from, bytes);
+    mark(steps, SH_STEP_PUBLISH, round);
+}
+
+static size_t chunks_of(const sh_plan *plan) { return sh_chunk_count(plan->call->bytes, plan->chunk_bytes); }
+static sh_span chunk_of(const sh_plan *plan, size_t index) {
+    return sh_chunk(plan->call->bytes, plan->chunk_bytes, index);
+}
+
+/* The most that a slot may hold so that `ahead` of them can be unread while another is reserved. */
+static size_t slot_limit(const sh_team *team, size_t ahead) { return team->board_bytes / (ahead + 2); }
+
+/* On cores of their own, a call takes as long as its first chunk plus all of them, and a chunk costs about as much as
+ * 1 KiB. Ranks that take turns overlap nothing, and want few turns. */
+static size_t preferred_chunk(const sh_collective *call) {
+    if (call->team->crowded) return KNOB(CCHUNK, 64 * SH_KIB);
+    size_t chunk = KNOB(CLEAST, 4 * SH_KIB);
+    while (chunk < KNOB(CMOST, 32 * SH_KIB) && chunk * chunk < call->bytes * KNOB(CCOST, SH_KIB)) chunk *= 2;
+    return chunk;
+}
+
+static void set_chunk(sh_plan *plan, size_t most_bytes) {
+    const sh_collective *call = plan->call;
+    size_t bytes = sh_min(call->chunk_bytes ? call->chunk_bytes : preferred_chunk(call), most_bytes);
+    if (bytes >= call->bytes) {
+        plan->chunk_bytes = sh_max(call->bytes, 1);
+        return;
+    }
+    /* Whole cache lines, where the elements allow. */
+    size_t element = sh_max(call->element_bytes, 1), unit = bytes >= 64 * element ? 64 * element : element;
+    plan->chunk_bytes = sh_max(bytes - bytes % unit, element);
+}
+
+static bool is_plain(const sh_collective *call) {
+    const sh_team *team = call->team;
+    return team->board_bytes && !team->host_of && !team->first_side && team->size > 1 && team->board_rounds >= 4 &&
+           !call->order && !call->coordinator && !sh_kind_has_own_blocks(call->kind);
+}
+
+static bool holds(const sh_collective *call, size_t ahead, int pieces) {
+    return slot_limit(call->team, ahead) / (size_t)pieces >= sh_max(call->element_bytes, 1);
+}
+
+/* Direct: every member that has something publishes it, and every member that needs it copies or folds it from there.
+ * In a scatter, an all-to-all and a reduce-scatter a slot has a piece for each other member. */
+
+static bool deals(sh_kind kind) { return kind == SH_SCATTER || kind == SH_ALLTOALL || kind == SH_REDUCE_SCATTER; }
+static int pieces_of(const sh_collective *call) { return deals(call->kind) ? call->team->size - 1 : 1; }
+
+static bool direct_applies(const sh_collective *call) { return is_plain(call) && holds(call, 1, pieces_of(call)); }
+
+/* Whether the member's own elements, in place, would be overwritten before their turn to be folded. */
+static bool folds_aside(const sh_collective *call) {
+    return sh_kind_folds(call->kind) && call->kind != SH_EXSCAN && sh_is_in_place(call) && call->team->rank >= 2 &&
+           call->kind != SH_REDUCE_SCATTER;
+}
+
+static void direct_prepare(sh_plan *plan) {
+    const sh_collective *call = plan->call;
+    set_chunk(plan, slot_limit(call->team, call->team->crowded ? 1 : 4) / (size_t)pieces_of(call));
+    if (folds_aside(call)) plan->scratch_bytes = plan->chunk_bytes;
+}
+
+static bool gives(const sh_collective *call) {
+    int rank = call->team->rank;
+    switch (call->kind) {
+    case SH_BROADCAST:
+    case SH_SCATTER: return rank == call->root;
+    case SH_REDUCE:
+    case SH_GATHER: return rank != call->root;
+    case SH_SCAN:
+    case SH_EXSCAN: return rank < call->team->size - 1;
+    default: return true;
+    }
+}
+
+/* The member takes from those in [first, end). */
+static void sources_of(const sh_collective *call, int *first, int *end) {
+    int rank = call->team->rank;
+    *first = 0;
+    *end = call->team->size;
+    if (call->kind == SH_BROADCAST || call->kind == SH_SCATTER) *end = (*first = call->root) + 1;
+    if ((call->kind == SH_REDUCE || call->kind == SH_GATHER) && rank != call->root) *end = 0;
+    if (call->kind == SH_SCAN || call->kind == SH_EXSCAN) *end = rank + (call->kind == SH_SCAN);
+}
+
+/* What this member has for `member`. */
+static sh_region given_to(const sh_collective *call, int member, size_t offset) {
+    if (call->kind == SH_BROADCAST) return sh_output_at(offset);
+    return sh_region_plus(deals(call->kind) ? sh_input_block(call, member) : sh_given_block(call, call->team->rank),
+                          offset);
+}
+
+static size_t piece_offset(int from, int to, size_t bytes) { return (size_t)(to - (to > from)) * bytes; }
+
+static sh_region taken_from(const sh_collective *call, int member, sh_span chunk) {
+    int rank = call->team->rank;
+    if (member == rank) return given_to(call, rank, chunk.offset);
+    return sh_slot_at(member, deals(call->kind) ? piece_offset(member, rank, chunk.bytes) : 0);
+}
+
+static void give_piece(const sh_plan *plan, sh_steps *steps, int piece) {
+    const sh_collective *call = plan->call;
+    int rank = call->team->rank, pieces = pieces_of(call);
+    sh_span chunk = chunk_of(plan, plan->turn);
+    if (piece == 0) reserve(steps, plan->turn, (size_t)pieces * chunk.bytes);
+    copy(steps, plan->turn, sh_slot_at(rank, (size_t)piece * chunk.bytes),
+         given_to(call, piece + (piece >= rank), chunk.offset), chunk.bytes);
+    if (piece == pieces - 1) mark(steps, SH_STEP_PUBLISH, plan->turn);
+}
+
+static void fold_source(const sh_plan *plan, sh_steps *steps, size_t round, int member, int end) {
+    const sh_collective *call = plan->call;
+    sh_span chunk = chunk_of(plan, round);
+    sh_region out = sh_output_at(chunk.offset), next = taken_from(call, member, chunk);
+    int aside_before = folds_aside(call) ? call->team->rank : 0;
+    sh_region so_far = member == 1 ? taken_from(call, 0, chunk) : member <= aside_before ? sh_scratch_at(0) : out;
+    if (member > 0)
+        fold(steps, round, member < aside_before ? sh_scratch_at(0) : out, so_far, next, chunk.bytes);
+    else if (end == 1)
+        copy(steps, round, out, next, chunk.bytes);
+}
+
+static void take_source(const sh_plan *plan, sh_steps *steps, size_t round, int member, int end) {
+    const sh_collective *call = plan->call;
+    sh_span chunk = chunk_of(plan, round);
+    if (chunk.bytes == 0) {
+        if (member != call->team->rank) await(steps, round, member);
+    } else if (sh_kind_folds(call->kind)) {
+        fold_source(plan, steps, round, member, end);
+    } else if (member != call->team->rank || !sh_is_in_place(call)) {
+        sh_region to = sh_kind_scatters(call->kind) || call->kind == SH_BROADCAST ? sh_output_at(0)
+                                                                                  : sh_output_block(call, member);
+        copy(steps, round, sh_region_plus(to, chunk.offset), taken_from(call, member, chunk), chunk.bytes);
+    }
+}
+
+/* Turn t gives chunk t, an item a piece, and then takes chunk t - lag, an item a source. */
+static sh_advance direct_emit(sh_plan *plan, sh_steps *steps) {
+    const sh_collective *call = plan->call;
+    size_t chunks = chunks_of(plan), lag = chunks > 1;
+    int pieces = gives(call) && plan->turn < chunks ? pieces_of(call) : 0, first, end;
+    if (plan->item < pieces) {
+        give_piece(plan, steps, plan->item);
+        return SH_NEXT_ITEM;
+    }
+    if (plan->turn < lag) return SH_NEXT_TURN;
+    sources_of(call, &first, &end);
+    int member = first + plan->item - pieces;
+    /* Those that only copy start with themselves, while the others' slots are on their way. */
+    if (member < end && end - first == call->team->size && !sh_kind_folds(call->kind))
+        take_source(plan, steps, plan->turn - lag, (member + call->team->rank) % end, end);
+    else if (member < end)
+        take_source(plan, steps, plan->turn - lag, member, end);
+    if (member + 1 < end) return SH_NEXT_ITEM;
+    mark(steps, SH_STEP_RETIRE, plan->turn - lag);
+    return sh_turn_ends(plan, chunks + lag);
+}
+
+static const sh_algorithm DIRECT = {"board direct", direct_applies, direct_prepare, direct_emit};
+
+/* Shared out: all publish a chunk, each folds one share of it from every slot and publishes that, and whoever needs the
+ * result collects the shares. Three passes over the data and two crossings, for any number of members. */
+
+static bool reduces(const sh_collective *call) { return call->kind == SH_REDUCE || call->kind == SH_ALLREDUCE; }
+static bool gets_result(const sh_collective *call) {
+    return call->kind == SH_ALLREDUCE || call->team->rank == call->root;
+}
+static bool shared_applies(const sh_collective *call) {
+    return is_plain(call) && reduces(call) && call->bytes && holds(call, 2, 1);
+}
+
+static void shared_prepare(sh_plan *plan) {
+    const sh_collective *call = plan->call;
+    size_t element = call->element_bytes,
+           bytes = sh_min(slot_limit(call->team, 2), call->chunk_bytes ? call->chunk_bytes : SIZE_MAX);
+    plan->chunk_bytes = sh_max(bytes - bytes % element, element);
+    plan->scratch_bytes = sh_min(plan->chunk_bytes, call->bytes);
+}
+
+/* Shares too small to be worth a crossing are left to fewer members. */
+static int sharers_of(const sh_collective *call, sh_span chunk) {
+    size_t least = sh_max(KNOB(SHARE, 512), call->element_bytes);
+    return (int)sh_clamp(chunk.bytes / least, 1, (size_t)call->team->size);
+}
+
+/* Each turn has two rounds. Its items: publish; fold from each member; publish the share; collect from each. */
+static sh_advance shared_emit(sh_plan *plan, sh_steps *steps) {
+    const sh_collective *call = plan->call;
+    int rank = call->team->rank, size = call->team->size, item = plan->item;
+    size_t round = 2 * plan->turn;
+    sh_span chunk = chunk_of(plan, plan->turn), whole = {0, chunk.bytes};
+    int sharers = sharers_of(call, chunk), folds = rank < sharers ? size : 1;
+    if (item == 0) {
+        publish(steps, round, rank, given_to(call, rank, chunk.offset), chunk.bytes);
+        return SH_NEXT_ITEM;
+    }
+    if (item < folds) {
+        sh_span share = sh_shares(whole, call->element_bytes, sharers, rank, rank + 1);
+        sh_region own = given_to(call, rank, chunk.offset + share.offset), sum = sh_scratch_at(0);
+        sh_region left = item > 1 ? sum : rank == 0 ? own : sh_slot_at(0, share.offset);
+        fold(steps, round, sum, left, item == rank ? own : sh_slot_at(item, share.offset), share.bytes);
+        if (item == size - 1) publish(steps, round + 1, rank, sum, share.bytes);
+        return SH_NEXT_ITEM;
+    }
+    if (gets_result(call)) {
+        int member = (item - folds + rank) % sharers;
+        sh_span share = sh_shares(chunk, call->element_bytes, sharers, member, member + 1);
+        copy(steps, round + 1, sh_output_at(share.offset), member == rank ? sh_scratch_at(0) : sh_slot_at(member, 0),
+             share.bytes);
+        if (item - folds + 1 < sharers) return SH_NEXT_ITEM;
+    }
+    mark(steps, SH_STEP_RETIRE, round + 1);
+    return sh_turn_ends(plan, chunks_of(plan));
+}
+
+static const sh_algorithm SHARED = {"board shared out", shared_applies, shared_prepare, shared_emit};
+
+/* Chain: each member folds its chunk onto its predecessor's slot and publishes that; the last one's slot is the
+ * result. Two passes over the data, the least there can be, but the first chunk crosses once for each member. */
+
+static bool may_end_at_root(const sh_collective *call) {
+    return call->kind == SH_REDUCE && call->commutative && !call->team->reproducible;
+}
+
+static int last_of(const sh_collective *call) { return may_end_at_root(call) ? call->root : call->team->size - 1; }
+
+/* How many chunks the first member folds before it waits for the result of one. */
+static size_t chain_lag(const sh_team *team) {
+    return sh_min((size_t)team->size + KNOB(LAG, 0), team->board_rounds / 2);
+}
+
+static bool chain_applies(const sh_collective *call) {
+    return is_plain(call) && reduces(call) && call->bytes && holds(call, chain_lag(call->team), 1);
+}
+
+static void chain_prepare(sh_plan *plan) { set_chunk(plan, slot_limit(plan->call->team, chain_lag(plan->call->team))); }
+
+static sh_advance chain_emit(sh_plan *plan, sh_steps *steps) {
+    const sh_collective *call = plan->call;
+    int rank = call->team->rank, size = call->team->size, last = last_of(call), before = (rank + size - 1) % size;
+    size_t chunks = chunks_of(plan), turn = plan->turn;
+    size_t lag =
+        rank == last || !gets_result(call) ? 0 : chain_lag(call->team) * (size_t)(last - rank) / (size_t)size + 1;
+    bool keeps_result = rank == last && call->kind == SH_REDUCE && rank == call->root;
+    if (turn < chunks) {
+        sh_span chunk = chunk_of(plan, turn);
+        sh_region own = given_to(call, rank, chunk.offset);
+        if (before == last) {
+            publish(steps, turn, rank, own, chunk.bytes);
+        } else if (keeps_result) {
+            fold(steps, turn, sh_output_at(chunk.offset), sh_slot_at(before, 0), own, chunk.bytes);
+        } else {
+            reserve(steps, turn, chunk.bytes);
+            fold(steps, turn, sh_slot_at(rank, 0), sh_slot_at(before, 0), own, chunk.bytes);
+            mark(steps, SH_STEP_PUBLISH, turn);
+        }
+    }
+    if (turn < lag) return SH_NEXT_TURN;
+    sh_span done = chunk_of(plan, turn - lag);
+    if (gets_result(call) && !keeps_result)
+        copy(steps, turn - lag, sh_output_at(done.offset), sh_slot_at(last, 0), done.bytes);
+    mark(steps, SH_STEP_RETIRE, turn - lag);
+    return sh_turn_ends(plan, chunks + lag);
+}
+
+static const sh_algorithm CHAIN = {"board chain", chain_applies, chain_prepare, chain_emit};
+
+const sh_algorithm *const sh_board_algorithms[] = {&DIRECT, &SHARED, &CHAIN, NULL};
+
+static const sh_algorithm *best_for(const sh_collective *call) {
+    size_t size = (size_t)call->team->size;
+    if (!reduces(call) || size == 2 || call->bytes == 0) return &DIRECT;
+    size_t force = KNOB(ALG, 9);
+    if (force < 3) return sh_board_algorithms[force];
+    if (call->bytes * size <= (call->kind == SH_REDUCE ? KNOB(RDIRECT, 128 * SH_KIB) : KNOB(ADIRECT, 16 * SH_KIB)))
+        return &DIRECT;
+    return call->bytes >= size * KNOB(CHAIN, 32 * SH_KIB) && size <= 32 ? &CHAIN : &SHARED;
+}
+
+const sh_algorithm *sh_board_select(const sh_collective *call) {
+    const sh_algorithm *best = best_for(call);
+    return best->applies(call) ? best : NULL;
+}

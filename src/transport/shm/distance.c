@@ -1,0 +1,42 @@
+#include "transport/shm/distance.h"
+
+#include "base/copy.h"
+#include "base/knob.h"
+
+size_t SH_LONG_PAYLOAD_BYTES = 4096;
+__attribute__((constructor)) static void knobs(void) { SH_LONG_PAYLOAD_BYTES = KNOB(LONG, 4096); }
+
+/* A load from a neighbour's cache takes some 25 ns on Zen, and one from another die over 100. */
+enum { FAR_NS = 75, FARNESS_MOST = 3 };
+static const size_t SOUNDING_EVERY_BYTES = 128 * SH_KIB;
+
+static void sound(sh_shm *shm, int seat) {
+    sh_neighbour *neighbour = &shm->neighbours[seat];
+    const _Atomic uint32_t *beacon = &shm->ports[seat].beacon;
+    /* This maps the page, so that the miss is in the cache alone. */
+    (void)atomic_load_explicit(&shm->ports[seat].rings_claimed, memory_order_relaxed);
+    uint64_t before = sh_now_ns(), start = sh_now_ns();
+    /* The address depends on the clock, so the load cannot begin before it is read. */
+    uint32_t flash = atomic_load_explicit(beacon + (start >> 63), memory_order_acquire);
+    uint64_t end = sh_now_ns();
+    if (flash == neighbour->beacon_seen) return;
+    neighbour->beacon_seen = flash;
+    bool far = end - start > start - before + FAR_NS;
+    if (far && neighbour->farness < FARNESS_MOST) neighbour->farness++;
+    if (!far && neighbour->farness > 0) neighbour->farness--;
+}
+
+void sh_distance_write_long(sh_shm *shm, int reader_seat, char *to, const char *from, size_t bytes) {
+    sh_neighbour *reader = &shm->neighbours[reader_seat];
+    if (reader->bytes_to_sounding < bytes) {
+        sound(shm, reader_seat);
+        reader->bytes_to_sounding = sh_max(SOUNDING_EVERY_BYTES, bytes);
+    }
+    reader->bytes_to_sounding -= bytes;
+    size_t force = KNOB(NT, 2);
+    if ((force == 2 ? 2 * reader->farness > FARNESS_MOST : force) && (uintptr_t)to % SH_LINE_BYTES == 0)
+        sh_copy_around_caches(to, from, bytes);
+    else
+        sh_copy_long(to, from, bytes);
+    sh_distance_flash(shm);
+}

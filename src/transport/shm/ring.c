@@ -1,0 +1,61 @@
+#include "transport/shm/ring.h"
+
+#include "base/knob.h"
+
+_Static_assert(sizeof(sh_slot) == SH_LINE_BYTES, "a slot is one cache line");
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "a slot's head is the start of its frame");
+
+static size_t ring_number(const sh_shm *shm, int receiver_seat, int index) {
+    return (size_t)receiver_seat * (size_t)shm->rings_a_rank + (size_t)index;
+}
+
+void sh_ring_start_writing(sh_shm *shm, int seat, int index) {
+    size_t number = ring_number(shm, seat, index);
+    shm->neighbours[seat].writer = (sh_ring_writer){.ring = &shm->rings[number],
+                                                    .data = shm->ring_data + number * shm->ring_data_bytes,
+                                                    .slots_free_to = SH_RING_SLOTS,
+                                                    .data_free_to = shm->ring_data_bytes};
+}
+
+void sh_ring_start_reading(sh_shm *shm, int seat, int peer, int index) {
+    size_t number = ring_number(shm, shm->seat, index);
+    sh_ring_reader *reader = &shm->readers[shm->reader_count++];
+    *reader = (sh_ring_reader){.ring = &shm->rings[number],
+                               .data = shm->ring_data + number * shm->ring_data_bytes,
+                               .seat = seat,
+                               .peer = peer};
+    shm->neighbours[seat].reader = reader;
+}
+
+bool sh_ring_refresh(const sh_shm *shm, sh_ring_writer *writer) {
+    uint64_t credit = atomic_load_explicit(&writer->ring->credit, memory_order_acquire);
+    writer->slots_free_to = (uint32_t)credit + SH_RING_SLOTS;
+    writer->data_free_to = (uint32_t)(credit >> 32) + shm->ring_data_bytes;
+    return writer->slots != writer->slots_free_to;
+}
+
+/* The receiver starts on a piece once it is whole, so a message's first and last pieces are not overlapped: they grow
+ * from the start of the message and shrink towards its end. */
+static size_t piece_bytes(size_t offset, size_t left) {
+    size_t least = KNOB(PLEAST, SH_WHOLE_BYTES), most = KNOB(PMOST, 32 * SH_KIB);
+    size_t piece = sh_clamp(sh_min(offset, left / 2), least, most) / SH_WHOLE_BYTES * SH_WHOLE_BYTES;
+    return sh_min(piece, left);
+}
+
+static bool is_free(const sh_ring_writer *writer, uint32_t end) { return (int32_t)(writer->data_free_to - end) >= 0; }
+
+ptrdiff_t sh_ring_write_data(sh_shm *shm, int seat, sh_slot *slot, const sh_view *view, size_t offset, size_t bytes) {
+    sh_ring_writer *writer = &shm->neighbours[seat].writer;
+    uint32_t piece = (uint32_t)piece_bytes(offset, bytes), mask = shm->ring_data_bytes - 1;
+    uint32_t room = (uint32_t)sh_round_up(piece, SH_LINE_BYTES), start = writer->position;
+    if ((start & mask) + room > shm->ring_data_bytes) start = (start | mask) + 1;
+    if (!is_free(writer, start + room)) {
+        sh_ring_refresh(shm, writer);
+        if (!is_free(writer, start + room)) return SH_NO_ROOM;
+    }
+    sh_distance_write(shm, seat, writer->data + (start & mask), view, offset, piece);
+    writer->position = start + room;
+    slot->position = start;
+    slot->bytes = piece;
+    return (ptrdiff_t)piece;
+}
