@@ -59,7 +59,7 @@ static inline size_t sh_share_bytes(int members) {
 /* An allreduce that shares out the folding does so a segment at a time. Returns the size of the longest share. */
 static inline size_t sh_plan_segments(sh_plan *plan, int members) {
     plan->chunk_bytes = sh_chunk_bytes(plan->call, sh_share_bytes(members) * (size_t)members);
-    return sh_shares((sh_span){0, sh_longest_chunk_bytes(plan)}, sh_element_bytes(plan->call), members, 0, 1).bytes;
+    return sh_shares((sh_span){0, sh_longest_chunk_bytes(plan)}, sh_unit_bytes(plan->call), members, 0, 1).bytes;
 }
 
 /* Follows the transfers with the peer of that index, and waits where they fill a window. */

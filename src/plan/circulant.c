@@ -23,7 +23,7 @@ typedef struct halving {
 static sh_span blocks(const sh_plan *plan, int first, int end) {
     const sh_collective *call = plan->call;
     if (call->kind != SH_ALLREDUCE) return sh_blocks(call, first, end);
-    return sh_shares(sh_turn_chunk(plan), sh_element_bytes(call), sh_places(call), first, end);
+    return sh_shares(sh_turn_chunk(plan), sh_unit_bytes(call), sh_places(call), first, end);
 }
 
 static arc arc_from(const sh_plan *plan, int distance, int count) {

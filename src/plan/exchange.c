@@ -99,7 +99,7 @@ static sh_span piece(const sh_plan *plan, int place) {
     const sh_collective *call = plan->call;
     sh_span chunk = sh_chunk(sh_input_block_bytes(call, place), plan->chunk_bytes, plan->turn);
     if (call->kind != SH_ALLREDUCE) return chunk;
-    return sh_shares(chunk, sh_element_bytes(call), sh_places(call), place, place + 1);
+    return sh_shares(chunk, sh_unit_bytes(call), sh_places(call), place, place + 1);
 }
 
 static sh_region own_operand_for(const sh_plan *plan, int place) {

@@ -119,6 +119,10 @@ static bool gains_from_leaders(const sh_collective *call) {
 const sh_algorithm *sh_plan_select(const sh_collective *call) {
     const sh_team *team = call->team;
     bool automatic = call->fan_out == SH_FAN_OUT_AUTOMATIC;
+    if (automatic && team->board_bytes && !team->host_of && !team->first_side) {
+        const sh_algorithm *on_boards = sh_board_select(call);
+        if (on_boards) return on_boards;
+    }
     if (idle_applies(call)) return &idle;
     if (team->first_side && sh_across_sides.applies(call)) return &sh_across_sides;
     if (!automatic && sh_kind_has_root(call->kind)) return or_else(call, &sh_given_tree, &sh_flat_tree);
