@@ -1,0 +1,60 @@
+#include "core/job.h"
+
+#include "base/memory.h"
+
+sh_rank *self;
+sh_group *world;
+int me, ranks;
+const sh_caller CALLER = {.name = "the test"};
+
+int job_join(void **state) {
+    (void)state;
+    assert_ok(sh_process_join(&self));
+    world = self->world;
+    me = self->job.rank;
+    ranks = self->job.size;
+    return 0;
+}
+
+int job_leave(void **state) {
+    (void)state;
+    return sh_process_leave(&CALLER) != SHOAL_OK;
+}
+
+sh_group *fresh_group(void) { return sh_group_create(self, world->members, sh_group_next_context(world)); }
+
+void barrier(sh_group *group) {
+    assert_ok(sh_operation_run(&(sh_operation){.arguments.shape.kind = SH_BARRIER}, group, &CALLER));
+}
+
+void send_number(sh_group *group, int peer, int tag, int64_t number) {
+    sh_view view = sh_view_of_bytes(&number, sizeof number);
+    assert_ok(sh_send(group, &CALLER, peer, tag, &view, SH_SEND_STANDARD));
+}
+
+int64_t receive_number(sh_group *group, int peer, int tag) {
+    int64_t number = -1;
+    sh_view view = sh_view_of_bytes(&number, sizeof number);
+    assert_ok(sh_receive(group, &CALLER, peer, tag, &view, NULL));
+    return number;
+}
+
+shoal_status finish(sh_request *request) { return sh_wait_and_finish(self, &CALLER, request); }
+
+static uint64_t pattern(size_t word, uint64_t seed) {
+    return (word + 1) * 0x9e3779b97f4a7c15 + seed * 0x0101010101010101;
+}
+
+sh_view patterned(size_t bytes, uint64_t seed) {
+    size_t count = sh_divide_up(bytes, sizeof(uint64_t));
+    uint64_t *words = sh_allocate(count * sizeof *words);
+    for (size_t word = 0; word < count; word++) words[word] = pattern(word, seed);
+    return sh_view_of_bytes(words, bytes);
+}
+
+void assert_patterned(const void *data, size_t bytes, uint64_t seed) {
+    sh_view expected = patterned(bytes, seed);
+    bool same = memcmp(data, expected.base, bytes) == 0;
+    free(expected.base);
+    if (!same) fail_msg("rank %d: %zu bytes are not those of seed %llu", me, bytes, (unsigned long long)seed);
+}

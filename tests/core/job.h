@@ -1,0 +1,34 @@
+/* What the core's tests share. Each is a cmocka program that every rank of a job runs. */
+#ifndef SH_TESTS_CORE_JOB_H
+#define SH_TESTS_CORE_JOB_H
+
+#include "core/message.h"
+#include "core/operation.h"
+#include "core/rank.h"
+#include "support/test.h"
+
+extern sh_rank *self;
+extern sh_group *world;
+extern int me, ranks;
+extern const sh_caller CALLER;
+
+int job_join(void **state);
+int job_leave(void **state);
+
+#define assert_ok(call)                                                     \
+    do {                                                                    \
+        if ((call) != SHOAL_OK) fail_msg("%s: %s", #call, sh_error_text()); \
+    } while (0)
+
+/* A new group of every rank. */
+sh_group *fresh_group(void);
+void barrier(sh_group *group);
+void send_number(sh_group *group, int peer, int tag, int64_t number);
+int64_t receive_number(sh_group *group, int peer, int tag);
+shoal_status finish(sh_request *request);
+
+/* Bytes that depend on the seed and on their place. The view's base is for free. */
+sh_view patterned(size_t bytes, uint64_t seed);
+void assert_patterned(const void *data, size_t bytes, uint64_t seed);
+
+#endif

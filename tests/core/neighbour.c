@@ -1,0 +1,99 @@
+/* A rank's use of the machine: memory under a flood, and processor time while it waits. */
+#include "base/memory.h"
+#include "core/job.h"
+#include "core/post.h"
+
+#include <sys/resource.h>
+#include <time.h>
+
+enum { FLOOD = 1, LATER = 2, MESSAGE_BYTES = 1024 };
+
+/* A sanitizer's own memory would drown the figure, so under one the flood only has to pass the budget. */
+#ifdef __SANITIZE_ADDRESS__
+enum { MESSAGES = 60000, MEASURES_MEMORY = 0 };
+#else
+enum { MESSAGES = 1000000, MEASURES_MEMORY = 1 };
+#endif
+
+static void assert_memory_is_bounded(void) {
+    struct rusage usage;
+    getrusage(RUSAGE_SELF, &usage);
+    if (MEASURES_MEMORY) assert_in_range(usage.ru_maxrss, 1, 128 * 1024);
+}
+
+static void slows_a_blocking_flood_while_the_receiver_polls_for_something_else(void **state) {
+    (void)state;
+    int64_t message[MESSAGE_BYTES / sizeof(int64_t)] = {0};
+    sh_view view = sh_view_of_bytes(message, sizeof message);
+    sh_envelope envelope;
+    const sh_queue *queue = &self->post->unexpected;
+    /* The sender is waiting once the newest message is an offer. */
+    while (me == 1 &&
+           !(queue->oldest && queue->entries[queue->entries[queue->oldest].by_age.previous].arrival.handle)) {
+        sh_poll(self);
+        assert_false(sh_probe_now(world, 0, LATER, &envelope, NULL));
+    }
+    for (int64_t index = 0; index < MESSAGES; index++) {
+        message[0] = me == 0 ? index : -1;
+        if (me == 0) assert_ok(sh_send(world, &CALLER, 1, FLOOD, &view, SH_SEND_STANDARD));
+        if (me == 1) assert_ok(sh_receive(world, &CALLER, 0, FLOOD, &view, NULL));
+        assert_int_equal(message[0], index);
+    }
+    if (me == 0) send_number(world, 1, LATER, 1);
+    if (me == 1) assert_int_equal(receive_number(world, 0, LATER), 1);
+    assert_memory_is_bounded();
+}
+
+static void delivers_a_later_message_from_behind_a_flood_of_started_sends(void **state) {
+    (void)state;
+    /* Message k is the kilobyte that starts at number k. */
+    size_t count = me == 0 ? MESSAGES : 0;
+    int64_t *numbers = sh_allocate_zeroed(count + MESSAGE_BYTES, sizeof *numbers);
+    sh_transfer *sends = sh_allocate(count * sizeof *sends);
+    for (size_t index = 0; index < count; index++) numbers[index] = (int64_t)index;
+    for (size_t index = 0; index < count; index++)
+        sh_send_start(&sends[index], world, 1, FLOOD, &(sh_view){(char *)&numbers[index], NULL, MESSAGE_BYTES},
+                      SH_SEND_STANDARD);
+    if (me == 0) send_number(world, 1, LATER, 2);
+    for (size_t index = 0; index < count; index++) assert_ok(finish(&sends[index].request));
+    if (me == 1) {
+        assert_int_equal(receive_number(world, 0, LATER), 2);
+        enum { WINDOW = 200 };
+        static int64_t messages[WINDOW][MESSAGE_BYTES / sizeof(int64_t)];
+        static sh_transfer receives[WINDOW];
+        for (int first = 0; first < MESSAGES; first += WINDOW) {
+            for (int at = 0; at < WINDOW; at++)
+                sh_receive_start(&receives[at], world, 0, FLOOD, &(sh_view){(char *)messages[at], NULL, MESSAGE_BYTES});
+            for (int at = 0; at < WINDOW; at++) {
+                assert_ok(finish(&receives[at].request));
+                assert_int_equal(messages[at][0], first + at);
+            }
+        }
+        assert_memory_is_bounded();
+    }
+    free(sends);
+    free(numbers);
+}
+
+static uint64_t processor_ns(void) {
+    struct timespec used;
+    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used);
+    return (uint64_t)used.tv_sec * SH_SECOND_NS + (uint64_t)used.tv_nsec;
+}
+
+static void sleeps_through_a_long_wait(void **state) {
+    (void)state;
+    barrier(world);
+    uint64_t began_ns = sh_now_ns(), used_ns = processor_ns();
+    if (me == 0) nanosleep(&(struct timespec){.tv_sec = 1, .tv_nsec = 500000000}, NULL);
+    barrier(world);
+    assert_in_range(processor_ns() - used_ns, 0, (sh_now_ns() - began_ns) / 50);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(sleeps_through_a_long_wait),
+        cmocka_unit_test(slows_a_blocking_flood_while_the_receiver_polls_for_something_else),
+        cmocka_unit_test(delivers_a_later_message_from_behind_a_flood_of_started_sends)};
+    return cmocka_run_group_tests(tests, job_join, job_leave);
+}
