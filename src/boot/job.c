@@ -1,10 +1,19 @@
 #include "boot/job.h"
 
+#include "base/memory.h"
+#include "boot/assembly.h"
+
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
 #include <unistd.h>
+
+#define ADDRESS_NAME "shoal.address"
+
+enum { MOST_DRAINING_MS = 1000 };
 
 static shoal_status sit_down(sh_job *job, sh_roster *roster, int descriptor, int seat) {
     if (seat < 0 || seat >= roster->seat_count)
@@ -33,19 +42,83 @@ shoal_status sh_job_take_seat(sh_job *job, int descriptor, int seat) {
     return status;
 }
 
-shoal_status sh_job_join(sh_job *job) {
-    int descriptor, seat = 0;
-    const char *place = getenv(SH_ROSTER_VARIABLE);
-    if (!place) {
-        sh_roster *roster;
-        SH_TRY(sh_roster_create(1, 1, &descriptor, &roster));
-        sh_roster_unmap(roster);
-    } else if (sscanf(place, "%d,%d", &descriptor, &seat) != 2) {
-        return sh_fail(SHOAL_INVALID, "%s is \"%s\"; only the launcher sets it", SH_ROSTER_VARIABLE, place);
-    }
-    SH_TRY(sh_job_take_seat(job, descriptor, seat));
+static shoal_status take_seat_and_close(sh_job *job, int descriptor, int seat) {
+    shoal_status status = sh_job_take_seat(job, descriptor, seat);
     close(descriptor);
+    return status;
+}
+
+static shoal_status join_alone(sh_job *job) {
+    int descriptor;
+    sh_roster *roster;
+    SH_TRY(sh_roster_create(1, 1, &descriptor, &roster));
+    sh_roster_unmap(roster);
+    return take_seat_and_close(job, descriptor, 0);
+}
+
+static shoal_status join_own_launcher(sh_job *job, const char *place) {
+    int descriptor, seat, holder;
+    if (sscanf(place, "%d,%d,%d", &descriptor, &seat, &holder) != 3)
+        return sh_fail(SHOAL_INVALID, "%s is \"%s\"; only the launcher sets it", SH_ROSTER_VARIABLE, place);
+    shoal_status status = sh_job_take_seat(job, descriptor, seat);
+    if (status == SHOAL_OK) close(descriptor);
+    if (status != SHOAL_SYSTEM) return status;
+    /* A program in between has closed the descriptor, as Python's subprocess does. */
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/fd/%d", holder, descriptor);
+    descriptor = open(path, O_RDWR | O_CLOEXEC | O_NOCTTY);
+    return descriptor < 0 ? status : take_seat_and_close(job, descriptor, seat);
+}
+
+/* Takes `hosts` over. */
+static void map_out_hosts(sh_job *job, int *hosts) {
+    int *taken = sh_allocate_zeroed((size_t)job->size, sizeof *taken);
+    job->hosts = hosts;
+    job->seats = sh_allocate_zeroed((size_t)job->size, sizeof *job->seats);
+    for (int rank = 0; rank < job->size; rank++) {
+        job->seats[rank] = taken[hosts[rank]]++;
+        if (hosts[rank] == job->host_count) job->host_count++;
+    }
+    free(taken);
+}
+
+/* A launcher stops reading a job's output when it aborts it, so the reason must have left the pipe by then. */
+static void abort_through(sh_launcher *launcher, int exit_code) {
+    struct stat file;
+    bool is_pipe = fstat(STDERR_FILENO, &file) == 0 && S_ISFIFO(file.st_mode);
+    for (int waited_ms = 0, unread; is_pipe && waited_ms < MOST_DRAINING_MS; waited_ms++) {
+        if (ioctl(STDERR_FILENO, FIONREAD, &unread) != 0 || unread == 0) break;
+        usleep(1000);
+    }
+    launcher->calls->abort(launcher, exit_code);
+}
+
+static shoal_status join_other_launcher(sh_job *job, sh_launcher *launcher) {
+    int descriptor, seat, *hosts = NULL;
+    shoal_status status = sh_assemble(launcher, &descriptor, &seat, &hosts);
+    if (status == SHOAL_OK) status = take_seat_and_close(job, descriptor, seat);
+    if (status != SHOAL_OK) {
+        /* The others are waiting in a fence, and not every launcher ends them when this rank exits. */
+        sh_say("rank %d cannot join its job: %s", launcher->rank, sh_error_text());
+        abort_through(launcher, EXIT_FAILURE);
+        free(launcher);
+        free(hosts);
+        return status;
+    }
+    int program = sh_number_in_environment(SH_PROGRAM_VARIABLE);
+    job->program = program < 0 ? launcher->program : program;
+    job->size = launcher->size;
+    job->launcher = launcher;
+    if (hosts) map_out_hosts(job, hosts);
     return SHOAL_OK;
+}
+
+shoal_status sh_job_join(sh_job *job) {
+    const char *place = getenv(SH_ROSTER_VARIABLE);
+    if (place) return join_own_launcher(job, place);
+    sh_launcher *launcher;
+    SH_TRY(sh_launcher_open(&launcher));
+    return launcher ? join_other_launcher(job, launcher) : join_alone(job);
 }
 
 shoal_status sh_job_publish(sh_job *job, const void *address, size_t bytes) {
@@ -54,11 +127,17 @@ shoal_status sh_job_publish(sh_job *job, const void *address, size_t bytes) {
                        SH_ADDRESS_BYTES);
     memcpy(sh_roster_address(job->roster, job->seat), address, bytes);
     atomic_store_explicit(&job->roster->seats[job->seat].address_bytes, (uint32_t)bytes, memory_order_release);
-    return SHOAL_OK;
+    if (!job->hosts) return SHOAL_OK;
+    SH_TRY(job->launcher->calls->put(job->launcher, ADDRESS_NAME, address, bytes));
+    return job->launcher->calls->fence(job->launcher);
 }
 
 shoal_status sh_job_look_up(sh_job *job, int rank, void *address, size_t *bytes) {
     int seat = sh_job_seat_of(job, rank);
+    if (seat == SH_ELSEWHERE) {
+        *bytes = SH_ADDRESS_BYTES;
+        return job->launcher->calls->get(job->launcher, rank, ADDRESS_NAME, address, bytes);
+    }
     *bytes = atomic_load_explicit(&job->roster->seats[seat].address_bytes, memory_order_acquire);
     memcpy(address, sh_roster_address(job->roster, seat), *bytes);
     return SHOAL_OK;
@@ -68,12 +147,19 @@ void sh_job_leave(sh_job *job) {
     atomic_store_explicit(&job->roster->seats[job->seat].standing, SH_FINALIZED, memory_order_release);
     sh_roster_unmap(job->roster);
     close(job->descriptor);
+    if (job->launcher) job->launcher->calls->finalize(job->launcher);
+    free(job->launcher);
+    free(job->hosts);
+    free(job->seats);
 }
 
 void sh_job_abort(sh_job *job, int exit_code) {
     sh_seat *seat = &job->roster->seats[job->seat];
+    /* Only eight bits reach the shell, and a code such as 256 must not turn into success. */
+    exit_code = exit_code && !(exit_code & 0xff) ? EXIT_FAILURE : exit_code & 0xff;
     fflush(NULL);
     seat->exit_code = exit_code;
     atomic_store_explicit(&seat->standing, SH_ABORTED, memory_order_release);
+    if (job->launcher) abort_through(job->launcher, exit_code);
     _exit(exit_code);
 }

@@ -4,9 +4,6 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-/* "shoal" and a number, raised with any change to the roster or to what lies beyond it. */
-#define SH_ROSTER_FORMAT 0x73686f616c000001
-
 size_t sh_roster_bytes(int seat_count) {
     return sh_round_up(sizeof(sh_roster) + (size_t)seat_count * (sizeof(sh_seat) + SH_ADDRESS_BYTES), 2 * SH_MIB);
 }

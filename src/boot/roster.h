@@ -11,6 +11,9 @@
 /* How a rank finds its place: "DESCRIPTOR,SEAT,PROCESS", where PROCESS holds the descriptor too. */
 #define SH_ROSTER_VARIABLE "SHOAL_JOB"
 
+/* "shoal" and a number, raised with any change to the roster or to what lies beyond it. */
+#define SH_ROSTER_FORMAT 0x73686f616c000001
+
 enum { SH_KEY_BYTES = 32, SH_ADDRESS_BYTES = 4096, SH_UNBOUND = -1 };
 
 typedef enum sh_standing {

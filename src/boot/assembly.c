@@ -1,0 +1,205 @@
+/* Ranks are on one host if they can pass each other a descriptor, whatever the launcher or the host's name says.
+ *
+ *   1. Rank 0 puts the job's key, and a name for its sockets.                                                  Fence.
+ *   2. On each host the rank that binds the name is the usher. The others connect to it and greet.             Fence.
+ *   3. The usher has every greeting now. It makes the roster and sends it round. On a single host, that is all.
+ *   4. The lowest rank of each host puts the list of its ranks.                                                Fence.
+ *   5. Each usher gets the list of rank 0's host, then that of the lowest rank not yet listed, and so on, and sends
+ *      the outcome round.
+ *
+ * So a rank gets one value from the launcher, and an usher one more for each host. */
+#include "boot/assembly.h"
+
+#include "base/memory.h"
+#include "boot/cpus.h"
+#include "boot/neighbours.h"
+#include "boot/roster.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#define CHARTER_NAME "shoal.charter"
+#define MEMBERS_NAME "shoal.members"
+
+enum { UNLISTED = -1 };
+
+typedef struct charter {
+    uint64_t format;
+    uint64_t socket_name; /* drawn apart from the key, since any user can read it */
+    uint8_t key[SH_KEY_BYTES];
+} charter;
+
+typedef struct greeting {
+    int32_t rank;
+    cpu_set_t allowed;
+} greeting;
+
+typedef struct guest {
+    greeting greeting;
+    int socket; /* SH_NO_DESCRIPTOR for the usher itself */
+} guest;
+
+typedef struct assembly {
+    sh_launcher *launcher;
+    charter charter;
+    bool is_usher;
+    int socket;    /* the usher's listens; another's leads to the usher */
+    guest *guests; /* the usher's, by seat */
+    size_t guest_count, guest_capacity;
+    sh_roster *roster;
+    int descriptor, seat;
+    int *hosts;
+} assembly;
+
+static shoal_status share_charter(assembly *self) {
+    sh_launcher *launcher = self->launcher;
+    size_t bytes = sizeof self->charter;
+    if (launcher->rank == 0) {
+        if (getentropy(&self->charter, bytes) != 0) return sh_fail_system("cannot draw the job's key");
+        self->charter.format = SH_ROSTER_FORMAT;
+        SH_TRY(launcher->calls->put(launcher, CHARTER_NAME, &self->charter, bytes));
+    }
+    SH_TRY(launcher->calls->fence(launcher));
+    SH_TRY(launcher->calls->get(launcher, 0, CHARTER_NAME, &self->charter, &bytes));
+    if (bytes == sizeof self->charter && self->charter.format == SH_ROSTER_FORMAT) return SHOAL_OK;
+    return sh_fail(SHOAL_UNSUPPORTED, "rank 0 and rank %d use different releases of Shoal", launcher->rank);
+}
+
+static void add_guest(assembly *self, const guest *newcomer) {
+    self->guests = sh_grow(self->guests, &self->guest_capacity, self->guest_count + 1, sizeof(guest));
+    self->guests[self->guest_count++] = *newcomer;
+}
+
+static shoal_status meet(assembly *self) {
+    guest me = {{.rank = self->launcher->rank, .allowed = sh_cpus_allowed()}, SH_NO_DESCRIPTOR};
+    SH_TRY(sh_neighbours_meet(self->charter.socket_name, &self->socket, &self->is_usher));
+    if (self->is_usher)
+        add_guest(self, &me);
+    else
+        SH_TRY(sh_neighbours_send(self->socket, &me.greeting, sizeof me.greeting, SH_NO_DESCRIPTOR));
+    return self->launcher->calls->fence(self->launcher);
+}
+
+static int by_rank(const void *left, const void *right) {
+    int32_t first = ((const guest *)left)->greeting.rank, second = ((const guest *)right)->greeting.rank;
+    return (first > second) - (first < second);
+}
+
+static shoal_status admit_guests(assembly *self) {
+    for (guest next;;) {
+        SH_TRY(sh_neighbours_accept(self->socket, &next.greeting, sizeof next.greeting, &next.socket));
+        if (next.socket == SH_NO_DESCRIPTOR) break;
+        add_guest(self, &next);
+    }
+    qsort(self->guests, self->guest_count, sizeof(guest), by_rank);
+    return SHOAL_OK;
+}
+
+static int cpus_of_guests(const assembly *self) {
+    cpu_set_t all;
+    CPU_ZERO(&all);
+    for (size_t i = 0; i < self->guest_count; i++) CPU_OR(&all, &all, &self->guests[i].greeting.allowed);
+    return sh_cpus_usable(&all);
+}
+
+static int only_cpu(const cpu_set_t *allowed) {
+    if (CPU_COUNT(allowed) != 1) return SH_UNBOUND;
+    size_t cpu = 0;
+    while (!CPU_ISSET(cpu, allowed)) cpu++;
+    return (int)cpu;
+}
+
+static shoal_status hand_out_seats(assembly *self) {
+    SH_TRY(admit_guests(self));
+    int count = (int)self->guest_count;
+    SH_TRY(sh_roster_create(count, cpus_of_guests(self), &self->descriptor, &self->roster));
+    memcpy(self->roster->key, self->charter.key, SH_KEY_BYTES);
+    for (int seat = 0; seat < count; seat++) {
+        self->roster->seats[seat].rank = self->guests[seat].greeting.rank;
+        self->roster->seats[seat].cpu = only_cpu(&self->guests[seat].greeting.allowed);
+    }
+    for (int seat = 0; seat < count; seat++) {
+        if (self->guests[seat].socket == SH_NO_DESCRIPTOR)
+            self->seat = seat;
+        else
+            SH_TRY(sh_neighbours_send(self->guests[seat].socket, &seat, sizeof seat, self->descriptor));
+    }
+    return SHOAL_OK;
+}
+
+static shoal_status receive_seat(assembly *self) {
+    SH_TRY(sh_neighbours_receive(self->socket, &self->seat, sizeof self->seat, &self->descriptor));
+    return sh_roster_map(self->descriptor, &self->roster);
+}
+
+static shoal_status list_members(assembly *self) {
+    size_t count = (size_t)self->roster->seat_count;
+    int32_t *ranks = sh_allocate_zeroed(count, sizeof *ranks);
+    for (size_t seat = 0; seat < count; seat++) ranks[seat] = self->roster->seats[seat].rank;
+    shoal_status status = self->launcher->calls->put(self->launcher, MEMBERS_NAME, ranks, count * sizeof *ranks);
+    free(ranks);
+    return status;
+}
+
+/* `ranks` is scratch, with room for the whole job. */
+static shoal_status read_lists(assembly *self, int32_t *ranks) {
+    int size = self->launcher->size, host = 0;
+    for (int rank = 0; rank < size; rank++) self->hosts[rank] = UNLISTED;
+    for (int lowest = 0; lowest < size; lowest++) {
+        if (self->hosts[lowest] != UNLISTED) continue;
+        size_t bytes = (size_t)size * sizeof *ranks;
+        SH_TRY(self->launcher->calls->get(self->launcher, lowest, MEMBERS_NAME, ranks, &bytes));
+        for (size_t i = 0; i < bytes / sizeof *ranks; i++) {
+            if (ranks[i] < lowest || ranks[i] >= size || self->hosts[ranks[i]] != UNLISTED)
+                return sh_fail(SHOAL_SYSTEM, "the host of rank %d claims rank %d, which is not there", lowest,
+                               ranks[i]);
+            self->hosts[ranks[i]] = host;
+        }
+        if (self->hosts[lowest] != host++) return sh_fail(SHOAL_SYSTEM, "rank %d is on no host", lowest);
+    }
+    return SHOAL_OK;
+}
+
+static shoal_status find_hosts(assembly *self) {
+    size_t bytes = (size_t)self->launcher->size * sizeof *self->hosts;
+    self->hosts = sh_allocate(bytes);
+    if (self->seat == 0) SH_TRY(list_members(self));
+    SH_TRY(self->launcher->calls->fence(self->launcher));
+    if (!self->is_usher) return sh_neighbours_receive(self->socket, self->hosts, bytes, NULL);
+    int32_t *ranks = sh_allocate(bytes);
+    shoal_status status = read_lists(self, ranks);
+    free(ranks);
+    for (size_t seat = 0; seat < self->guest_count && status == SHOAL_OK; seat++)
+        if (self->guests[seat].socket != SH_NO_DESCRIPTOR)
+            status = sh_neighbours_send(self->guests[seat].socket, self->hosts, bytes, SH_NO_DESCRIPTOR);
+    return status;
+}
+
+static shoal_status assemble(assembly *self) {
+    SH_TRY(share_charter(self));
+    SH_TRY(meet(self));
+    SH_TRY(self->is_usher ? hand_out_seats(self) : receive_seat(self));
+    return self->roster->seat_count == self->launcher->size ? SHOAL_OK : find_hosts(self);
+}
+
+static void close_if_open(int descriptor) {
+    if (descriptor != SH_NO_DESCRIPTOR) close(descriptor);
+}
+
+shoal_status sh_assemble(sh_launcher *launcher, int *descriptor, int *seat, int **hosts) {
+    assembly self = {.launcher = launcher, .socket = SH_NO_DESCRIPTOR, .descriptor = SH_NO_DESCRIPTOR};
+    shoal_status status = assemble(&self);
+    for (size_t i = 0; i < self.guest_count; i++) close_if_open(self.guests[i].socket);
+    close_if_open(self.socket);
+    free(self.guests);
+    sh_roster_unmap(self.roster);
+    if (status != SHOAL_OK) {
+        close_if_open(self.descriptor);
+        free(self.hosts);
+        return status;
+    }
+    *descriptor = self.descriptor;
+    *seat = self.seat;
+    *hosts = self.hosts;
+    return SHOAL_OK;
+}

@@ -1,0 +1,51 @@
+/* Another launcher than Shoal's, seen as a store of values by rank and name. A value that one rank has put can be got
+ * by any other once both have passed the next fence. */
+#ifndef SH_BOOT_LAUNCHER_H
+#define SH_BOOT_LAUNCHER_H
+
+#include "base/status.h"
+
+#include <limits.h>
+#include <stdlib.h>
+
+/* Set by a hand-over, whose engine sees a single program: the place of this rank's own on the launch line. */
+#define SH_PROGRAM_VARIABLE "SHOAL_JOB_PROGRAM"
+
+typedef struct sh_launcher sh_launcher;
+
+typedef struct sh_launcher_calls {
+    shoal_status (*put)(sh_launcher *launcher, const char *name, const void *value, size_t bytes);
+    shoal_status (*fence)(sh_launcher *launcher);
+    /* `*bytes` is the room in `value`, and becomes its length. A value that is missing or too long is an error. */
+    shoal_status (*get)(sh_launcher *launcher, int rank, const char *name, void *value, size_t *bytes);
+    /* Asks for every rank to be ended. */
+    void (*abort)(sh_launcher *launcher, int exit_code);
+    /* Says that this rank has finished in good order. */
+    void (*finalize)(sh_launcher *launcher);
+} sh_launcher_calls;
+
+/* Each kind begins with this, and is released with free. */
+struct sh_launcher {
+    const sh_launcher_calls *calls;
+    int rank, size, program;
+};
+
+/* Connects to the launcher that the environment names; null where it names none. It is an error to be one of several
+ * tasks of a launcher that speaks neither protocol. */
+shoal_status sh_launcher_open(sh_launcher **launcher);
+
+/* The PMI-1 wire protocol, on a socket that it takes over. */
+shoal_status sh_pmi_open(int socket, int rank, int size, sh_launcher **launcher);
+
+shoal_status sh_pmix_open(sh_launcher **launcher);
+
+/* The value of a variable that holds a whole number from zero up, or else -1. */
+static inline int sh_number_in_environment(const char *name) {
+    const char *text = getenv(name);
+    if (!text) return -1;
+    char *end;
+    long number = strtol(text, &end, 10);
+    return end == text || *end || number < 0 || number > INT_MAX ? -1 : (int)number;
+}
+
+#endif

@@ -1,0 +1,22 @@
+/* Unix sockets between the ranks of a job that share a host. The socket's name is abstract, so it leaves no file, and
+ * it reaches as far as a network namespace does. Both ends check that the other is of the same user. */
+#ifndef SH_BOOT_NEIGHBOURS_H
+#define SH_BOOT_NEIGHBOURS_H
+
+#include "base/status.h"
+
+enum { SH_NO_DESCRIPTOR = -1 };
+
+/* The first rank to call this with a job's `name` gets a listening socket, and `*first` is true. The others get a
+ * connection to it, without waiting for it to be accepted. */
+shoal_status sh_neighbours_meet(uint64_t name, int *socket, bool *first);
+
+/* Takes the next connection of this user on which `bytes` of greeting have already arrived, and reads that. Any other
+ * is dropped. `*socket` is SH_NO_DESCRIPTOR once none is left. */
+shoal_status sh_neighbours_accept(int listener, void *greeting, size_t bytes, int *socket);
+
+/* Both move all of the bytes, and a descriptor with them unless that is SH_NO_DESCRIPTOR or null. */
+shoal_status sh_neighbours_send(int socket, const void *data, size_t bytes, int descriptor);
+shoal_status sh_neighbours_receive(int socket, void *data, size_t bytes, int *descriptor);
+
+#endif

@@ -1,0 +1,128 @@
+/* PMIx, through the library that the machine has, loaded when a job first needs it and never unloaded. It uses only
+ * calls and structures that have been the same since PMIx 2, so one build serves every release. */
+#include "boot/launcher.h"
+
+#define REMEDY "or start the job through PMI-1: srun --mpi=pmi2, or mpiexec.hydra"
+
+#ifdef SH_HAVE_PMIX
+
+#include "base/memory.h"
+
+#include <dlfcn.h>
+#include <pmix.h>
+#include <string.h>
+
+typedef struct pmix {
+    sh_launcher launcher;
+    pmix_proc_t process;
+    __typeof__(PMIx_Init) *init;
+    __typeof__(PMIx_Put) *put;
+    __typeof__(PMIx_Commit) *commit;
+    __typeof__(PMIx_Fence) *fence;
+    __typeof__(PMIx_Get) *get;
+    __typeof__(PMIx_Abort) *abort;
+    __typeof__(PMIx_Finalize) *finalize;
+    __typeof__(PMIx_Error_string) *error_string;
+} pmix;
+
+static pmix *pmix_of(sh_launcher *launcher) { return SH_CONTAINER_OF(launcher, pmix, launcher); }
+
+static shoal_status check(const pmix *self, const char *call, pmix_status_t status) {
+    return status == PMIX_SUCCESS ? SHOAL_OK : sh_fail(SHOAL_SYSTEM, "%s failed: %s", call, self->error_string(status));
+}
+
+static shoal_status put(sh_launcher *launcher, const char *name, const void *value, size_t bytes) {
+    pmix *self = pmix_of(launcher);
+    pmix_value_t object = {.type = PMIX_BYTE_OBJECT, .data.bo = {(char *)value, bytes}};
+    SH_TRY(check(self, "PMIx_Put", self->put(PMIX_GLOBAL, name, &object)));
+    return check(self, "PMIx_Commit", self->commit());
+}
+
+static shoal_status fence(sh_launcher *launcher) {
+    /* The servers exchange the values now. Left to fetch on demand, one that has seen a rank's earlier values may
+     * answer from those. */
+    pmix_info_t collect = {.key = PMIX_COLLECT_DATA, .value = {.type = PMIX_BOOL, .data.flag = true}};
+    pmix *self = pmix_of(launcher);
+    return check(self, "PMIx_Fence", self->fence(NULL, 0, &collect, 1));
+}
+
+static shoal_status fetch(pmix *self, pmix_rank_t rank, const char *name, pmix_data_type_t type, pmix_value_t **value) {
+    pmix_proc_t owner = self->process;
+    owner.rank = rank;
+    SH_TRY(check(self, "PMIx_Get", self->get(&owner, name, NULL, 0, value)));
+    if ((*value)->type == type) return SHOAL_OK;
+    free(*value);
+    return sh_fail(SHOAL_SYSTEM, "PMIx_Get gave %s another type than it should have", name);
+}
+
+static shoal_status get(sh_launcher *launcher, int rank, const char *name, void *value, size_t *bytes) {
+    pmix_value_t *found;
+    SH_TRY(fetch(pmix_of(launcher), (pmix_rank_t)rank, name, PMIX_BYTE_OBJECT, &found));
+    pmix_byte_object_t object = found->data.bo;
+    bool fits = object.size <= *bytes;
+    if (fits) {
+        memcpy(value, object.bytes, object.size);
+        *bytes = object.size;
+    }
+    free(object.bytes);
+    free(found);
+    return fits ? SHOAL_OK : sh_fail(SHOAL_SYSTEM, "%s of rank %d is too long: %zu bytes", name, rank, object.size);
+}
+
+static shoal_status get_number(pmix *self, pmix_rank_t rank, const char *name, int *number) {
+    pmix_value_t *found;
+    SH_TRY(fetch(self, rank, name, PMIX_UINT32, &found));
+    *number = (int)found->data.uint32;
+    free(found);
+    return SHOAL_OK;
+}
+
+static void abort_job(sh_launcher *launcher, int exit_code) { pmix_of(launcher)->abort(exit_code, "", NULL, 0); }
+
+static void finalize(sh_launcher *launcher) { pmix_of(launcher)->finalize(NULL, 0); }
+
+static shoal_status load(pmix *self) {
+    const struct {
+        const char *name;
+        void *pointer;
+    } calls[] = {
+        {"PMIx_Init", &self->init},         {"PMIx_Put", &self->put},
+        {"PMIx_Commit", &self->commit},     {"PMIx_Fence", &self->fence},
+        {"PMIx_Get", &self->get},           {"PMIx_Abort", &self->abort},
+        {"PMIx_Finalize", &self->finalize}, {"PMIx_Error_string", &self->error_string},
+    };
+    void *library = dlopen("libpmix.so.2", RTLD_LAZY | RTLD_GLOBAL); /* its plug-ins look for its symbols */
+    for (size_t i = 0; i < SH_COUNT_OF(calls); i++) {
+        void *function = library ? dlsym(library, calls[i].name) : NULL;
+        if (!function)
+            return sh_fail(SHOAL_SYSTEM,
+                           "the launcher speaks PMIx, whose library cannot be loaded (%s): install it (libpmix2 on "
+                           "Debian), " REMEDY,
+                           dlerror());
+        memcpy(calls[i].pointer, &function, sizeof function);
+    }
+    return SHOAL_OK;
+}
+
+shoal_status sh_pmix_open(sh_launcher **launcher) {
+    static const sh_launcher_calls CALLS = {put, fence, get, abort_job, finalize};
+    pmix self = {.launcher.calls = &CALLS};
+    SH_TRY(load(&self));
+    SH_TRY(check(&self, "PMIx_Init", self.init(&self.process, NULL, 0)));
+    self.launcher.rank = (int)self.process.rank;
+    SH_TRY(get_number(&self, PMIX_RANK_WILDCARD, PMIX_JOB_SIZE, &self.launcher.size));
+    /* A launcher that starts a single program need not say which. */
+    (void)get_number(&self, self.process.rank, PMIX_APPNUM, &self.launcher.program);
+    *launcher = sh_duplicate(&self, sizeof self);
+    return SHOAL_OK;
+}
+
+#else
+
+shoal_status sh_pmix_open(sh_launcher **launcher) {
+    (void)launcher;
+    return sh_fail(SHOAL_UNSUPPORTED, "the launcher speaks PMIx, and this Shoal was built without it: rebuild it with "
+                                      "PMIx's header (libpmix-dev on Debian), " REMEDY);
+}
+
+#endif
