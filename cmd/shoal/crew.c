@@ -27,7 +27,7 @@ typedef struct cradle {
 static _Noreturn void become_rank(const cradle *cradle, int rank, const int outputs[2], char **environment) {
     const sh_crew *crew = cradle->crew;
     const sh_place *place = sh_placement_of(&crew->placement, rank);
-    char **command = cradle->program->command.items;
+
     if (place) sched_setaffinity(0, sizeof place->cpus, &place->cpus);
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (getppid() != cradle->supervisor) _exit(EXIT_FAILURE);
@@ -36,10 +36,8 @@ static _Noreturn void become_rank(const cradle *cradle, int rank, const int outp
     dup2(outputs[1], STDERR_FILENO);
     if (cradle->limit_raised) setrlimit(RLIMIT_NOFILE, &cradle->descriptor_limit);
     sigprocmask(SIG_SETMASK, &crew->family.original_mask, NULL);
-    if (!cradle->program->folder || chdir(cradle->program->folder) == 0) {
-        execvpe(command[0], command, environment);
-        if (errno == ENOENT) execve(command[0], command, environment); /* other launchers look here too */
-    }
+    if (!cradle->program->folder || chdir(cradle->program->folder) == 0)
+        sh_program_execute(cradle->program, environment);
     crew->roster->seats[rank].start_error = errno;
     _exit(SH_EXIT_NOT_FOUND);
 }

@@ -45,8 +45,8 @@ static shoal_status use_mpich_abi(const sh_launch *launch, const sh_program *pro
     char *folder = sh_home_path(MPICH_FOLDER), *library = sh_home_path(MPICH_LIBRARY);
     shoal_status status = access(library, R_OK) == 0 ? SHOAL_OK : sh_fail_system("--abi mpich needs %s", library);
     if (status == SHOAL_OK && strpbrk(library, " :")) {
-        /* LD_PRELOAD has no way to quote these, so the library goes by a descriptor that stays open here. */
-        char *alias = sh_format("/proc/%d/fd/%d", getpid(), open(library, O_RDONLY | O_CLOEXEC));
+        /* LD_PRELOAD has no way to quote these, so the library goes by a descriptor that this process keeps open. */
+        char *alias = sh_format("/proc/%d/fd/%d", getpid(), open(library, O_RDONLY));
         free(library);
         library = alias;
     }
@@ -77,4 +77,10 @@ char **sh_variables_over_inherited(const sh_words *variables) {
     for (size_t i = 0; i < inherited; i++)
         if (!find(variables, environ[i])) all[count++] = environ[i];
     return all;
+}
+
+void sh_program_execute(const sh_program *program, char **environment) {
+    char **command = program->command.items;
+    execvpe(command[0], command, environment);
+    if (errno == ENOENT) execve(command[0], command, environment);
 }

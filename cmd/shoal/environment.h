@@ -1,4 +1,4 @@
-/* The variables that a launch line gives to a program. */
+/* Starting a program of a launch line, with the variables that the line gives it. */
 #ifndef SH_CMD_ENVIRONMENT_H
 #define SH_CMD_ENVIRONMENT_H
 
@@ -16,5 +16,9 @@ shoal_status sh_program_variables(const sh_launch *launch, const sh_program *pro
 /* The `variables`, then those of this process that they do not replace, then a null. The caller frees the array only.
  */
 char **sh_variables_over_inherited(const sh_words *variables);
+
+/* Replaces this process with the program, looked for on the PATH and then, as other launchers do, in the current
+ * folder. It returns only with errno set, and is safe in the child of a vfork. */
+void sh_program_execute(const sh_program *program, char **environment);
 
 #endif

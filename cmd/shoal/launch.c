@@ -2,6 +2,8 @@
  * That is not getopt's grammar, so one table drives both the reading and the help. */
 #include "launch.h"
 
+#include "slurm.h"
+
 #include "base/platform.h"
 #include "boot/cpus.h"
 
@@ -17,15 +19,6 @@ typedef struct use {
     const char *values[2];
 } use;
 
-shoal_status sh_parse_count(const char *what, const char *text, int *count) {
-    char *end;
-    long value = strtol(text, &end, 10);
-    if (*end || value < 1 || value > SH_MOST_RANKS)
-        return sh_fail(SHOAL_INVALID, "%s needs a whole number from 1 to %d, not \"%s\"", what, SH_MOST_RANKS, text);
-    *count = (int)value;
-    return SHOAL_OK;
-}
-
 static shoal_status parse_seconds(const use *use, uint64_t *time_ns) {
     char *end;
     double seconds = strtod(use->values[0], &end);
@@ -35,7 +28,7 @@ static shoal_status parse_seconds(const use *use, uint64_t *time_ns) {
     return SHOAL_OK;
 }
 
-/* Takes NAME VALUE, NAME=VALUE, or a NAME alone, which the ranks inherit in any case. */
+/* Takes NAME VALUE, NAME=VALUE, or a NAME alone. */
 static shoal_status add_variable(const use *use, sh_words *variables) {
     const char *name = use->values[0];
     if (!*name || *name == '=')
@@ -44,6 +37,8 @@ static shoal_status add_variable(const use *use, sh_words *variables) {
         sh_words_take(variables, sh_format("%s=%s", name, use->values[1]));
     else if (strchr(name, '='))
         sh_words_add(variables, name);
+    else
+        sh_words_add(&use->launch->exported, name);
     return SHOAL_OK;
 }
 
@@ -57,6 +52,19 @@ static shoal_status set_grace(const use *use) { return parse_seconds(use, &use->
 
 static shoal_status set_ranks_per_host(const use *use) {
     return sh_parse_count(use->name, use->values[0], &use->launch->ranks_per_host);
+}
+
+static shoal_status add_hosts(const use *use) { return sh_hosts_add_list(&use->launch->hosts, use->values[0]); }
+static shoal_status add_host_file(const use *use) { return sh_hosts_add_file(&use->launch->hosts, use->values[0]); }
+
+static shoal_status set_engine(const use *use) {
+    use->launch->engine = use->values[0];
+    return SHOAL_OK;
+}
+
+static shoal_status set_remote_shell(const use *use) {
+    use->launch->remote_shell = use->values[0];
+    return SHOAL_OK;
 }
 
 static shoal_status set_folder(const use *use) {
@@ -138,12 +146,17 @@ static const struct option {
     {"--prepend-rank", "", set_tags, NULL},
     {"--timeout", "SECONDS", set_timeout, "end the job after so long"},
     {"--grace", "SECONDS", set_grace, "how long ranks have to end after Ctrl-C (default: 2)"},
+    {"--hosts, --host, -H", "A:N,B:N", add_hosts, "run on these hosts, with N slots each"},
+    {"--hostfile", "FILE", add_host_file, "the same from a file, a host to a line"},
+    {"-machinefile, -f", "FILE", add_host_file, NULL},
+    {"--engine", "NAME", set_engine, "reach them by srun, mpiexec.hydra, prterun or orterun"},
+    {"--launcher-exec", "PROGRAM", set_remote_shell, "what the engine uses in place of ssh"},
     {"-ppn", "N", set_ranks_per_host, "start N ranks on each host"},
     {"-N, --npernode, --perhost", "N", set_ranks_per_host, NULL},
     {"--help, -h", "", ask_for_help, "show this"},
     {"--version, -V", "", ask_for_version, "name the release"},
     {"--oversubscribe, --allow-run-as-root, --use-hwthread-cpus, --quiet, -q, -genvall, -envall", "", NULL, NULL},
-    {"--rank-by, --prefix, -genvlist, -envlist, -iface", "VALUE", NULL, NULL},
+    {"--rank-by, --prefix, -genvlist, -envlist, -localhost", "VALUE", NULL, NULL},
     {"--mca, --gmca, --omca, --prtemca, --pmixmca", "KEY VALUE", NULL, NULL},
 };
 
@@ -195,19 +208,26 @@ static shoal_status parse_program(sh_launch *launch, char ***cursor) {
     return sh_fail(SHOAL_INVALID, "no program to run; for example: shoal run -n 4 ./program");
 }
 
-static int default_ranks(const sh_launch *launch) {
+static size_t default_ranks(const sh_launch *launch) {
     if (launch->program_count > 1) return 1;
-    if (launch->ranks_per_host) return launch->ranks_per_host;
+    bool allocated = sh_slurm_has_allocation();
+    size_t hosts = launch->hosts.count                 ? launch->hosts.count
+                   : allocated && sh_slurm_nodes() > 1 ? (size_t)sh_slurm_nodes()
+                                                       : 1;
+    if (launch->ranks_per_host) return hosts * (size_t)launch->ranks_per_host;
+    if (launch->hosts.count) return (size_t)launch->hosts.slots;
+    if (allocated) return sh_slurm_tasks() > 0 ? (size_t)sh_slurm_tasks() : hosts;
     cpu_set_t allowed = sh_cpus_allowed();
-    return sh_cpus_usable(&allowed);
+    return (size_t)sh_cpus_usable(&allowed);
 }
 
 static shoal_status count_ranks(sh_launch *launch) {
     for (sh_program *program = launch->programs; program < launch->programs + launch->program_count; program++) {
-        if (!program->ranks) program->ranks = default_ranks(launch);
+        if (!program->ranks) program->ranks = (int)sh_min(default_ranks(launch), SH_MOST_RANKS + 1);
         launch->ranks += program->ranks;
         if (launch->ranks > SH_MOST_RANKS) return sh_fail(SHOAL_INVALID, "a job has %d ranks at most", SH_MOST_RANKS);
     }
+    sh_hosts_share_out(&launch->hosts, launch->ranks, launch->ranks_per_host);
     return SHOAL_OK;
 }
 
@@ -223,8 +243,8 @@ void sh_launch_free(sh_launch *launch) {
         sh_words_free(&launch->programs[i].command);
         sh_words_free(&launch->programs[i].variables);
     }
-    for (size_t i = 0; i < launch->host_count; i++) free(launch->hosts[i].name);
+    sh_hosts_free(&launch->hosts);
+    sh_words_free(&launch->exported);
     sh_words_free(&launch->variables);
     free(launch->programs);
-    free(launch->hosts);
 }

@@ -2,9 +2,10 @@
 #ifndef SH_CMD_LAUNCH_H
 #define SH_CMD_LAUNCH_H
 
+#include "hosts.h"
 #include "words.h"
 
-#include "base/status.h"
+#include <errno.h>
 
 /* The launcher's own exit codes, as the shell and timeout(1) use them. */
 enum {
@@ -15,7 +16,7 @@ enum {
     SH_EXIT_SIGNAL = 128
 };
 
-enum { SH_MOST_RANKS = 1 << 20 };
+static inline int sh_exit_code_of_start(int error) { return error == ENOENT ? SH_EXIT_NOT_FOUND : SH_EXIT_CANNOT_RUN; }
 
 typedef enum sh_binding { SH_BIND_DEFAULT, SH_BIND_NONE, SH_BIND_CORE, SH_BIND_THREAD } sh_binding;
 
@@ -26,19 +27,15 @@ typedef struct sh_program {
     const char *folder; /* to run in, or null */
 } sh_program;
 
-typedef struct sh_host {
-    char *name;
-    int slots; /* zero where none were given */
-} sh_host;
-
 typedef struct sh_launch {
     sh_program *programs; /* their ranks are numbered in this order */
     size_t program_count;
     int ranks;
     sh_words variables; /* NAME=VALUE, for every program */
-    sh_host *hosts;
-    size_t host_count, host_capacity;
-    int ranks_per_host; /* or zero */
+    sh_words exported;  /* names of variables that every rank must inherit */
+    sh_hosts hosts;
+    const char *engine, *remote_shell; /* for a hand-over; or null */
+    int ranks_per_host;                /* or zero */
     sh_binding binding;
     uint64_t timeout_ns; /* or zero */
     uint64_t grace_ns;   /* between passing on a signal to end and killing */
@@ -50,8 +47,5 @@ shoal_status sh_launch_parse(sh_launch *launch, char **words);
 void sh_launch_free(sh_launch *launch);
 
 void sh_launch_print_help(void);
-
-/* Reads a number from 1 to SH_MOST_RANKS. `what` names it in the error. */
-shoal_status sh_parse_count(const char *what, const char *text, int *count);
 
 #endif

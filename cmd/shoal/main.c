@@ -1,5 +1,6 @@
 /* The `shoal` command. It is the launcher itself, also under the names mpiexec and mpirun; every other subcommand is
  * an executable of its own, so that a launch loads none of their libraries. */
+#include "handover.h"
 #include "home.h"
 #include "launch.h"
 #include "supervise.h"
@@ -39,7 +40,7 @@ static int run(char **words) {
     } else if (launch.wants_version) {
         puts("Shoal " SHOAL_VERSION);
     } else {
-        exit_code = sh_supervise(&launch);
+        exit_code = sh_handover_is_needed(&launch) ? sh_hand_over(&launch) : sh_supervise(&launch);
     }
     sh_launch_free(&launch);
     return exit_code;
@@ -65,6 +66,7 @@ int main(int count, char **words) {
         return SH_EXIT_USAGE;
     }
     if (is(words[1], "run")) return run(words + 2);
+    if (is(words[1], SH_RANK_SUBCOMMAND)) return sh_become_rank(words + 2);
     if (is(words[1], "--version")) return run(words + 1);
     if (is(words[1], "--help") || is(words[1], "-h") || is(words[1], "help")) {
         print_help(stdout);

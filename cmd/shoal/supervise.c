@@ -59,11 +59,7 @@ static sh_standing standing_of(const supervisor *self, int rank) {
     return atomic_load_explicit(&self->crew.roster->seats[rank].standing, memory_order_acquire);
 }
 
-static void obey_abort(supervisor *self, int rank) {
-    int code = self->crew.roster->seats[rank].exit_code;
-    /* Only eight bits get through, and a code such as 256 must not turn into success. */
-    end_job(self, code && !(code & 0xff) ? EXIT_FAILURE : code & 0xff, NULL);
-}
+static void obey_abort(supervisor *self, int rank) { end_job(self, self->crew.roster->seats[rank].exit_code, NULL); }
 
 static char *describe_signal(int signal) {
     const char *name = sigabbrev_np(signal);
@@ -92,7 +88,7 @@ static void judge_exited(supervisor *self, int rank, int code) {
 static void judge(supervisor *self, int rank, int state) {
     const sh_seat *seat = &self->crew.roster->seats[rank];
     if (seat->start_error)
-        end_job(self, seat->start_error == ENOENT ? SH_EXIT_NOT_FOUND : SH_EXIT_CANNOT_RUN,
+        end_job(self, sh_exit_code_of_start(seat->start_error),
                 sh_format("cannot run %s: %s", self->crew.launch->programs[seat->program].command.items[0],
                           strerror(seat->start_error)));
     else if (standing_of(self, rank) == SH_ABORTED)

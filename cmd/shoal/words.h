@@ -4,6 +4,8 @@
 
 #include "base/memory.h"
 
+#include <string.h>
+
 typedef struct sh_words {
     char **items;
     size_t count, capacity;
@@ -17,8 +19,10 @@ static inline void sh_words_take(sh_words *words, char *word) {
 
 static inline void sh_words_add(sh_words *words, const char *word) { sh_words_take(words, sh_duplicate_text(word)); }
 
-static inline void sh_words_add_all(sh_words *words, const sh_words *more) {
-    for (size_t i = 0; i < more->count; i++) sh_words_add(words, more->items[i]);
+static inline bool sh_words_contain(const sh_words *words, const char *word) {
+    for (size_t i = 0; i < words->count; i++)
+        if (strcmp(words->items[i], word) == 0) return true;
+    return false;
 }
 
 static inline void sh_words_free(sh_words *words) {

@@ -1,0 +1,147 @@
+#include "hosts.h"
+
+#include "base/memory.h"
+
+#include <ctype.h>
+#include <limits.h>
+#include <search.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define BLANKS " \t"
+
+enum { MOST_FILE_BYTES = 64 * SH_MIB, MOST_NAME_BYTES = 255 };
+
+shoal_status sh_parse_count(const char *what, const char *text, int *count) {
+    char *end;
+    long value = strtol(text, &end, 10);
+    if (*end || value < 1 || value > SH_MOST_RANKS)
+        return sh_fail(SHOAL_INVALID, "%s needs a whole number from 1 to %d, not \"%.40s\"", what, SH_MOST_RANKS, text);
+    *count = (int)value;
+    return SHOAL_OK;
+}
+
+/* A name goes onto the command lines of an engine and of ssh, where it must stay a name. */
+static bool is_host_name(const char *name) {
+    if (!isalnum((unsigned char)*name) || strlen(name) > MOST_NAME_BYTES) return false;
+    while (isalnum((unsigned char)*name) || (*name && strchr(".-_@", *name))) name++;
+    return !*name;
+}
+
+static int by_name(const void *left, const void *right) {
+    return strcasecmp(((const sh_host *)left)->name, ((const sh_host *)right)->name);
+}
+
+static shoal_status add(sh_hosts *hosts, char *name, int slots) {
+    if (!is_host_name(name)) return sh_fail(SHOAL_INVALID, "\"%.80s\" is not a host's name or IPv4 address", name);
+    if (hosts->slots + slots > SH_MOST_RANKS)
+        return sh_fail(SHOAL_INVALID, "there are more than %d slots", SH_MOST_RANKS);
+    hosts->slots += slots;
+    sh_host entry = {name, slots, 0}, **known = tfind(&entry, &hosts->by_name, by_name);
+    if (known) {
+        (*known)->slots += slots;
+        return SHOAL_OK;
+    }
+    entry.name = sh_duplicate_text(name);
+    hosts->items = sh_grow(hosts->items, &hosts->capacity, hosts->count + 1, sizeof(sh_host *));
+    hosts->items[hosts->count] = sh_duplicate(&entry, sizeof entry);
+    tsearch(hosts->items[hosts->count++], &hosts->by_name, by_name);
+    return SHOAL_OK;
+}
+
+static shoal_status read_attribute(char *attribute, int *slots) {
+    char *value = attribute;
+    const char *key = strsep(&value, "=");
+    if (value && (strcasecmp(key, "slots") == 0 || strcasecmp(key, "cpu") == 0))
+        return sh_parse_count(key, value, slots);
+    if (value && (strcasecmp(key, "max_slots") == 0 || strcasecmp(key, "max-slots") == 0)) return SHOAL_OK;
+    return sh_fail(SHOAL_INVALID, "\"%.80s\" is not understood; an entry is HOST, HOST:N or HOST slots=N", key);
+}
+
+/* An empty entry adds nothing. */
+static shoal_status add_entry(sh_hosts *hosts, char *entry) {
+    char *position, *count = strtok_r(entry, BLANKS, &position);
+    if (!count) return SHOAL_OK;
+    char *name = strsep(&count, ":");
+    int slots = 1;
+    if (count) SH_TRY(sh_parse_count("the count after a host's name", count, &slots));
+    for (char *attribute; (attribute = strtok_r(NULL, BLANKS, &position));) SH_TRY(read_attribute(attribute, &slots));
+    return add(hosts, name, slots);
+}
+
+shoal_status sh_hosts_add_list(sh_hosts *hosts, const char *list) {
+    char *copy = sh_duplicate_text(list);
+    shoal_status status = SHOAL_OK;
+    for (char *rest = copy; rest && status == SHOAL_OK;) status = add_entry(hosts, strsep(&rest, ","));
+    free(copy);
+    return status == SHOAL_OK && hosts->count == 0 ? sh_fail(SHOAL_INVALID, "the list of hosts is empty") : status;
+}
+
+static shoal_status add_lines(sh_hosts *hosts, const char *path, char *text) {
+    if (strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0) text += strlen(BYTE_ORDER_MARK);
+    for (int number = 1; *text; number++) {
+        char *line = text;
+        text += strcspn(text, "\r\n");
+        text += strncmp(text, "\r\n", 2) == 0 ? 2 : *text != '\0';
+        line[strcspn(line, "#\r\n")] = '\0';
+        if (add_entry(hosts, line) != SHOAL_OK)
+            return sh_fail(SHOAL_INVALID, "%s:%d: %s", path, number, sh_error_text());
+    }
+    return hosts->count ? SHOAL_OK : sh_fail(SHOAL_INVALID, "%s names no host", path);
+}
+
+static shoal_status add_stream(sh_hosts *hosts, const char *path, FILE *file, char *text) {
+    size_t length = fread(text, 1, MOST_FILE_BYTES, file);
+    if (ferror(file)) return sh_fail_system("cannot read %s", path);
+    if (length == MOST_FILE_BYTES) return sh_fail(SHOAL_INVALID, "%s is too long: a host file has under 64 MiB", path);
+    if (memchr(text, '\0', length))
+        return sh_fail(SHOAL_INVALID, "%s is not plain text; if it is UTF-16, save it as UTF-8", path);
+    text[length] = '\0';
+    return add_lines(hosts, path, text);
+}
+
+shoal_status sh_hosts_add_file(sh_hosts *hosts, const char *path) {
+    FILE *file = fopen(path, "re");
+    if (!file) return sh_fail_system("cannot read %s", path);
+    char *text = sh_allocate(MOST_FILE_BYTES); /* only the pages that the file fills are ever used */
+    shoal_status status = add_stream(hosts, path, file, text);
+    free(text);
+    fclose(file);
+    return status;
+}
+
+static void free_host(void *host) {
+    free(((sh_host *)host)->name);
+    free(host);
+}
+
+void sh_hosts_free(sh_hosts *hosts) {
+    tdestroy(hosts->by_name, free_host);
+    free(hosts->items);
+}
+
+void sh_hosts_share_out(sh_hosts *hosts, int ranks, int ranks_per_host) {
+    int count = (int)hosts->count;
+    for (int i = 0; i < count; i++) {
+        int room = ranks_per_host ? ranks_per_host : hosts->items[i]->slots;
+        hosts->items[i]->ranks = room < ranks ? room : ranks;
+        ranks -= hosts->items[i]->ranks;
+    }
+    for (int i = 0; i < count; i++) hosts->items[i]->ranks += ranks / count + (i < ranks % count);
+}
+
+static bool is_here(const char *name) {
+    char own[HOST_NAME_MAX + 1] = "";
+    gethostname(own, sizeof own - 1);
+    if (strcasecmp(name, "localhost") == 0 || strcmp(name, "127.0.0.1") == 0 || strcasecmp(name, own) == 0) return true;
+    own[strcspn(own, ".")] = '\0';
+    return strcasecmp(name, own) == 0;
+}
+
+bool sh_hosts_are_here(const sh_hosts *hosts) {
+    for (size_t i = 0; i < hosts->count; i++)
+        if (hosts->items[i]->ranks > 0 && !is_here(hosts->items[i]->name)) return false;
+    return true;
+}
