@@ -1,0 +1,268 @@
+/* The calls that need more than their arguments: an order, uneven shares, a user's function, coded values, or exact
+ * sums, which travel as accumulators. */
+#include "api/call.h"
+
+#include "api/coded.h"
+#include "base/hash.h"
+#include "base/memory.h"
+#include "data/exact.h"
+
+/* The shares of a buffer, in elements. */
+typedef struct cut {
+    int shares;
+    size_t *starts; /* one more than there are shares */
+    bool even;
+} cut;
+
+/* Memory that lasts as long as the call. */
+static shoal_status take(sh_call *call, size_t count, size_t item_bytes, void *pointer) {
+    SH_TRY(sh_check_length(count, 1, item_bytes));
+    size_t bytes = sh_round_up(count * item_bytes, sizeof(max_align_t));
+    char *memory = call->room + call->room_used;
+    if (bytes <= SH_CALL_ROOM_BYTES - call->room_used) {
+        call->room_used += bytes;
+    } else {
+        void **block = malloc(sizeof(max_align_t) + bytes);
+        if (!block) return sh_fail(SHOAL_NO_MEMORY, "there is no memory for %zu bytes of working space", bytes);
+        *block = call->memory;
+        call->memory = block;
+        memory = (char *)block + sizeof(max_align_t);
+    }
+    memcpy(pointer, &memory, sizeof memory);
+    return SHOAL_OK;
+}
+
+static bool is_exact(const sh_ask *ask) {
+    return ask->elements.fold && ask->elements.fold->operator_kind == SH_OPERATOR_EXACT_SUM;
+}
+
+void sh_call_conclude(sh_call *call, bool succeeded) {
+    if (succeeded && is_exact(&call->ask))
+        sh_exact_round(call->ask.output, (const sh_exact *)call->operation.arguments.output.view.base,
+                       call->extent.output);
+    while (call->memory) {
+        void **block = call->memory;
+        call->memory = *block;
+        free(block);
+    }
+}
+
+static shoal_status check_order(const shoal_group *group, const sh_ask *ask, const int *order, int size, bool *listed) {
+    int contributors = group->size - ask->coordinator;
+    if (size != contributors)
+        return sh_fail(SHOAL_INVALID, ".order_size is %d, but there are %d contributors", size, contributors);
+    memset(listed, 0, (size_t)group->size);
+    for (int at = 0; at < size; at++) {
+        SH_TRY(sh_check_rank(group, order[at], "rank in .order"));
+        if (ask->coordinator && order[at] == ask->root)
+            return sh_fail(SHOAL_INVALID, ".order has rank %d, the coordinator, which does not contribute", order[at]);
+        if (listed[order[at]]) return sh_fail(SHOAL_INVALID, ".order has rank %d twice", order[at]);
+        listed[order[at]] = true;
+    }
+    return SHOAL_OK;
+}
+
+/* Copies the order, if there is one, and finds this member's place; a coordinator has none. */
+static shoal_status take_order(sh_call *call, const shoal_group *group, const shoal_options *options, int **order,
+                               int *place) {
+    const sh_ask *ask = &call->ask;
+    int rank = group->position;
+    *order = NULL;
+    *place = ask->coordinator && rank == ask->root ? SH_NOBODY : rank - (ask->coordinator && rank > ask->root);
+    if (!options->order) return SHOAL_OK;
+    if (ask->kind == SH_BARRIER || ask->kind == SH_BROADCAST || ask->kind == SH_SCAN || ask->kind == SH_EXSCAN ||
+        ask->kind == SH_ALLTOALL)
+        return sh_fail(SHOAL_INVALID, "%s takes no .order", sh_kind_name(ask->kind));
+    bool *listed;
+    SH_TRY(take(call, (size_t)group->size, sizeof *listed, &listed));
+    SH_TRY(check_order(group, ask, options->order, options->order_size, listed));
+    SH_TRY(take(call, (size_t)options->order_size, sizeof **order, order));
+    bool ascends = true;
+    for (int at = 0; at < options->order_size; at++) {
+        (*order)[at] = options->order[at];
+        if (options->order[at] == rank) *place = at;
+        ascends &= at == 0 || options->order[at - 1] < options->order[at];
+    }
+    if (ascends)
+        *order = NULL;
+    else
+        call->digest = sh_hash(*order, (size_t)options->order_size * sizeof **order, 0);
+    return SHOAL_OK;
+}
+
+size_t shoal_share(size_t count, int shares, int index) {
+    if (index < 0 || index >= shares) return 0;
+    return count / (size_t)shares + ((size_t)index < count % (size_t)shares);
+}
+
+static shoal_status make_cut(sh_call *call, int shares, const size_t *counts, cut *cut) {
+    const sh_ask *ask = &call->ask;
+    cut->shares = shares;
+    cut->even = !counts && (sh_ask_joins(ask->kind) || ask->count % (size_t)shares == 0);
+    SH_TRY(take(call, (size_t)shares + 1, sizeof *cut->starts, &cut->starts));
+    cut->starts[0] = 0;
+    for (int at = 0; at < shares; at++) {
+        size_t length = counts                    ? counts[at]
+                        : sh_ask_joins(ask->kind) ? ask->count
+                                                  : shoal_share(ask->count, shares, at);
+        SH_TRY(sh_check_length(length, 1, 1));
+        cut->starts[at + 1] = cut->starts[at] + length;
+        SH_TRY(sh_check_length(cut->starts[at + 1], 1, 1));
+    }
+    return SHOAL_OK;
+}
+
+static shoal_status check_counts(const sh_ask *ask, const shoal_options *options, size_t whole, size_t share,
+                                 int place) {
+    if (sh_ask_splits(ask->kind) && whole != ask->count)
+        return sh_fail(SHOAL_INVALID, ".counts add up to %zu, but the count is %zu", whole, ask->count);
+    if (sh_ask_joins(ask->kind) && place != SH_NOBODY && share != ask->count)
+        return sh_fail(SHOAL_INVALID, ".counts[%d], this member's, is %zu, but its count is %zu", place, share,
+                       ask->count);
+    if (ask->kind == SH_ALLTOALL && !options->counts != !options->receive_counts)
+        return sh_fail(SHOAL_INVALID, ".counts and .receive_counts go together");
+    return SHOAL_OK;
+}
+
+/* Finds the call's extent, and how the buffers that hold shares are cut. */
+static shoal_status measure(sh_call *call, const shoal_group *group, const shoal_options *options, int place, cut *sent,
+                            cut *received) {
+    const sh_ask *ask = &call->ask;
+    int shares = group->size - ask->coordinator;
+    if (options->receive_counts && ask->kind != SH_ALLTOALL)
+        return sh_fail(SHOAL_INVALID, "%s takes no .receive_counts", sh_kind_name(ask->kind));
+    if (!sh_ask_splits(ask->kind) && !sh_ask_joins(ask->kind)) {
+        size_t count = ask->sums_all ? 1 : ask->count;
+        call->extent = sh_extent_of(ask, group->position, count, count, 0);
+        return options->counts ? sh_fail(SHOAL_INVALID, "%s takes no .counts", sh_kind_name(ask->kind)) : SHOAL_OK;
+    }
+    SH_TRY(make_cut(call, shares, options->counts, sent));
+    *received = *sent;
+    size_t whole = sent->starts[shares], offset = place == SH_NOBODY ? 0 : sent->starts[place];
+    size_t share = sent->even ? sent->starts[1] : place == SH_NOBODY ? 0 : sent->starts[place + 1] - offset;
+    SH_TRY(check_counts(ask, options, whole, share, place));
+    call->extent = sh_extent_of(ask, group->position, whole, share, offset);
+    if (ask->kind != SH_ALLTOALL) {
+        call->starts = sent->even ? NULL : sent->starts;
+        call->digest = sh_hash(sent->starts, ((size_t)shares + 1) * sizeof *sent->starts, call->digest);
+    } else if (options->counts) {
+        SH_TRY(make_cut(call, shares, options->receive_counts, received));
+        call->extent = (sh_extent){whole, received->starts[shares], 0, 0};
+    } else if (!sent->even) {
+        return sh_fail(SHOAL_INVALID, "%zu elements make no %d equal shares; give .counts", ask->count, shares);
+    }
+    return SHOAL_OK;
+}
+
+/* Gives an operand its own blocks; `bytes` gets their sizes. A null base stays null. */
+static shoal_status make_blocks(sh_call *call, const cut *cut, size_t unit, sh_operand *operand, size_t **bytes) {
+    sh_view *blocks;
+    SH_TRY(take(call, (size_t)cut->shares, sizeof *blocks, &blocks));
+    SH_TRY(take(call, (size_t)cut->shares, sizeof **bytes, bytes));
+    char *base = operand->view.bytes ? operand->view.base : NULL;
+    for (int at = 0; at < cut->shares; at++) {
+        (*bytes)[at] = (cut->starts[at + 1] - cut->starts[at]) * unit;
+        blocks[at] = sh_view_of_bytes(base ? base + cut->starts[at] * unit : NULL, (*bytes)[at]);
+    }
+    operand->blocks = blocks;
+    return SHOAL_OK;
+}
+
+static shoal_status make_uneven(sh_call *call, const cut *sent, const cut *received, size_t unit) {
+    static const sh_kind UNEVEN[SH_KINDS] = {[SH_SCATTER] = SH_SCATTERV,
+                                             [SH_GATHER] = SH_GATHERV,
+                                             [SH_ALLGATHER] = SH_ALLGATHERV,
+                                             [SH_ALLTOALL] = SH_ALLTOALLV,
+                                             [SH_REDUCE_SCATTER] = SH_REDUCE_SCATTERV};
+    sh_arguments *arguments = &call->operation.arguments;
+    sh_kind kind = call->ask.kind;
+    size_t *bytes = NULL;
+    if (kind == SH_ALLTOALL && arguments->shape.in_place)
+        return sh_fail(SHOAL_INVALID, "with .counts, the input and the output must not overlap");
+    if (sh_ask_splits(kind)) SH_TRY(make_blocks(call, sent, unit, &arguments->input, &bytes));
+    if (sh_ask_joins(kind) || kind == SH_ALLTOALL)
+        SH_TRY(make_blocks(call, received, unit, &arguments->output, &bytes));
+    arguments->shape.kind = UNEVEN[kind];
+    arguments->shape.all_bytes = kind == SH_ALLTOALL ? NULL : bytes;
+    return SHOAL_OK;
+}
+
+static shoal_status widen(sh_call *call, const shoal_group *group, sh_ask *carried) {
+    const sh_ask *ask = &call->ask;
+    sh_exact *sums;
+    SH_TRY(take(call, call->extent.input, sizeof *sums, &sums));
+    SH_TRY(take(call, call->extent.output, sizeof *sums, &carried->output));
+    if (ask->sums_all) {
+        *sums = (sh_exact){0};
+        for (size_t at = 0; at < ask->count; at++) sh_exact_add(sums, ((const double *)ask->input)[at]);
+    } else {
+        sh_exact_widen(sums, ask->input, call->extent.input);
+    }
+    carried->input = sums;
+    carried->elements.bytes = sizeof *sums;
+    carried->elements.signature = group->member->types[SHOAL_BYTE].signature;
+    return SHOAL_OK;
+}
+
+static shoal_status adopt_combine(sh_call *call, sh_ask *carried) {
+    char *staging = NULL;
+    if (call->ask.elements.bytes > SH_STAGING_BYTES) SH_TRY(take(call, 2, call->ask.elements.bytes, &staging));
+    call->custom = sh_custom_fold_of(&call->ask.elements, staging);
+    carried->elements.fold = &call->custom.fold;
+    return SHOAL_OK;
+}
+
+/* Changes `carried` from the user's buffers and elements to those that the plan works on. */
+static shoal_status choose_carrier(sh_call *call, const shoal_group *group, sh_ask *carried, bool *in_place) {
+    const sh_ask *ask = &call->ask;
+    size_t longest = sh_max(call->extent.input, call->extent.output);
+    SH_TRY(sh_check_length(longest, ask->coding ? ask->coding->pieces : 1, ask->elements.bytes));
+    *in_place = false;
+    if (ask->sums_all) {
+        if (ask->count) SH_TRY(sh_check_pointer(ask->input, "the input"));
+        SH_TRY(sh_check_pointer(ask->output, "the place for the total"));
+        return widen(call, group, carried);
+    }
+    if (ask->coding && ask->kind == SH_BROADCAST) {
+        if (ask->count && group->position != ask->root) SH_TRY(sh_check_pointer(ask->output, "the output"));
+    } else {
+        SH_TRY(sh_check_buffers(ask, call->extent, in_place));
+    }
+    if (ask->coding || is_exact(ask)) *in_place = false;
+    if (is_exact(ask)) return widen(call, group, carried);
+    if (ask->elements.combine) return adopt_combine(call, carried);
+    if (!ask->coding) return SHOAL_OK;
+    carried->input = carried->output = NULL;
+    carried->elements.bytes = ask->coding->pieces;
+    return SHOAL_OK;
+}
+
+static shoal_status describe(sh_call *call, const shoal_group *group, const shoal_options *options) {
+    int *order, place;
+    cut sent = {.even = true}, received = sent;
+    sh_ask carried = call->ask;
+    bool in_place;
+    SH_TRY(take_order(call, group, options, &order, &place));
+    SH_TRY(measure(call, group, options, place, &sent, &received));
+    SH_TRY(choose_carrier(call, group, &carried, &in_place));
+    if (order) /* so that members whose orders differ see a mismatch, and not each other's data */
+        carried.elements.signature =
+            (sh_signature){(uint32_t)call->digest ^ carried.elements.signature.hash, SH_ELEMENT_MIXED};
+    sh_fill_arguments(&call->operation.arguments, &carried, call->extent, carried.elements.bytes, in_place);
+    call->operation.arguments.shape.order = order;
+    return sent.even ? SHOAL_OK : make_uneven(call, &sent, &received, carried.elements.bytes);
+}
+
+shoal_status sh_call_describe_elaborate(sh_call *call, const shoal_group *group, sh_ask ask,
+                                        const shoal_options *options) {
+    static const shoal_options DEFAULTS = {0};
+    call->elaborate = true;
+    call->memory = NULL;
+    call->room_used = 0;
+    call->ask = ask;
+    call->starts = NULL;
+    call->digest = 0;
+    shoal_status status = describe(call, group, options ? options : &DEFAULTS);
+    if (status != SHOAL_OK) sh_call_conclude(call, false);
+    return status;
+}

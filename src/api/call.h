@@ -1,0 +1,151 @@
+/* One member's part in one collective, from what the user asked to what the core runs. The usual case is in line, so
+ * that each public function compiles to the few checks and stores that its kind needs. */
+#ifndef SH_API_CALL_H
+#define SH_API_CALL_H
+
+#include "api/check.h"
+#include "api/types.h"
+#include "core/operation.h"
+
+typedef struct sh_coding sh_coding;
+typedef struct sh_coded sh_coded;
+
+/* What the user asked. The kind is never one with own blocks. */
+typedef struct sh_ask {
+    sh_kind kind;
+    const void *input;
+    void *output;
+    size_t count;
+    sh_elements elements;
+    int root;
+    bool coordinator;
+    int fan_out;
+    size_t chunk_bytes;
+    const sh_coding *coding; /* for coded values; otherwise null */
+    bool sums_all;           /* an exact sum of the whole input, of `count` terms */
+} sh_ask;
+
+/* This member's buffers, in elements. One that it does not use has none. */
+typedef struct sh_extent {
+    size_t input, output;
+    size_t block;  /* the plan's unit: every member's or, where they differ, this one's */
+    size_t offset; /* of the smaller buffer within the larger, where the call is in place */
+} sh_extent;
+
+enum { SH_CALL_ROOM_BYTES = 512 };
+
+typedef struct sh_call {
+    sh_request request;     /* the call as a whole, unless it ends on the fast path */
+    sh_operation operation; /* its present attempt */
+    bool elaborate;         /* the fields from `memory` on are in use */
+    bool flying;            /* `operation` is under way */
+    sh_lane *lane;
+    uint64_t number;
+    sh_link link;
+
+    void *memory; /* a chain of blocks from malloc, once `room` is full */
+    size_t room_used;
+    sh_ask ask;
+    sh_extent extent;
+    const size_t *starts; /* of uneven shares, in elements; otherwise null */
+    uint64_t digest;      /* of the order and the counts */
+    sh_custom_fold custom;
+    sh_coded *coded; /* while it flies */
+    _Alignas(max_align_t) char room[SH_CALL_ROOM_BYTES];
+} sh_call;
+
+SH_INLINE bool sh_ask_splits(sh_kind kind) {
+    return kind == SH_SCATTER || kind == SH_REDUCE_SCATTER || kind == SH_ALLTOALL;
+}
+
+SH_INLINE bool sh_ask_joins(sh_kind kind) { return kind == SH_GATHER || kind == SH_ALLGATHER; }
+
+SH_INLINE bool sh_ask_reduces(sh_kind kind) {
+    return kind == SH_REDUCE || kind == SH_ALLREDUCE || kind == SH_SCAN || kind == SH_EXSCAN ||
+           kind == SH_REDUCE_SCATTER;
+}
+
+/* From the length of the buffer that holds all shares, and this member's share and where it starts. */
+SH_INLINE sh_extent sh_extent_of(const sh_ask *ask, int rank, size_t whole, size_t share, size_t offset) {
+    bool is_root = rank == ask->root;
+    size_t own = ask->coordinator && is_root ? 0 : share;
+    switch (ask->kind) {
+    case SH_BROADCAST: return (sh_extent){0, share, share, 0};
+    case SH_REDUCE: return (sh_extent){own, is_root ? share : 0, share, 0};
+    case SH_EXSCAN: return (sh_extent){share, rank > 0 ? share : 0, share, 0};
+    case SH_SCATTER: return (sh_extent){is_root ? whole : 0, own, share, offset};
+    case SH_REDUCE_SCATTER: return (sh_extent){ask->coordinator && is_root ? 0 : whole, own, share, 0};
+    case SH_GATHER: return (sh_extent){own, is_root ? whole : 0, share, offset};
+    case SH_ALLGATHER: return (sh_extent){own, whole, share, offset};
+    case SH_ALLTOALL: return (sh_extent){whole, whole, share, 0};
+    default: return (sh_extent){own, share, share, 0};
+    }
+}
+
+/* Refuses a buffer of `count` times `times` elements that no machine could hold. */
+SH_INLINE shoal_status sh_check_length(size_t count, size_t times, size_t element_bytes) {
+    size_t bytes;
+    bool overflows =
+        __builtin_mul_overflow(count, times, &bytes) | __builtin_mul_overflow(bytes, element_bytes, &bytes);
+    if (SH_LIKELY(!overflows && bytes <= PTRDIFF_MAX)) return SHOAL_OK;
+    return sh_fail(SHOAL_INVALID, "a count of %zu is more than memory can hold", count);
+}
+
+SH_INLINE shoal_status sh_check_buffers(const sh_ask *ask, sh_extent extent, bool *in_place) {
+    if (extent.input) SH_TRY(sh_check_pointer(ask->input, "the input"));
+    if (extent.output) SH_TRY(sh_check_pointer(ask->output, ask->kind == SH_BROADCAST ? "the data" : "the output"));
+    size_t each = ask->elements.bytes;
+    uintptr_t input = (uintptr_t)ask->input, output = (uintptr_t)ask->output;
+    *in_place =
+        extent.input && extent.output && input < output + extent.output * each && output < input + extent.input * each;
+    if (SH_LIKELY(!*in_place) || (sh_ask_joins(ask->kind) ? input - output : output - input) == extent.offset * each)
+        return SHOAL_OK;
+    return sh_fail(SHOAL_INVALID, "the input and the output overlap, but not as a call in place has them");
+}
+
+/* The arguments of a call with even shares, whose buffers have elements of `unit` bytes. */
+SH_INLINE void sh_fill_arguments(sh_arguments *arguments, const sh_ask *ask, sh_extent extent, size_t unit,
+                                 bool in_place) {
+    *arguments = (sh_arguments){
+        .shape = {.kind = ask->kind,
+                  .root = ask->root,
+                  .bytes = extent.block * unit,
+                  .in_place = in_place,
+                  .coordinator = ask->coordinator,
+                  .fan_out = ask->fan_out,
+                  .chunk_bytes = ask->chunk_bytes},
+        .input = {.view = sh_view_of_bytes(ask->input, extent.input * unit), .signature = ask->elements.signature},
+        .output = {.view = sh_view_of_bytes(ask->output, extent.output * unit), .signature = ask->elements.signature},
+        .fold = ask->elements.fold};
+    if (in_place && ask->kind == SH_REDUCE_SCATTER) arguments->output.view = arguments->input.view;
+}
+
+/* For any call at all. `options` may be null. After a failure the call holds no memory. */
+shoal_status sh_call_describe_elaborate(sh_call *call, const shoal_group *group, sh_ask ask,
+                                        const shoal_options *options);
+
+SH_INLINE shoal_status sh_call_describe(sh_call *call, const shoal_group *group, const sh_ask *ask,
+                                        const shoal_options *options) {
+    size_t shares = (size_t)group->size - ask->coordinator, unit = ask->elements.bytes;
+    const sh_fold *fold = ask->elements.fold;
+    bool plain = !(options && (options->order || options->counts || options->receive_counts)) && !ask->coding &&
+                 (!sh_ask_reduces(ask->kind) || (fold && fold->operator_kind != SH_OPERATOR_EXACT_SUM)) &&
+                 (!sh_ask_splits(ask->kind) || ask->count % shares == 0);
+    if (SH_UNLIKELY(!plain)) return sh_call_describe_elaborate(call, group, *ask, options);
+
+    size_t times = sh_ask_joins(ask->kind) ? shares : 1,
+           share = sh_ask_splits(ask->kind) ? ask->count / shares : ask->count;
+    size_t place = (size_t)group->position - (ask->coordinator && group->position > ask->root);
+    SH_TRY(sh_check_length(ask->count, times, unit));
+    sh_extent extent = sh_extent_of(ask, group->position, ask->count * times, share, place * share);
+    bool in_place;
+    SH_TRY(sh_check_buffers(ask, extent, &in_place));
+    sh_fill_arguments(&call->operation.arguments, ask, extent, unit, in_place);
+    call->elaborate = false;
+    return SHOAL_OK;
+}
+
+/* Ends an elaborate call: stores what is still to be stored if it succeeded, and frees its memory. */
+void sh_call_conclude(sh_call *call, bool succeeded);
+
+#endif

@@ -1,0 +1,57 @@
+/* How every public call begins and ends: the lock, the checks of its arguments, and the words of its failure. */
+#ifndef SH_API_CHECK_H
+#define SH_API_CHECK_H
+
+#include "api/member.h"
+
+enum { SH_LONGEST_NAME = 200 };
+
+/* The user's call, as the core's waits know it. Only for use in the public function itself. */
+#define SH_THIS_CALL ((sh_caller){.name = __func__, .return_address = __builtin_return_address(0)})
+
+/* Puts the call, the member, its group and the operator or mailbox (which may be null) before the cause. */
+SH_COLD shoal_status sh_blame(shoal_status status, const char *call, const shoal_group *group, const char *subject);
+
+SH_INLINE shoal_status sh_check_handle(const void *handle, const char *call, const char *what) {
+    return SH_LIKELY(handle) ? SHOAL_OK : sh_fail(SHOAL_INVALID, "%s: the %s is NULL", call, what);
+}
+
+SH_INLINE shoal_status sh_enter(shoal_group *group, const char *call) {
+    SH_TRY(sh_check_handle(group, call, "group"));
+    sh_rank_lock(group->rank);
+    return SHOAL_OK;
+}
+
+SH_INLINE shoal_status sh_exit(shoal_group *group, const char *call, const char *subject, shoal_status status) {
+    if (SH_UNLIKELY(status != SHOAL_OK)) sh_blame(status, call, group, subject);
+    sh_rank_unlock(group->rank);
+    return status;
+}
+
+SH_INLINE shoal_status sh_check_pointer(const void *pointer, const char *what) {
+    return SH_LIKELY(pointer) ? SHOAL_OK : sh_fail(SHOAL_INVALID, "%s is NULL", what);
+}
+
+SH_INLINE shoal_status sh_check_rank(const shoal_group *group, int rank, const char *what) {
+    if (SH_LIKELY((unsigned)rank < (unsigned)group->size)) return SHOAL_OK;
+    return sh_fail(SHOAL_INVALID, "the %s is %d, but the group has ranks 0 to %d", what, rank, group->size - 1);
+}
+
+shoal_status sh_check_name(const char *name);
+
+/* For a struct that starts with its size, and has `known_bytes` in this release. */
+shoal_status sh_check_struct(const void *given, size_t known_bytes, const char *what);
+
+/* Checks options that are not null, and passes their token and deadline to the caller. */
+shoal_status sh_take_options(const shoal_options *options, sh_caller *caller);
+
+/* The same for a call that is no collective, and that takes a set only if `may_defer`. */
+shoal_status sh_take_waiting_options(const shoal_options *options, bool may_defer, sh_caller *caller);
+
+SH_INLINE shoal_status sh_check_token(const sh_caller *caller) {
+    if (SH_LIKELY(!caller->cancelled || !atomic_load_explicit(caller->cancelled, memory_order_acquire)))
+        return SHOAL_OK;
+    return sh_fail(SHOAL_CANCELLED, "the call was cancelled");
+}
+
+#endif

@@ -1,0 +1,98 @@
+/* The collectives that are called on a group itself. */
+#include "api/direct.h"
+
+#include "api/set.h"
+
+shoal_status sh_call_defer(sh_lane *lane, sh_ask ask, const char *name, const shoal_options *options) {
+    sh_pending *pending;
+    SH_TRY(sh_set_prepare(options, lane->group, name, lane->name, &pending));
+    SH_TRY(sh_call_describe(&pending->call, lane->group, &ask, options));
+    sh_lane_start(lane, &pending->call);
+    sh_set_add(pending);
+    return SHOAL_OK;
+}
+
+SH_INLINE shoal_status make(shoal_group *group, sh_caller *caller, sh_ask *ask, shoal_type type,
+                            shoal_reduction reduction, const shoal_options *options) {
+    if (options) {
+        SH_TRY(sh_take_options(options, caller));
+        ask->elements.combine = options->combine;
+        ask->elements.context = options->context;
+    }
+    SH_TRY(sh_elements_find(group->member, type, sh_ask_reduces(ask->kind), reduction, &ask->elements));
+    if (ask->root != 0) SH_TRY(sh_check_rank(group, ask->root, "root"));
+    if (SH_UNLIKELY(group->rank->sibling)) sh_member_catch_up(group->member);
+    return sh_call_make(group->direct, ask, caller, options);
+}
+
+SH_INLINE shoal_status direct(shoal_group *group, sh_caller caller, sh_ask ask, shoal_type type,
+                              shoal_reduction reduction, const shoal_options *options) {
+    const char *name = caller.name;
+    SH_TRY(sh_enter(group, name));
+    return sh_exit(group, name, NULL, make(group, &caller, &ask, type, reduction, options));
+}
+
+SH_INLINE sh_ask asking(sh_kind kind, const void *input, void *output, size_t count, int root) {
+    return (sh_ask){.kind = kind, .input = input, .output = output, .count = count, .root = root};
+}
+
+shoal_status shoal_barrier(shoal_group *group, const shoal_options *options) {
+    return direct(group, SH_THIS_CALL, asking(SH_BARRIER, NULL, NULL, 0, 0), SHOAL_BYTE, 0, options);
+}
+
+shoal_status shoal_broadcast(shoal_group *group, void *data, size_t count, shoal_type type, int root,
+                             const shoal_options *options) {
+    return direct(group, SH_THIS_CALL, asking(SH_BROADCAST, NULL, data, count, root), type, 0, options);
+}
+
+shoal_status shoal_reduce(shoal_group *group, const void *input, void *output, size_t count, shoal_type type,
+                          shoal_reduction reduction, int root, const shoal_options *options) {
+    return direct(group, SH_THIS_CALL, asking(SH_REDUCE, input, output, count, root), type, reduction, options);
+}
+
+shoal_status shoal_allreduce(shoal_group *group, const void *input, void *output, size_t count, shoal_type type,
+                             shoal_reduction reduction, const shoal_options *options) {
+    return direct(group, SH_THIS_CALL, asking(SH_ALLREDUCE, input, output, count, 0), type, reduction, options);
+}
+
+shoal_status shoal_scan(shoal_group *group, const void *input, void *output, size_t count, shoal_type type,
+                        shoal_reduction reduction, const shoal_options *options) {
+    return direct(group, SH_THIS_CALL, asking(SH_SCAN, input, output, count, 0), type, reduction, options);
+}
+
+shoal_status shoal_exscan(shoal_group *group, const void *input, void *output, size_t count, shoal_type type,
+                          shoal_reduction reduction, const shoal_options *options) {
+    return direct(group, SH_THIS_CALL, asking(SH_EXSCAN, input, output, count, 0), type, reduction, options);
+}
+
+shoal_status shoal_scatter(shoal_group *group, const void *input, void *output, size_t count, shoal_type type, int root,
+                           const shoal_options *options) {
+    return direct(group, SH_THIS_CALL, asking(SH_SCATTER, input, output, count, root), type, 0, options);
+}
+
+shoal_status shoal_reduce_scatter(shoal_group *group, const void *input, void *output, size_t count, shoal_type type,
+                                  shoal_reduction reduction, const shoal_options *options) {
+    return direct(group, SH_THIS_CALL, asking(SH_REDUCE_SCATTER, input, output, count, 0), type, reduction, options);
+}
+
+shoal_status shoal_gather(shoal_group *group, const void *input, void *output, size_t count, shoal_type type, int root,
+                          const shoal_options *options) {
+    return direct(group, SH_THIS_CALL, asking(SH_GATHER, input, output, count, root), type, 0, options);
+}
+
+shoal_status shoal_allgather(shoal_group *group, const void *input, void *output, size_t count, shoal_type type,
+                             const shoal_options *options) {
+    return direct(group, SH_THIS_CALL, asking(SH_ALLGATHER, input, output, count, 0), type, 0, options);
+}
+
+shoal_status shoal_alltoall(shoal_group *group, const void *input, void *output, size_t count, shoal_type type,
+                            const shoal_options *options) {
+    return direct(group, SH_THIS_CALL, asking(SH_ALLTOALL, input, output, count, 0), type, 0, options);
+}
+
+shoal_status shoal_sum_exactly(shoal_group *group, const double *values, size_t count, double *total,
+                               const shoal_options *options) {
+    sh_ask ask = asking(SH_ALLREDUCE, values, total, count, 0);
+    ask.sums_all = true;
+    return direct(group, SH_THIS_CALL, ask, SHOAL_DOUBLE, SHOAL_EXACT_SUM, options);
+}

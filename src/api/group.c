@@ -1,0 +1,140 @@
+/* Groups: making them, naming them, and ending them. */
+#include "api/check.h"
+#include "api/declared.h"
+#include "api/lane.h"
+#include "api/mailbox.h"
+#include "base/hash.h"
+#include "base/memory.h"
+
+#include <stdio.h>
+
+shoal_group *sh_api_group_create(sh_member *member, sh_group *core, const char *name) {
+    shoal_group *group = sh_allocate(sizeof *group);
+    *group = (shoal_group){.member = member, .rank = member->rank, .core = core};
+    group->position = core->team.rank;
+    group->size = core->team.size;
+    group->name = name ? sh_duplicate_text(name) : NULL;
+    sh_group_set_name(core, name ? name : "the default group");
+    group->control = sh_group_create(member->rank, core->members, sh_hash_text("control", core->context));
+    sh_list_init(&group->lane_list);
+    sh_list_append(&member->groups, &group->link);
+    group->direct = sh_lane_find(group, 0);
+    if (member->failure.status != SHOAL_OK) sh_api_group_fail(group, member->failure.status, member->failure.cause);
+    sh_notices_listen(group);
+    return group;
+}
+
+void sh_api_group_destroy(shoal_group *group) {
+    sh_notices_stop_listening(group);
+    sh_table_destroy(&group->lanes, sh_lane_destroy);
+    sh_table_destroy(&group->mailboxes, sh_mailbox_destroy);
+    sh_table_destroy(&group->declared, sh_declared_destroy);
+    sh_group_release(group->control);
+    sh_group_release(group->core);
+    sh_list_remove(&group->link);
+    free(group->failure.cause);
+    free(group->name);
+    free(group);
+}
+
+void sh_api_group_fail(shoal_group *group, shoal_status status, const char *cause) {
+    if (group->failure.status != SHOAL_OK) return;
+    sh_verdict_set(&group->failure, status, cause);
+    group->last_mailbox = NULL;
+    if (!group->core->revoked) sh_group_revoke(group->core);
+    SH_LIST_EACH (link, &group->lane_list) sh_lane_fail(SH_CONTAINER_OF(link, sh_lane, link), status, cause);
+}
+
+int shoal_rank(const shoal_group *group) { return group ? group->position : SHOAL_NOBODY; }
+int shoal_size(const shoal_group *group) { return group ? group->size : 0; }
+
+static shoal_status list_job_ranks(const shoal_group *parent, const int *ranks, int count, bool *listed,
+                                   int *job_ranks) {
+    for (int at = 0; at < count; at++) {
+        SH_TRY(sh_check_rank(parent, ranks[at], "rank of a member"));
+        if (listed[ranks[at]]) return sh_fail(SHOAL_INVALID, "rank %d is among the members twice", ranks[at]);
+        listed[ranks[at]] = true;
+        job_ranks[at] = sh_members_at(parent->core->members, ranks[at]);
+    }
+    return SHOAL_OK;
+}
+
+static shoal_status choose_members(const shoal_group *parent, const shoal_group_declaration *declaration,
+                                   sh_members **members) {
+    int size = declaration->size;
+    if (!declaration->members) {
+        if (size != 0) return sh_fail(SHOAL_INVALID, ".size is %d, but .members is NULL", size);
+        *members = sh_members_retain(parent->core->members);
+        return SHOAL_OK;
+    }
+    if (size < 1 || size > parent->size)
+        return sh_fail(SHOAL_INVALID, ".size is %d, but it must be 1 to %d, the parent's size", size, parent->size);
+    bool *listed = sh_allocate_zeroed((size_t)parent->size, sizeof *listed);
+    int *job_ranks = sh_allocate_zeroed((size_t)size, sizeof *job_ranks);
+    shoal_status status = list_job_ranks(parent, declaration->members, size, listed, job_ranks);
+    if (status == SHOAL_OK) *members = sh_members_list(job_ranks, size);
+    free(listed);
+    free(job_ranks);
+    return status;
+}
+
+static int rank_in(const shoal_group *parent, const sh_members *members, int position) {
+    return sh_members_find(parent->core->members, sh_members_at(members, position));
+}
+
+static void announce(shoal_group *parent, sh_declared *declared, uint64_t digest) {
+    enum { MOST_SHOWN = 32 };
+    const shoal_group *group = declared->group;
+    const sh_members *members = group->core->members;
+    char ranks[MOST_SHOWN * 12 + 1];
+    for (int at = 0, length = 0; at < group->size && at < MOST_SHOWN; at++)
+        length += sprintf(ranks + length, " %d", rank_in(parent, members, at));
+    char *text =
+        sh_format("group \"%s\" as {%d members:%s%s%s}", group->name, group->size, ranks,
+                  group->size > MOST_SHOWN ? " ..." : "", group->core->team.reproducible ? ", reproducible" : "");
+    int next = (group->position + 1) % group->size, previous = (group->position + group->size - 1) % group->size;
+    sh_declared_announce(parent, declared, digest, text, rank_in(parent, members, next),
+                         rank_in(parent, members, previous));
+    free(text);
+}
+
+static shoal_status declare_group(shoal_group *parent, const char *name, const shoal_group_declaration *declaration,
+                                  shoal_group **group) {
+    sh_members *members;
+    sh_declared *declared;
+    SH_TRY(sh_check_struct(declaration, sizeof *declaration, "the declaration"));
+    SH_TRY(sh_check_name(name));
+    SH_TRY(choose_members(parent, declaration, &members));
+    bool belongs = sh_members_find(members, parent->rank->job.rank) != SH_NOT_A_MEMBER;
+    shoal_status status = belongs ? sh_declared_reserve(parent, SH_DECLARED_GROUP, name, &declared) : SHOAL_OK;
+    if (belongs && status == SHOAL_OK) {
+        bool reproducible = declaration->reproducible || parent->core->team.reproducible;
+        uint64_t digest = sh_members_hash(members, declared->key + reproducible);
+        sh_group *core = sh_group_create(parent->rank, members, sh_hash_number(digest, parent->core->context));
+        core->team.reproducible = reproducible;
+        declared->group = sh_api_group_create(parent->member, core, name);
+        announce(parent, declared, digest);
+    }
+    if (group && status == SHOAL_OK) *group = belongs ? declared->group : NULL;
+    sh_members_release(members);
+    return status;
+}
+
+shoal_status shoal_declare_group(shoal_group *parent, const char *name, const shoal_group_declaration *declaration,
+                                 shoal_group **group) {
+    SH_TRY(sh_enter(parent, __func__));
+    return sh_exit(parent, __func__, name, declare_group(parent, name, declaration, group));
+}
+
+static shoal_status find_group(shoal_group *parent, const char *name, shoal_group **group) {
+    sh_declared *declared;
+    SH_TRY(sh_check_pointer(group, "the place for the group"));
+    SH_TRY(sh_declared_find(parent, SH_DECLARED_GROUP, name, &declared));
+    *group = declared->group;
+    return SHOAL_OK;
+}
+
+shoal_status shoal_find_group(shoal_group *parent, const char *name, shoal_group **group) {
+    SH_TRY(sh_enter(parent, __func__));
+    return sh_exit(parent, __func__, NULL, find_group(parent, name, group));
+}

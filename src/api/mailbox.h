@@ -1,0 +1,17 @@
+/* Mailboxes, as the rest of the face sees them. */
+#ifndef SH_API_MAILBOX_H
+#define SH_API_MAILBOX_H
+
+#include "api/member.h"
+#include "core/message.h"
+
+void sh_mailbox_destroy(void *mailbox);
+
+/* The failure of a transfer; or the group's, where that is what lies behind it. */
+SH_COLD shoal_status sh_mailbox_explain(const shoal_group *group, shoal_status status);
+
+static inline shoal_envelope sh_envelope_shown(sh_envelope envelope) {
+    return (shoal_envelope){envelope.source, envelope.bytes};
+}
+
+#endif

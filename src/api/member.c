@@ -1,0 +1,149 @@
+/* A member's life, and the names of members. */
+#include "api/member.h"
+
+#include "api/check.h"
+#include "api/coded.h"
+#include "api/notice.h"
+#include "api/set.h"
+#include "api/types.h"
+#include "base/hash.h"
+#include "base/memory.h"
+#include "core/operation.h"
+
+#include <stdio.h>
+
+typedef struct naming {
+    uint64_t key;
+    int job_rank; /* which may have been renamed since */
+} naming;
+
+void sh_verdict_set(sh_verdict *verdict, shoal_status status, const char *cause) {
+    char *copy = sh_duplicate_text(cause);
+    free(verdict->cause);
+    *verdict = (sh_verdict){status, copy};
+}
+
+sh_member *sh_member_open(sh_rank *rank, uint64_t generation) {
+    sh_member *member = sh_allocate_zeroed(1, sizeof *member);
+    member->rank = rank;
+    sh_list_init(&member->groups);
+    sh_list_init(&member->sets);
+    sh_list_init(&member->notices);
+    sh_list_init(&member->spare_parcels);
+    sh_types_look_up(member->types);
+    sh_rank_lock(rank);
+    member->farewell = sh_group_channel(rank->world, sh_hash_text("native farewell", generation));
+    member->world =
+        sh_api_group_create(member, sh_group_channel(rank->world, sh_hash_text("native", generation)), NULL);
+    sh_rank_unlock(rank);
+    return member;
+}
+
+void sh_member_catch_up(sh_member *member) {
+    while (sh_progress(member->rank) && member->rank->sibling) continue;
+}
+
+shoal_status sh_member_part(sh_member *member, const sh_caller *caller) {
+    sh_operation barrier = {.arguments.shape.kind = SH_BARRIER};
+    sh_rank_lock(member->rank);
+    shoal_status status = sh_operation_run(&barrier, member->farewell, caller);
+    sh_member_catch_up(member);
+    if (status == SHOAL_OK && !member->conflict_reported) status = sh_verdict_report(&member->conflict);
+    sh_rank_unlock(member->rank);
+    return status == SHOAL_OK ? SHOAL_OK : sh_blame(status, caller->name, member->world, NULL);
+}
+
+void sh_member_close(sh_member *member) {
+    sh_rank *rank = member->rank;
+    sh_rank_lock(rank);
+    member->closing = true;
+    sh_sets_destroy(member);
+    sh_notices_withdraw(member);
+    SH_LIST_EACH (link, &member->groups) sh_api_group_destroy(SH_CONTAINER_OF(link, shoal_group, link));
+    sh_group_release(member->farewell);
+    sh_coded_free_spares(member);
+    sh_rank_unlock(rank);
+    for (int each = 0; member->names && each < rank->job.size; each++) free(member->names[each]);
+    sh_table_destroy(&member->ranks_by_name, free);
+    free(member->names);
+    free(member->failure.cause);
+    free(member->conflict.cause);
+    free(member);
+}
+
+void sh_member_fail(sh_member *member, shoal_status status, const char *cause) {
+    if (member->failure.status != SHOAL_OK) return;
+    sh_verdict_set(&member->failure, status, cause);
+    SH_LIST_EACH (link, &member->groups)
+        sh_api_group_fail(SH_CONTAINER_OF(link, shoal_group, link), status, member->failure.cause);
+}
+
+void shoal_allow_threads(shoal_group *group) {
+    if (group && !group->rank->threaded) group->rank->threaded = true;
+}
+
+static char **name_of(sh_member *member, int job_rank) {
+    if (!member->names) member->names = sh_allocate_zeroed((size_t)member->rank->job.size, sizeof(char *));
+    if (!member->names[job_rank]) member->names[job_rank] = sh_format("task%d", job_rank);
+    return &member->names[job_rank];
+}
+
+const char *sh_member_name(const shoal_group *group, int rank) {
+    return *name_of(group->member, sh_members_at(group->core->members, rank));
+}
+
+/* The rank in the job that has this name, or SHOAL_NOBODY. */
+static int bearer_of(sh_member *member, const char *name) {
+    const naming *given = sh_table_find(&member->ranks_by_name, sh_hash_text(name, 0));
+    if (given && strcmp(*name_of(member, given->job_rank), name) == 0) return given->job_rank;
+    long number = strncmp(name, "task", 4) == 0 ? strtol(name + 4, NULL, 10) : -1;
+    bool exists = number >= 0 && number < member->rank->job.size;
+    return exists && strcmp(*name_of(member, (int)number), name) == 0 ? (int)number : SHOAL_NOBODY;
+}
+
+static shoal_status rename_member(shoal_group *group, int rank, const char *name) {
+    SH_TRY(sh_check_rank(group, rank, "rank"));
+    SH_TRY(sh_check_name(name));
+    int job_rank = sh_members_at(group->core->members, rank), bearer = bearer_of(group->member, name);
+    if (bearer == job_rank) return SHOAL_OK;
+    if (bearer != SHOAL_NOBODY)
+        return sh_fail(SHOAL_INVALID, "rank %d of the job is named \"%s\" already", bearer, name);
+    naming given = {sh_hash_text(name, 0), job_rank};
+    naming *earlier = sh_table_find(&group->member->ranks_by_name, given.key);
+    if (earlier)
+        *earlier = given;
+    else
+        sh_table_add(&group->member->ranks_by_name, sh_duplicate(&given, sizeof given));
+    char **slot = name_of(group->member, job_rank);
+    free(*slot);
+    *slot = sh_duplicate_text(name);
+    return SHOAL_OK;
+}
+
+shoal_status shoal_name_member(shoal_group *group, int rank, const char *name) {
+    SH_TRY(sh_enter(group, __func__));
+    return sh_exit(group, __func__, NULL, rename_member(group, rank, name));
+}
+
+const char *shoal_member_name(shoal_group *group, int rank) {
+    if (!group || rank < 0 || rank >= group->size) return NULL;
+    sh_rank_lock(group->rank);
+    const char *name = sh_member_name(group, rank);
+    sh_rank_unlock(group->rank);
+    return name;
+}
+
+static shoal_status find_member(shoal_group *group, const char *name, int *rank) {
+    SH_TRY(sh_check_name(name));
+    SH_TRY(sh_check_pointer(rank, "the place for the rank"));
+    int bearer = bearer_of(group->member, name);
+    int position = bearer == SHOAL_NOBODY ? SH_NOT_A_MEMBER : sh_members_find(group->core->members, bearer);
+    if (position == SH_NOT_A_MEMBER) return sh_fail(SHOAL_NOT_FOUND, "no member is named \"%s\"", name);
+    *rank = position;
+    return SHOAL_OK;
+}
+
+shoal_status shoal_find_member(shoal_group *group, const char *name, int *rank) {
+    SH_TRY(sh_enter(group, __func__));
+    return sh_exit(group, __func__, NULL, find_member(group, name, rank));
+}

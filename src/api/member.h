@@ -1,0 +1,88 @@
+/* What the native API keeps for one rank and for each of its groups. All of it is under the rank's lock, and lasts
+ * until the member is closed. */
+#ifndef SH_API_MEMBER_H
+#define SH_API_MEMBER_H
+
+#include "api/table.h"
+#include "core/rank.h"
+#include "data/fold.h"
+
+#include <shoal.h>
+
+typedef struct sh_lane sh_lane;
+typedef struct sh_listener sh_listener;
+typedef struct sh_mailbox sh_mailbox;
+
+enum { SH_TYPES = SHOAL_DOUBLE_COMPLEX + 1, SH_REDUCTIONS = SHOAL_EXACT_SUM + 1 };
+
+/* What a call needs to know of a type, looked up once. */
+typedef struct sh_type_facts {
+    size_t bytes;
+    sh_signature signature;
+    const sh_fold *folds[SH_REDUCTIONS]; /* null where there is no kernel */
+} sh_type_facts;
+
+/* A failure that stands, to be reported by later calls. */
+typedef struct sh_verdict {
+    shoal_status status;
+    char *cause;
+} sh_verdict;
+
+typedef struct sh_member {
+    sh_rank *rank;
+    shoal_group *world;
+    sh_group *farewell; /* for the barrier of leaving, which no failure of a group reaches */
+    sh_link groups, sets, notices;
+    sh_link spare_parcels; /* of coded calls */
+    char **names;          /* by rank in the job; made on demand, as is each name */
+    sh_table ranks_by_name;
+    sh_verdict failure;  /* of another thread's function, which ends every group */
+    sh_verdict conflict; /* between declarations; the first that was heard of */
+    bool conflict_reported;
+    bool closing;
+    sh_type_facts types[SH_TYPES];
+} sh_member;
+
+struct shoal_group {
+    sh_member *member;
+    sh_rank *rank;
+    int position, size;
+    sh_lane *direct;          /* of the calls that are made on the group itself */
+    sh_mailbox *last_mailbox; /* that was used; or null */
+    size_t unsettled_lanes;   /* whose members are still agreeing on where to resume */
+    sh_group *core;           /* carries nothing itself: lanes and mailboxes are its channels */
+    sh_group *control;        /* for notices and agreements; it is never revoked */
+    sh_listener *listener;
+    char *name; /* null for the default group */
+    sh_verdict failure;
+    sh_table declared, lanes, mailboxes;
+    sh_link lane_list, link;
+};
+
+/* Members that pass the same `generation` belong together. It never blocks. */
+sh_member *sh_member_open(sh_rank *rank, uint64_t generation);
+
+/* Waits for every member to come this far, answering their notices meanwhile. */
+shoal_status sh_member_part(sh_member *member, const sh_caller *caller);
+void sh_member_close(sh_member *member);
+
+/* Fails every group of the member, those declared later too. */
+void sh_member_fail(sh_member *member, shoal_status status, const char *cause);
+
+const char *sh_member_name(const shoal_group *group, int rank);
+
+/* Takes over `core`. */
+shoal_group *sh_api_group_create(sh_member *member, sh_group *core, const char *name);
+void sh_api_group_destroy(shoal_group *group);
+void sh_api_group_fail(shoal_group *group, shoal_status status, const char *cause);
+
+void sh_verdict_set(sh_verdict *verdict, shoal_status status, const char *cause);
+
+static inline shoal_status sh_verdict_report(const sh_verdict *verdict) {
+    return verdict->status == SHOAL_OK ? SHOAL_OK : sh_fail(verdict->status, "%s", verdict->cause);
+}
+
+/* Takes in the notices that have arrived. With ranks that one thread drives, that is all which were ever sent. */
+void sh_member_catch_up(sh_member *member);
+
+#endif

@@ -1,0 +1,197 @@
+/* Declaring, finding and applying named operators. */
+#include "api/operator.h"
+
+#include "api/declared.h"
+#include "api/direct.h"
+#include "base/hash.h"
+#include "base/memory.h"
+#include "plan/topology.h"
+
+#include <stdio.h>
+
+enum { DEFAULT_PIECES = 8, MOST_PIECES = 1 << 20 };
+
+static const sh_kind KINDS[] = {[SHOAL_BROADCAST] = SH_BROADCAST,
+                                [SHOAL_REDUCE] = SH_REDUCE,
+                                [SHOAL_SCATTER] = SH_SCATTER,
+                                [SHOAL_GATHER] = SH_GATHER,
+                                [SHOAL_ALLREDUCE] = SH_ALLREDUCE,
+                                [SHOAL_ALLGATHER] = SH_ALLGATHER,
+                                [SHOAL_REDUCE_SCATTER] = SH_REDUCE_SCATTER};
+
+static shoal_status read_codec(const shoal_declaration *declaration, bool reduces, sh_coding *coding) {
+    const shoal_codec *codec = declaration->codec;
+    SH_TRY(sh_check_struct(codec, sizeof *codec, "the codec"));
+    if (declaration->type || declaration->reduction || declaration->combine || declaration->chunk_bytes)
+        return sh_fail(SHOAL_INVALID, "a .codec stands in place of .type, .reduction, .combine and .chunk_bytes");
+    if (!codec->encode || !codec->decode || !codec->free)
+        return sh_fail(SHOAL_INVALID, "the codec needs .encode, .decode and .free");
+    if (reduces && !codec->combine) return sh_fail(SHOAL_INVALID, "for a reduction the codec needs .combine");
+    if (!codec->split != !codec->join) return sh_fail(SHOAL_INVALID, "the codec's .split and .join go together");
+    if (declaration->pieces > MOST_PIECES)
+        return sh_fail(SHOAL_INVALID, ".pieces is %zu, and the most is %d", declaration->pieces, MOST_PIECES);
+    size_t pieces = declaration->pieces ? declaration->pieces : DEFAULT_PIECES;
+    *coding = (sh_coding){*codec, declaration->context, codec->split ? pieces : 1};
+    coding->codec.struct_size = sizeof *codec;
+    return SHOAL_OK;
+}
+
+static shoal_status check_declaration(const shoal_group *group, const shoal_declaration *declaration) {
+    SH_TRY(sh_check_struct(declaration, sizeof *declaration, "the declaration"));
+    if (declaration->kind < SHOAL_BROADCAST || declaration->kind >= SH_COUNT_OF(KINDS))
+        return sh_fail(SHOAL_INVALID, ".kind is %d, not one such as SHOAL_REDUCE", (int)declaration->kind);
+    SH_TRY(sh_check_rank(group, declaration->root, "root"));
+    if (declaration->fan_out < SHOAL_FLAT)
+        return sh_fail(SHOAL_INVALID, ".fan_out is %d, not SHOAL_AUTOMATIC, SHOAL_FLAT or a number of children",
+                       declaration->fan_out);
+    if (declaration->coordinator && declaration->kind != SHOAL_BROADCAST && group->size < 2)
+        return sh_fail(SHOAL_INVALID, "a coordinator needs a worker, but the group has only one member");
+    if (declaration->reduction != SHOAL_CUSTOM && !sh_ask_reduces(KINDS[declaration->kind]))
+        return sh_fail(SHOAL_INVALID, "%s takes no .reduction", sh_kind_name(KINDS[declaration->kind]));
+    if (declaration->pieces && !(declaration->codec && declaration->codec->split))
+        return sh_fail(SHOAL_INVALID, ".pieces needs a codec with .split and .join");
+    return SHOAL_OK;
+}
+
+static shoal_status read_declaration(const shoal_group *group, const shoal_declaration *declaration,
+                                     shoal_operator *op) {
+    SH_TRY(check_declaration(group, declaration));
+    sh_kind kind = KINDS[declaration->kind];
+    op->declaration = *declaration;
+    op->declaration.struct_size = sizeof *declaration;
+    op->ask = (sh_ask){.kind = kind,
+                       .elements = {.combine = declaration->combine, .context = declaration->context},
+                       .root = declaration->root,
+                       .coordinator = declaration->coordinator && kind != SH_BROADCAST,
+                       .fan_out = declaration->fan_out == SHOAL_FLAT ? SH_FAN_OUT_FLAT : declaration->fan_out,
+                       .chunk_bytes = declaration->chunk_bytes};
+    if (!declaration->codec)
+        return sh_elements_find(group->member, declaration->type, sh_ask_reduces(kind), declaration->reduction,
+                                &op->ask.elements);
+    op->declaration.codec = &op->coding.codec;
+    op->ask.coding = &op->coding;
+    op->ask.elements.bytes = sizeof(void *);
+    op->ask.chunk_bytes = 1;
+    return read_codec(declaration, sh_ask_reduces(kind), &op->coding);
+}
+
+/* All that members must have in common. Their functions cannot be compared. */
+static char *describe(const shoal_operator *op) {
+    const shoal_declaration *declaration = &op->declaration;
+    char room[48], topology[32], chunks[48] = "";
+    if (declaration->fan_out > 0)
+        snprintf(topology, sizeof topology, "fan-out %d", declaration->fan_out);
+    else
+        snprintf(topology, sizeof topology, "%s", declaration->fan_out == SHOAL_FLAT ? "flat" : "automatic topology");
+    if (declaration->chunk_bytes) snprintf(chunks, sizeof chunks, ", chunks of %zu bytes", declaration->chunk_bytes);
+    if (op->coding.codec.split) snprintf(chunks, sizeof chunks, ", %zu pieces", op->coding.pieces);
+    bool reduces = sh_ask_reduces(op->ask.kind);
+    return sh_format("operator \"%s\" as {%s of %s%s%s, %s %d, %s%s}", op->name, sh_kind_name(op->ask.kind),
+                     declaration->codec ? "coded values" : sh_type_name(declaration->type, room), reduces ? " by " : "",
+                     reduces ? sh_reduction_name(declaration->reduction) : "",
+                     declaration->coordinator ? "coordinator" : "root", declaration->root, topology, chunks);
+}
+
+static sh_collective tree_of(const shoal_operator *op) {
+    return (sh_collective){.team = &op->lane->group->core->team,
+                           .kind = op->ask.kind,
+                           .root = op->ask.root,
+                           .coordinator = op->ask.coordinator,
+                           .fan_out = op->ask.fan_out};
+}
+
+int shoal_parent(const shoal_operator *op) {
+    if (!op) return SHOAL_NOBODY;
+    sh_collective tree = tree_of(op);
+    int parent = sh_topology_parent(&tree, tree.team->rank);
+    return parent == SH_NOBODY ? SHOAL_NOBODY : parent;
+}
+
+int shoal_children(const shoal_operator *op, int *children, int capacity) {
+    if (!op) return 0;
+    sh_collective tree = tree_of(op);
+    return sh_topology_children(&tree, tree.team->rank, children, children && capacity > 0 ? capacity : 0);
+}
+
+const shoal_declaration *shoal_declaration_of(const shoal_operator *op) { return op ? &op->declaration : NULL; }
+
+/* The declaration goes to the parent as well as the next member, since that is who would wait, or be waited for. */
+static void establish(shoal_group *group, sh_declared *declared, shoal_operator *op) {
+    char *text = describe(op);
+    uint64_t digest = sh_hash_text(text, 0);
+    op->lane = sh_lane_find(group, digest);
+    sh_lane_set_name(op->lane, op->name);
+    declared->op = op;
+    int next = (group->position + 1) % group->size, parent = shoal_parent(op);
+    sh_declared_announce(group, declared, digest, text, next, parent == SHOAL_NOBODY ? next : parent);
+    free(text);
+}
+
+static shoal_status declare(shoal_group *group, const char *name, const shoal_declaration *declaration,
+                            shoal_operator **result) {
+    sh_declared *declared;
+    SH_TRY(sh_declared_reserve(group, SH_DECLARED_OPERATOR, name, &declared));
+    shoal_operator *op = sh_allocate_zeroed(1, sizeof *op + strlen(name) + 1);
+    memcpy(op->name, name, strlen(name) + 1);
+    shoal_status status = read_declaration(group, declaration, op);
+    if (status != SHOAL_OK) {
+        free(op);
+        return status;
+    }
+    establish(group, declared, op);
+    if (result) *result = op;
+    return SHOAL_OK;
+}
+
+shoal_status shoal_declare(shoal_group *group, const char *name, const shoal_declaration *declaration,
+                           shoal_operator **declared) {
+    SH_TRY(sh_enter(group, __func__));
+    return sh_exit(group, __func__, name, declare(group, name, declaration, declared));
+}
+
+static shoal_status find_operator(shoal_group *group, const char *name, shoal_operator **found) {
+    sh_declared *declared;
+    SH_TRY(sh_check_pointer(found, "the place for the operator"));
+    SH_TRY(sh_declared_find(group, SH_DECLARED_OPERATOR, name, &declared));
+    *found = declared->op;
+    return SHOAL_OK;
+}
+
+shoal_status shoal_find_operator(shoal_group *group, const char *name, shoal_operator **found) {
+    SH_TRY(sh_enter(group, __func__));
+    return sh_exit(group, __func__, NULL, find_operator(group, name, found));
+}
+
+/* The core's broadcast has one buffer, which at the root it only reads. */
+static shoal_status start_from_input(sh_ask *ask) {
+    if (ask->count == 0) return SHOAL_OK;
+    SH_TRY(sh_check_pointer(ask->input, "the root's input"));
+    if (ask->coding) return SHOAL_OK;
+    SH_TRY(sh_check_length(ask->count, 1, ask->elements.bytes));
+    if (!ask->output)
+        ask->output = (void *)ask->input;
+    else if (ask->output != ask->input)
+        memmove(ask->output, ask->input, ask->count * ask->elements.bytes);
+    return SHOAL_OK;
+}
+
+static shoal_status apply(shoal_operator *op, sh_ask *ask, sh_caller *caller, const shoal_options *options) {
+    shoal_group *group = op->lane->group;
+    if (options) SH_TRY(sh_take_options(options, caller));
+    if (options && options->combine) return sh_fail(SHOAL_INVALID, "an operator has the .combine of its declaration");
+    if (ask->kind == SH_BROADCAST && ask->root == group->position) SH_TRY(start_from_input(ask));
+    sh_member_catch_up(group->member); /* a member that only sends would hear of nothing otherwise */
+    return sh_call_make(op->lane, ask, caller, options);
+}
+
+shoal_status shoal_apply(shoal_operator *op, const void *input, void *output, size_t count,
+                         const shoal_options *options) {
+    SH_TRY(sh_check_handle(op, __func__, "operator"));
+    shoal_group *group = op->lane->group;
+    sh_ask ask = op->ask;
+    ask.input = input;
+    ask.output = output;
+    ask.count = count;
+    sh_rank_lock(group->rank);
+    return sh_exit(group, __func__, op->name, apply(op, &ask, &SH_THIS_CALL, options));
+}

@@ -1,0 +1,16 @@
+/* A named operator is a declaration with a lane of its own. */
+#ifndef SH_API_OPERATOR_H
+#define SH_API_OPERATOR_H
+
+#include "api/coded.h"
+#include "api/lane.h"
+
+struct shoal_operator {
+    sh_lane *lane;
+    sh_ask ask; /* all but the buffers and the count */
+    shoal_declaration declaration;
+    sh_coding coding;
+    char name[];
+};
+
+#endif

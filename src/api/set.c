@@ -1,0 +1,207 @@
+/* Sets of requests. A request moves from `running` to `ended` as it completes, and from there to `spare` when a wait
+ * reports it, so reporting costs O(1) and a set that is reused allocates nothing. */
+#include "api/set.h"
+
+#include "api/lane.h"
+#include "api/mailbox.h"
+#include "base/memory.h"
+
+struct shoal_set {
+    shoal_group *group;
+    sh_link running, ended, spare;
+    size_t size;
+    sh_request alarm; /* completed when a request ends, or with `only_failures` when one fails or the last ends */
+    bool only_failures;
+    sh_link link; /* among the member's sets */
+};
+
+static sh_pending *first_of(const sh_link *list) { return SH_CONTAINER_OF(list->next, sh_pending, link); }
+
+static void move(sh_pending *pending, sh_link *list) {
+    sh_list_remove(&pending->link);
+    sh_list_append(list, &pending->link);
+}
+
+static shoal_status create_set(shoal_group *group, shoal_set **created) {
+    SH_TRY(sh_check_pointer(created, "the place for the set"));
+    shoal_set *set = sh_allocate(sizeof *set);
+    *set = (shoal_set){.group = group, .alarm.done = true};
+    sh_list_init(&set->running);
+    sh_list_init(&set->ended);
+    sh_list_init(&set->spare);
+    sh_list_append(&group->member->sets, &set->link);
+    *created = set;
+    return SHOAL_OK;
+}
+
+shoal_status shoal_create_set(shoal_group *group, shoal_set **set) {
+    SH_TRY(sh_enter(group, __func__));
+    return sh_exit(group, __func__, NULL, create_set(group, set));
+}
+
+shoal_status sh_set_prepare(const shoal_options *options, shoal_group *group, const char *name, const char *subject,
+                            sh_pending **pending) {
+    shoal_set *set = options->set;
+    if (set->group->member != group->member) return sh_fail(SHOAL_INVALID, "the set is another member's");
+    if (sh_list_is_empty(&set->spare))
+        sh_list_append(&set->spare, &((sh_pending *)sh_allocate(sizeof **pending))->link);
+    sh_pending *room = *pending = first_of(&set->spare);
+    room->set = set;
+    room->label = options->label;
+    room->group = group;
+    room->name = name;
+    room->subject = subject;
+    room->envelope = NULL;
+    return SHOAL_OK;
+}
+
+static void ended(sh_request *request) {
+    sh_pending *pending = (sh_pending *)request;
+    shoal_set *set = pending->set;
+    move(pending, &set->ended);
+    if (pending->envelope) *pending->envelope = sh_envelope_shown(pending->transfer.envelope);
+    if (set->alarm.done || (set->only_failures && request->status == SHOAL_OK && !sh_list_is_empty(&set->running)))
+        return;
+    sh_request_complete(&set->alarm);
+    if (set->group->rank->threaded) sh_wake_threads(set->group->rank);
+}
+
+void sh_set_add(sh_pending *pending) {
+    pending->set->size++;
+    if (pending->request.done) {
+        ended(&pending->request);
+    } else {
+        move(pending, &pending->set->running);
+        pending->request.on_done = ended;
+    }
+}
+
+static shoal_status report(shoal_set *set, size_t *label) {
+    sh_pending *pending = first_of(&set->ended);
+    move(pending, &set->spare);
+    set->size--;
+    *label = pending->label;
+    shoal_status status = sh_request_finish(&pending->request);
+    if (SH_LIKELY(status == SHOAL_OK)) return SHOAL_OK;
+    if (pending->request.kind != SH_REQUEST_FOREIGN) status = sh_mailbox_explain(pending->group, status);
+    sh_blame(status, pending->name, pending->group, pending->subject);
+    return sh_fail(status, "the request labelled %zu failed: %s", pending->label, sh_error_text());
+}
+
+/* From the last, since giving up a collective ends the earlier ones of its lane with it. */
+static void cancel_all(shoal_set *set) {
+    while (!sh_list_is_empty(&set->running)) {
+        sh_pending *last = SH_CONTAINER_OF(set->running.previous, sh_pending, link);
+        shoal_status status = sh_fail(SHOAL_CANCELLED, "the call was cancelled");
+        if (last->request.kind == SH_REQUEST_FOREIGN)
+            sh_lane_abandon(&last->call, status);
+        else
+            sh_request_withdraw(&last->request, status);
+    }
+    for (size_t label; !sh_list_is_empty(&set->ended);) (void)report(set, &label);
+}
+
+static void destroy(shoal_set *set) {
+    cancel_all(set);
+    SH_LIST_EACH (link, &set->spare) free(SH_CONTAINER_OF(link, sh_pending, link));
+    sh_list_remove(&set->link);
+    free(set);
+}
+
+void sh_sets_destroy(sh_member *member) {
+    SH_LIST_EACH (link, &member->sets) destroy(SH_CONTAINER_OF(link, shoal_set, link));
+}
+
+void shoal_destroy_set(shoal_set *set) {
+    if (!set) return;
+    sh_rank *rank = set->group->rank;
+    sh_rank_lock(rank);
+    destroy(set);
+    sh_rank_unlock(rank);
+}
+
+size_t shoal_set_size(const shoal_set *set) {
+    if (!set) return 0;
+    sh_rank_lock(set->group->rank);
+    size_t size = set->size;
+    sh_rank_unlock(set->group->rank);
+    return size;
+}
+
+static shoal_status await_alarm(shoal_set *set, const sh_caller *caller, bool only_failures) {
+    if (!set->alarm.done) return sh_fail(SHOAL_INVALID, "another thread is waiting on this set");
+    sh_request *alarm = &set->alarm;
+    sh_request_begin(alarm, SH_REQUEST_FOREIGN, set->group->control);
+    set->only_failures = only_failures;
+    shoal_status status = sh_wait_all(set->group->rank, caller, &alarm, 1);
+    alarm->done = true;
+    if (status != SHOAL_TIMED_OUT || sh_list_is_empty(&set->running)) return status;
+    const sh_pending *oldest = first_of(&set->running);
+    return sh_fail(status, "the deadline passed with %zu requests in the set; the oldest under way is %s, labelled %zu",
+                   set->size, oldest->name, oldest->label);
+}
+
+static shoal_status wait_all(shoal_set *set, const sh_caller *caller, size_t *label) {
+    while (set->size > 0) {
+        if (sh_list_is_empty(&set->ended)) SH_TRY(await_alarm(set, caller, true));
+        while (!sh_list_is_empty(&set->ended)) SH_TRY(report(set, label));
+        *label = SHOAL_NO_LABEL;
+    }
+    return SHOAL_OK;
+}
+
+static shoal_status wait_any(shoal_set *set, const sh_caller *caller, size_t *label) {
+    while (sh_list_is_empty(&set->ended)) {
+        if (set->size == 0) return sh_fail(SHOAL_NOT_FOUND, "the set is empty");
+        SH_TRY(await_alarm(set, caller, false));
+    }
+    return report(set, label);
+}
+
+static shoal_status test(shoal_set *set, const sh_caller *caller, size_t *label) {
+    if (sh_list_is_empty(&set->ended) && set->size > 0) {
+        shoal_status status = caller->deadline_ns ? await_alarm(set, caller, false) : SHOAL_OK;
+        if (status != SHOAL_OK && status != SHOAL_TIMED_OUT) return status;
+        if (set->group->rank->sibling) sh_member_catch_up(set->group->member);
+        if (!caller->deadline_ns) sh_poll(set->group->rank);
+    }
+    return sh_list_is_empty(&set->ended) ? SHOAL_OK : report(set, label);
+}
+
+typedef shoal_status way_of_waiting(shoal_set *set, const sh_caller *caller, size_t *label);
+
+static shoal_status wait_locked(way_of_waiting *way, shoal_set *set, sh_caller *caller, size_t *label,
+                                const shoal_options *options) {
+    if (options) SH_TRY(sh_take_waiting_options(options, false, caller));
+    shoal_status status = sh_check_token(caller);
+    if (status == SHOAL_OK) status = way(set, caller, label);
+    if (status != SHOAL_CANCELLED || sh_check_token(caller) == SHOAL_OK) return status;
+    cancel_all(set);
+    *label = SHOAL_NO_LABEL;
+    return sh_fail(SHOAL_CANCELLED, "the wait was cancelled, and the set's requests with it");
+}
+
+static shoal_status wait_on(way_of_waiting *way, shoal_set *set, sh_caller *caller, size_t *label,
+                            const shoal_options *options) {
+    size_t unwanted;
+    if (!label) label = &unwanted;
+    *label = SHOAL_NO_LABEL;
+    SH_TRY(sh_check_handle(set, caller->name, "set"));
+    sh_rank_lock(set->group->rank);
+    shoal_status status = wait_locked(way, set, caller, label, options);
+    if (status == SHOAL_OK || *label == SHOAL_NO_LABEL) return sh_exit(set->group, caller->name, NULL, status);
+    sh_rank_unlock(set->group->rank);
+    return sh_fail(status, "%s: %s", caller->name, sh_error_text());
+}
+
+shoal_status shoal_wait_all(shoal_set *set, size_t *label, const shoal_options *options) {
+    return wait_on(wait_all, set, &SH_THIS_CALL, label, options);
+}
+
+shoal_status shoal_wait_any(shoal_set *set, size_t *label, const shoal_options *options) {
+    return wait_on(wait_any, set, &SH_THIS_CALL, label, options);
+}
+
+shoal_status shoal_test(shoal_set *set, size_t *label, const shoal_options *options) {
+    return wait_on(test, set, &SH_THIS_CALL, label, options);
+}
