@@ -62,6 +62,18 @@ static inline size_t sh_plan_segments(sh_plan *plan, int members) {
     return sh_shares((sh_span){0, sh_longest_chunk_bytes(plan)}, sh_unit_bytes(plan->call), members, 0, 1).bytes;
 }
 
+/* Moves the block that a member has for itself. If its two ends differ in size it goes as a message, so that this
+ * disagreement is reported like any other. */
+static inline void sh_steps_keep(sh_steps *steps, int rank, sh_region to, size_t to_bytes, sh_region from,
+                                 size_t from_bytes) {
+    if (to_bytes == from_bytes) {
+        sh_steps_copy(steps, to, from, to_bytes);
+    } else {
+        sh_steps_receive(steps, rank, to, to_bytes);
+        sh_steps_send(steps, rank, from, from_bytes);
+    }
+}
+
 /* Follows the transfers with the peer of that index, and waits where they fill a window. */
 static inline void sh_steps_limit(sh_steps *steps, int peer_index) {
     if (peer_index % SH_WINDOW_PEERS == SH_WINDOW_PEERS - 1) sh_steps_wait(steps);

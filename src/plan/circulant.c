@@ -158,7 +158,7 @@ static sh_advance emit_ring(sh_plan *plan, sh_steps *steps) {
                          sh_output_block_bytes(call, arriving));
         sh_steps_send(steps, sh_member_at(call, place_on_ring(plan, 1)), block, bytes);
     }
-    sh_steps_copy(steps, sh_output_block(call, leaving), block, sh_min(bytes, held_bytes));
+    sh_steps_keep(steps, call->team->rank, sh_output_block(call, leaving), held_bytes, block, bytes);
     sh_steps_wait(steps);
     return sh_turn_ends(plan, (size_t)call->team->size - 1);
 }

@@ -56,8 +56,8 @@ static sh_advance emit_pairwise(sh_plan *plan, sh_steps *steps) {
     sh_steps_limit(steps, plan->item);
     if (plan->item + 1 < rounds) return SH_NEXT_ITEM;
     if (!others)
-        sh_steps_copy(steps, sh_output_block(call, own), block_for(plan, own),
-                      sh_min(bytes_for(plan, own), sh_output_block_bytes(call, own)));
+        sh_steps_keep(steps, call->team->rank, sh_output_block(call, own), sh_output_block_bytes(call, own),
+                      block_for(plan, own), bytes_for(plan, own));
     return SH_FINISHED;
 }
 

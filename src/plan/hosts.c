@@ -1,6 +1,7 @@
 /* Collectives in two levels. Each host's members bring their data to a leader, the leaders run the collective among
  * themselves, and each hands the outcome to its host. Within a host that is done on boards where the team has them.
- * The root leads its host; elsewhere the first member does.
+ * The root leads its host; elsewhere the first member does. Within a host, a barrier is an empty reduce and an
+ * empty broadcast.
  *
  * Between leaders, blocks travel sorted by host. Where that is not rank order, they are sorted or unsorted in SCRATCH
  * by the member that has them all. A fold takes this way only where it may reorder, or the two orders are the same. */
@@ -66,7 +67,7 @@ static void within_host(const sh_collective *call, sh_kind kind, sh_stage *stage
     stage->team.hosts = 1;
     if (stage->team.size == 1) stage->team.board_bytes = 0;
     stage->member = member_here;
-    stage->call.kind = call->kind == SH_BARRIER ? SH_BARRIER : kind;
+    stage->call.kind = kind;
     stage->call.root = index_here(call, leader_of(call, host));
 }
 

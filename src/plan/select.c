@@ -41,8 +41,11 @@ static const sh_algorithm *or_else(const sh_collective *call, const sh_algorithm
     return best->applies(call) ? best : fallback;
 }
 
+/* Each level costs crowded ranks a turn on their cores, which outweighs all but long transfers between hosts. */
 static bool shuns_levels(const sh_collective *call) {
-    return call->team->crowded && call->team->size > 2 && call->team->size <= SH_CROWDED_FLAT_MEMBERS;
+    const sh_team *team = call->team;
+    if (!team->crowded || team->size <= 2 || team->size > SH_CROWDED_FLAT_MEMBERS) return false;
+    return !team->host_of || call->bytes <= SH_SHORT_VECTOR_BYTES;
 }
 
 /* A chain moves the least, but takes a chunk's time a member to fill. */
@@ -71,14 +74,16 @@ static const sh_algorithm *select_scan(const sh_collective *call) {
     return fills_chain ? &sh_chain_scan : or_else(call, &sh_doubling_scan, &sh_chain_scan);
 }
 
+static bool fills_ring(const sh_collective *call) {
+    size_t size = (size_t)call->team->size;
+    size_t bytes = call->kind == SH_ALLGATHER ? call->bytes * size : sh_total_bytes(call->output_bytes, (int)size);
+    return bytes > sh_max(SH_SHORT_RESULT_BYTES, size * SH_SHORT_BLOCK_BYTES);
+}
+
 static const sh_algorithm *select_allgather(const sh_collective *call) {
     const sh_team *team = call->team;
     if (!sh_is_among_equals(call)) return &sh_pairwise;
-    if (team->placement) {
-        size_t bytes = call->kind == SH_ALLGATHER ? call->bytes * (size_t)team->size
-                                                  : sh_total_bytes(call->output_bytes, team->size);
-        if (bytes > SH_SHORT_RESULT_BYTES) return &sh_ring;
-    }
+    if (team->placement && fills_ring(call)) return &sh_ring;
     return call->kind == SH_ALLGATHERV || team->size <= 2 || shuns_levels(call) ? &sh_pairwise : &sh_circulant;
 }
 
@@ -113,7 +118,7 @@ static const sh_algorithm *select_one_level(const sh_collective *call) {
 /* Long blocks cross the network once anyway, and going through leaders would only copy them. */
 static bool gains_from_leaders(const sh_collective *call) {
     if (call->kind == SH_SCATTER || call->kind == SH_GATHER) return call->bytes <= SH_SHORT_BLOCK_BYTES;
-    return call->kind != SH_ALLGATHER || call->bytes * (size_t)call->team->size <= SH_SHORT_RESULT_BYTES;
+    return call->kind != SH_ALLGATHER || !fills_ring(call);
 }
 
 const sh_algorithm *sh_plan_select(const sh_collective *call) {

@@ -142,9 +142,11 @@ static sh_region block_at_owner(const sh_collective *call) {
 
 /* Copies a member's own block to or from where it lies among others. */
 static void copy_own_block(const sh_collective *call, sh_region among_others, size_t bytes, sh_steps *steps) {
+    int rank = call->team->rank;
+    size_t own_bytes = sh_kind_has_own_blocks(call->kind) ? call->bytes : bytes;
     if (sh_is_in_place(call)) return;
-    if (sh_kind_scatters(call->kind)) sh_steps_copy(steps, block_at_owner(call), among_others, bytes);
-    if (sh_kind_gathers(call->kind)) sh_steps_copy(steps, among_others, block_at_owner(call), bytes);
+    if (sh_kind_scatters(call->kind)) sh_steps_keep(steps, rank, block_at_owner(call), own_bytes, among_others, bytes);
+    if (sh_kind_gathers(call->kind)) sh_steps_keep(steps, rank, among_others, bytes, block_at_owner(call), own_bytes);
 }
 
 static void relay_chunk(const sh_plan *plan, const sh_node *node, int position, sh_span chunk, sh_steps *steps) {
@@ -180,8 +182,7 @@ static sh_advance relay(const sh_plan *plan, const sh_node *node, sh_steps *step
     sh_steps_limit(steps, plan->item);
     if (position + 1 < node->run.end) return SH_NEXT_ITEM;
     if (plan->turn == 0 && sh_node_is_root(node) && plan->place != SH_NOBODY)
-        copy_own_block(call, block_at_root(call, plan->place), sh_min(call->bytes, block_bytes(node, node->root)),
-                       steps);
+        copy_own_block(call, block_at_root(call, plan->place), block_bytes(node, node->root), steps);
     return sh_turn_ends(plan, sh_chunk_count(longest_block_bytes(node), plan->chunk_bytes));
 }
 

@@ -1,0 +1,183 @@
+/* Proves every algorithm, and the selected one, on calls of every kind and feature. */
+#include "support/test.h"
+
+#include "plan/board.h"
+#include "plan/scenario.h"
+#include "plan/steps.h"
+
+enum { MOST_ALGORITHMS = 64 };
+
+static const sh_algorithm *algorithms[MOST_ALGORITHMS];
+static size_t algorithm_count, times_proved[MOST_ALGORITHMS];
+
+static int list_algorithms(void **state) {
+    (void)state;
+    for (const sh_algorithm *const *each = sh_message_algorithms; *each; each++) algorithms[algorithm_count++] = *each;
+    for (const sh_algorithm *const *each = sh_board_algorithms; *each; each++) algorithms[algorithm_count++] = *each;
+    return 0;
+}
+
+static void insist(const trial *run) {
+    if (!run->machine.fault[0]) return;
+    trial_report(run);
+    fail();
+}
+
+/* Runs what each member selects for itself, and then every other algorithm that applies. */
+static void prove(const scenario *given, bool only_selected) {
+    trial run;
+    trial_create(&run, given);
+    trial_run(&run, NULL);
+    insist(&run);
+    const sh_algorithm *selected = run.machine.members[given->call.root].plan.algorithm;
+    for (size_t index = 0; index < algorithm_count; index++) {
+        bool runs = algorithms[index] != selected && !only_selected && trial_applies(&run, algorithms[index]);
+        if (runs) trial_run(&run, algorithms[index]);
+        insist(&run);
+        times_proved[index] += runs || algorithms[index] == selected;
+    }
+    trial_destroy(&run);
+}
+
+static bool may_have_coordinator(sh_kind kind) {
+    return sh_kind_has_root(kind) || kind == SH_ALLREDUCE || kind == SH_ALLGATHER || kind == SH_REDUCE_SCATTER ||
+           kind == SH_REDUCE_SCATTERV;
+}
+
+static bool may_have_sides(sh_kind kind) { return kind != SH_SCAN && kind != SH_EXSCAN && kind != SH_NEIGHBOURS; }
+static bool one_in(test_random *random, size_t odds) { return test_random_below(random, odds) == 0; }
+static int below(test_random *random, int bound) { return (int)test_random_below(random, (size_t)bound); }
+
+/* Long elements reach the plans' own thresholds at no more cost than short ones. */
+static void draw_sizes(test_random *random, scenario *drawn) {
+    static const size_t element_sizes[] = {1, 1, 8, 12, 200, 5000, 70000};
+    sh_collective *call = &drawn->call;
+    size_t element = element_sizes[test_random_below(random, SH_COUNT_OF(element_sizes))];
+    size_t elements =
+        test_random_below(random, one_in(random, 2) && element < 5000 ? 3 * (size_t)drawn->team.size : 10);
+    call->element_bytes = sh_kind_folds(call->kind) || one_in(random, 2) ? element : 0;
+    call->bytes = call->kind == SH_BARRIER ? 0 : elements * element;
+    if (one_in(random, 3)) call->chunk_bytes = 1 + call->bytes / (1 + test_random_below(random, 4));
+}
+
+static void draw_team(test_random *random, scenario *drawn) {
+    sh_team *team = &drawn->team;
+    team->crowded = one_in(random, 4);
+    team->reproducible = one_in(random, 4);
+    team->hosts = 2 + below(random, one_in(random, 2) ? 3 : team->size);
+    drawn->placing = one_in(random, 2) ? ONE_HOST : (placing)below(random, PLACINGS);
+    if (one_in(random, 2)) return;
+    team->board_rounds = 2U << below(random, 5);
+    team->board_bytes = 1024;
+    while (team->board_bytes < drawn->call.bytes * (size_t)team->size / 4) team->board_bytes *= 2;
+    team->board_bytes <<= 2 * below(random, 4);
+}
+
+static void draw_roles(test_random *random, scenario *drawn) {
+    sh_collective *call = &drawn->call;
+    int size = drawn->team.size;
+    call->root = below(random, size);
+    call->commutative = !one_in(random, 3);
+    call->on_grid = call->kind == SH_NEIGHBOURS && one_in(random, 2);
+    drawn->shares_sizes = one_in(random, 2);
+    if (size > 1 && may_have_sides(call->kind) && one_in(random, 6)) {
+        drawn->team.first_side = 1 + below(random, size - 1);
+        return;
+    }
+    if (call->kind == SH_NEIGHBOURS) return;
+    drawn->overwriting = (overwriting)below(random, OVERWRITINGS);
+    drawn->shuffled_order = one_in(random, 5);
+    call->coordinator = size > 1 && may_have_coordinator(call->kind) && one_in(random, 5);
+    if (one_in(random, 4)) call->fan_out = below(random, 7) - 1;
+}
+
+static scenario draw(sh_kind kind, int size, uint32_t index) {
+    uint32_t seed = (index * SH_KINDS + kind) * 7919 + (uint32_t)size;
+    test_random random = test_random_seeded(seed * 2654435761U);
+    scenario drawn = {.team.size = size, .call.kind = kind, .seed = seed};
+    draw_sizes(&random, &drawn);
+    draw_team(&random, &drawn);
+    draw_roles(&random, &drawn);
+    return drawn;
+}
+
+static void drawn_calls_on_up_to_64_ranks(void **state) {
+    (void)state;
+    for (int size = 1; size <= 64; size++)
+        for (sh_kind kind = 0; kind < SH_KINDS; kind++)
+            for (uint32_t index = 0; index < 1 + 4000 / (16 + (uint32_t)(size * size)); index++) {
+                scenario drawn = draw(kind, size, index);
+                prove(&drawn, false);
+            }
+}
+
+/* Nothing here stands in any algorithm's way, so each is sure to meet each count. */
+static void plain_calls_on_up_to_64_ranks(void **state) {
+    (void)state;
+    for (int size = 1; size <= 64; size++)
+        for (sh_kind kind = 0; kind < SH_KINDS; kind++) {
+            size_t bytes = kind == SH_BARRIER ? 0 : 8 * (kind == SH_ALLREDUCE ? (size_t)size + 3 : 3);
+            scenario plain = {
+                .team = {.size = size, .board_bytes = 64 * SH_KIB, .board_rounds = 8},
+                .call = {.kind = kind, .root = size / 3, .bytes = bytes, .element_bytes = 8, .commutative = true},
+                .shares_sizes = true};
+            prove(&plain, false);
+        }
+}
+
+static void every_root_of_every_tree(void **state) {
+    (void)state;
+    for (int size = 2; size <= 12; size++)
+        for (sh_kind kind = 0; kind < SH_KINDS; kind++)
+            for (int choice = 0; may_have_coordinator(kind) && choice < size * 5 * 3; choice++) {
+                int root = choice % size, fan_out = choice / size % 5 - 1, role = choice / size / 5;
+                scenario given = {.team.size = size,
+                                  .call = {.kind = kind,
+                                           .root = root,
+                                           .bytes = 3,
+                                           .element_bytes = 1,
+                                           .chunk_bytes = 1,
+                                           .fan_out = fan_out,
+                                           .coordinator = role == 1},
+                                  .overwriting = role == 2 ? ALL_IN_PLACE : NOBODY_IN_PLACE,
+                                  .shares_sizes = true,
+                                  .seed = (uint32_t)choice};
+                prove(&given, true);
+            }
+}
+
+static bool is_quadratic(sh_kind kind) { return kind >= SH_ALLGATHER && kind <= SH_REDUCE_SCATTERV; }
+
+static void large_odd_counts(void **state) {
+    (void)state;
+    for (sh_kind kind = 0; kind < SH_KINDS; kind++) {
+        static const int sizes[] = {129, 255, 1001, 2049};
+        for (size_t index = 0; index < (is_quadratic(kind) ? 2 : SH_COUNT_OF(sizes)); index++) {
+            int size = sizes[index];
+            scenario given = {.team = {.size = size, .hosts = 37},
+                              .call = {.kind = kind,
+                                       .root = size - 2,
+                                       .bytes = kind == SH_BARRIER ? 0 : 16,
+                                       .element_bytes = 8,
+                                       .commutative = index != 2},
+                              .placing = index % 2 ? CYCLIC : ONE_HOST};
+            prove(&given, index > 0);
+        }
+    }
+}
+
+static void no_algorithm_went_unproved(void **state) {
+    (void)state;
+    for (size_t index = 0; index < algorithm_count; index++)
+        if (times_proved[index] < 64 && strcmp(algorithms[index]->name, "idle") != 0)
+            fail_msg("%s was proved only %zu times", algorithms[index]->name, times_proved[index]);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(plain_calls_on_up_to_64_ranks), cmocka_unit_test(drawn_calls_on_up_to_64_ranks),
+        cmocka_unit_test(every_root_of_every_tree),      cmocka_unit_test(large_odd_counts),
+        cmocka_unit_test(no_algorithm_went_unproved),
+    };
+    return cmocka_run_group_tests(tests, list_algorithms, NULL);
+}
