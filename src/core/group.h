@@ -35,6 +35,7 @@ struct sh_group {
     sh_link busy_link; /* among the rank's groups that have any */
     sh_runner *runner;
     sh_board *board;
+    uint16_t short_cut_below[SH_KINDS]; /* in bytes */
     uint32_t sequence, unsettled_operations;
     bool settled; /* whether it has boards is decided, or being decided */
 };

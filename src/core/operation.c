@@ -4,17 +4,9 @@
 
 #include "core/post.h"
 #include "core/runner.h"
-#include "plan/steps.h"
 
 /* Before this many collectives a group may well be a passing one, not worth a board. */
 enum { SETTLES_AFTER = 32 };
-
-sh_fingerprint sh_operation_fingerprint(const sh_arguments *arguments) {
-    const sh_collective *shape = &arguments->shape;
-    sh_signature signature = arguments->input.signature.hash ? arguments->input.signature : arguments->output.signature;
-    return sh_fingerprint_make(shape->kind, sh_kind_has_root(shape->kind) ? shape->root : 0,
-                               arguments->fold ? arguments->fold->operator_kind : 0, shape->bytes, signature);
-}
 
 static sh_operation *first_operation(const sh_group *group) {
     return SH_CONTAINER_OF(group->operations.next, sh_operation, link);
@@ -45,17 +37,26 @@ SH_COLD static void fail_group(sh_operation *failed) {
     sh_group_break(failed->request.group, sh_fail(failed->request.status, "%s", failed->request.error));
 }
 
+/* Says whether the operation is over. */
+static bool advance_first(sh_group *group, sh_operation *operation, bool *moved) {
+    if (operation->progress == SH_PROGRESS_NONE) {
+        bool cuts = sh_short_cut_applies(group, &operation->arguments);
+        operation->progress = cuts ? SH_PROGRESS_SHORT_CUT : SH_PROGRESS_PLAN;
+        if (!cuts) group->runner = sh_runner_start(operation);
+    }
+    if (operation->progress == SH_PROGRESS_PLAN) return sh_runner_advance(group->runner, moved);
+    return sh_short_cut_advance(operation, 0);
+}
+
 static bool advance_group(sh_group *group) {
     bool moved = false;
     sh_group_retain(group);
     while (!sh_list_is_empty(&group->operations)) {
         sh_operation *operation = first_operation(group);
-        if (SH_UNLIKELY(group->broken)) {
+        if (SH_UNLIKELY(group->broken))
             sh_request_note(&operation->request, sh_group_failure(group));
-        } else {
-            if (!group->runner) group->runner = sh_runner_start(operation);
-            if (!sh_runner_advance(group->runner, &moved)) break;
-        }
+        else if (!advance_first(group, operation, &moved))
+            break;
         moved = true;
         if (SH_UNLIKELY(operation->request.status != SHOAL_OK) && !group->broken)
             fail_group(operation);
@@ -83,18 +84,30 @@ bool sh_operations_advance(sh_rank *rank) {
     return moved;
 }
 
-void sh_operation_start(sh_operation *operation, sh_group *group) {
+/* An operation that the short cut finishes at once is never queued. */
+SH_INLINE void start(sh_operation *operation, sh_group *group, bool blocks) {
     if (SH_UNLIKELY(!group->settled) && ++group->unsettled_operations > SETTLES_AFTER) sh_group_settle(group);
     sh_request_begin(&operation->request, SH_REQUEST_COLLECTIVE, group);
+    operation->progress = SH_PROGRESS_NONE;
     bool is_first = sh_list_is_empty(&group->operations);
+    if (is_first && !group->broken && sh_short_cut_applies(group, &operation->arguments)) {
+        operation->progress = SH_PROGRESS_SHORT_CUT;
+        operation->request.done = sh_short_cut_advance(operation, blocks ? sh_glances(group->rank) : 0);
+        if (SH_UNLIKELY(operation->request.status != SHOAL_OK)) fail_group(operation);
+        if (operation->request.done) return;
+    }
     sh_list_append(&group->operations, &operation->link);
     if (!is_first) return;
     sh_list_append(&group->rank->busy_groups, &group->busy_link);
+    if (operation->progress != SH_PROGRESS_NONE) return;
     advance_group(group);
     if (!group->board) sh_post_count_sent(group->rank->post, operation->arguments.shape.bytes);
 }
 
+void sh_operation_start(sh_operation *operation, sh_group *group) { start(operation, group, false); }
+
 shoal_status sh_operation_run(sh_operation *operation, sh_group *group, const sh_caller *caller) {
-    sh_operation_start(operation, group);
+    start(operation, group, true);
+    if (SH_LIKELY(operation->request.done)) return sh_request_finish(&operation->request);
     return sh_wait_and_finish(group->rank, caller, &operation->request);
 }

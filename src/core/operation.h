@@ -25,7 +25,10 @@ typedef struct sh_arguments {
 typedef struct sh_operation {
     sh_request request;
     sh_arguments arguments;
-    sh_link link; /* the core's */
+
+    /* The rest is the core's. */
+    sh_link link;
+    int progress;
 } sh_operation;
 
 /* The caller has filled in operation->arguments. One that is done may be started again. */

@@ -30,7 +30,8 @@ shoal_status sh_rank_open(const sh_job *job, sh_rank **opened) {
         free(rank);
         return status;
     }
-    pthread_mutex_init(&rank->lock, NULL);
+    /* A user's operator runs under the lock, and may make calls that only ask. */
+    rank->lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
     rank->world = whole_job(rank, WORLD_CONTEXT, SH_WORLD_BOARD);
     *opened = rank;
     return SHOAL_OK;

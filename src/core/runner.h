@@ -5,12 +5,21 @@
 #include "core/fingerprint.h"
 #include "core/operation.h"
 #include "core/rank.h"
+#include "plan/steps.h"
 
 /* A group's collectives have the context next to its messages', and their sequence number for a tag. */
 static inline uint64_t sh_collective_context(const sh_group *group) { return group->context ^ 1; }
 
 /* What a member says of its call as a whole. */
-sh_fingerprint sh_operation_fingerprint(const sh_arguments *arguments);
+static inline sh_fingerprint sh_operation_fingerprint(const sh_arguments *arguments) {
+    const sh_collective *shape = &arguments->shape;
+    sh_signature signature = arguments->input.signature.hash ? arguments->input.signature : arguments->output.signature;
+    return sh_fingerprint_make(shape->kind, sh_kind_has_root(shape->kind) ? shape->root : 0,
+                               arguments->fold ? arguments->fold->operator_kind : 0, shape->bytes, signature);
+}
+
+/* An operation's progress. The short cut counts on from its value. */
+enum { SH_PROGRESS_NONE, SH_PROGRESS_PLAN, SH_PROGRESS_SHORT_CUT };
 
 /* operation.c */
 
@@ -30,6 +39,15 @@ bool sh_runner_advance(sh_runner *runner, bool *moved);
 /* Withdraws the transfers that are still under way, and keeps the runner for another operation. */
 void sh_runner_stop(sh_runner *runner);
 void sh_runners_destroy(sh_rank *rank);
+
+/* short_cut.c */
+
+/* For a group that has just got its boards. */
+void sh_short_cut_prepare(sh_group *group);
+bool sh_short_cut_applies(const sh_group *group, const sh_arguments *arguments);
+
+/* As sh_runner_advance. It may look at slots that are not yet published `glances` times in all. */
+bool sh_short_cut_advance(sh_operation *operation, unsigned glances);
 
 /* settle.c */
 

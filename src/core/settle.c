@@ -35,6 +35,7 @@ static void take_board(sh_group *group, const sh_board_offer *offers) {
     group->board = sh_board_create(group->rank->shm, offers, group->team.size, group->team.rank);
     group->team.board_bytes = SH_BOARD_BYTES;
     group->team.board_rounds = SH_BOARD_ROUNDS;
+    sh_short_cut_prepare(group);
 }
 
 static void decide(sh_request *request) {

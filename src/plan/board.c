@@ -89,9 +89,13 @@ static bool folds_aside(const sh_collective *call) {
            call->kind != SH_REDUCE_SCATTER;
 }
 
+static size_t direct_piece_limit(const sh_collective *call) {
+    return slot_limit(call->team, call->team->crowded ? 1 : 4) / (size_t)pieces_of(call);
+}
+
 static void direct_prepare(sh_plan *plan) {
     const sh_collective *call = plan->call;
-    set_chunk(plan, slot_limit(call->team, call->team->crowded ? 1 : 4) / (size_t)pieces_of(call));
+    set_chunk(plan, direct_piece_limit(call));
     if (folds_aside(call)) plan->scratch_bytes = plan->chunk_bytes;
 }
 
@@ -302,14 +306,23 @@ static const sh_algorithm CHAIN = {"board chain", chain_applies, chain_prepare, 
 
 const sh_algorithm *const sh_board_algorithms[] = {&DIRECT, &SHARED, &CHAIN, NULL};
 
+/* Up to here it pays for a member to fold everything itself. */
+static size_t direct_reduction_bytes(const sh_team *team, sh_kind kind) {
+    if (team->size == 2) return SIZE_MAX;
+    return (kind == SH_REDUCE ? KNOB(RDIRECT, 128 * SH_KIB) : KNOB(ADIRECT, 16 * SH_KIB)) / (size_t)team->size;
+}
+
 static const sh_algorithm *best_for(const sh_collective *call) {
     size_t size = (size_t)call->team->size;
-    if (!reduces(call) || size == 2 || call->bytes == 0) return &DIRECT;
-    size_t force = KNOB(ALG, 9);
-    if (force < 3) return sh_board_algorithms[force];
-    if (call->bytes * size <= (call->kind == SH_REDUCE ? KNOB(RDIRECT, 128 * SH_KIB) : KNOB(ADIRECT, 16 * SH_KIB)))
-        return &DIRECT;
+    if (!reduces(call) || call->bytes <= direct_reduction_bytes(call->team, call->kind)) return &DIRECT;
     return call->bytes >= size * KNOB(CHAIN, 32 * SH_KIB) && size <= 32 ? &CHAIN : &SHARED;
+}
+
+size_t sh_board_one_round_below(const sh_team *team, sh_kind kind) {
+    sh_collective call = {.team = team, .kind = kind};
+    if (!is_plain(&call)) return 0;
+    size_t bytes = sh_min(sh_min(preferred_chunk(&call), UINT16_MAX - 1), direct_piece_limit(&call));
+    return 1 + (reduces(&call) ? sh_min(bytes, direct_reduction_bytes(team, kind)) : bytes);
 }
 
 const sh_algorithm *sh_board_select(const sh_collective *call) {
