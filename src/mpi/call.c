@@ -1,0 +1,92 @@
+/* The slow ways into and out of a call, and the one map from Shoal's statuses to MPI's classes. */
+#include "mpi/errors.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+sh_mpi_state sh_mpi;
+
+/* Guards the calls that work at any time until there is a rank with a lock. Its holder never waits for that one. */
+static pthread_mutex_t early_lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+
+shoal_status sh_mpi_enter_anytime(sh_mpi_call *call) {
+    pthread_mutex_lock(call->lock = &early_lock);
+    sh_rank *rank = sh_mpi.rank;
+    if (rank && rank->threaded) {
+        pthread_mutex_unlock(&early_lock);
+        pthread_mutex_lock(call->lock = &rank->lock);
+    }
+    return SHOAL_OK;
+}
+
+void sh_mpi_forget_rank(sh_mpi_call *call) {
+    sh_mpi_unlock(call);
+    pthread_mutex_lock(call->lock = &early_lock);
+    sh_mpi.rank = NULL;
+}
+
+void sh_mpi_hold(sh_mpi_call *call, sh_mpi_scope *scope) {
+    sh_mpi_retain(scope);
+    sh_mpi_release(call->held);
+    call->scope = call->held = scope;
+}
+
+int sh_mpi_leave_slowly(sh_mpi_call *call, shoal_status status) {
+    int code = sh_mpi_take_error_code(call, status);
+    if (status != SHOAL_OK) sh_mpi_raise(call, code);
+    sh_mpi_release(call->held);
+    sh_mpi_unlock(call);
+    return code;
+}
+
+static int class_of(shoal_status status) {
+    switch (status) {
+    case SHOAL_OK: return MPI_SUCCESS;
+    case SHOAL_INVALID: return MPI_ERR_ARG;
+    case SHOAL_NO_MEMORY: return MPI_ERR_NO_MEM;
+    case SHOAL_UNSUPPORTED: return MPI_ERR_UNSUPPORTED_OPERATION;
+    case SHOAL_NOT_FOUND: return MPI_ERR_NAME;
+    case SHOAL_TRUNCATED: return MPI_ERR_TRUNCATE;
+    case SHOAL_MISMATCH: return MPI_ERR_NOT_SAME;
+    case SHOAL_PEER_FAILED: return MPI_ERR_PROC_ABORTED;
+    default: return MPI_ERR_OTHER;
+    }
+}
+
+int sh_mpi_take_error_code(sh_mpi_call *call, shoal_status status) {
+    int code = status != SHOAL_OK && call->error_code ? call->error_code : class_of(status);
+    call->error_code = 0;
+    return code;
+}
+
+shoal_status sh_mpi_callback_outcome(sh_mpi_call *call, int code, const char *callback) {
+    return code == MPI_SUCCESS ? SHOAL_OK : sh_mpi_fail(call, code, "the program's %s returned %d", callback, code);
+}
+
+void sh_mpi_word_null(sh_mpi_call *call, const char *argument) {
+    (void)sh_mpi_fail(call, MPI_ERR_ARG, "%s is a null pointer", argument);
+}
+
+void sh_mpi_word_outside(sh_mpi_call *call) {
+    (void)sh_mpi_fail(call, MPI_ERR_OTHER, "called %s", sh_mpi.finalized ? "after MPI_Finalize" : "before MPI_Init");
+}
+
+void sh_mpi_die(int exit_code, const char *why) {
+    if (sh_mpi.rank) {
+        sh_say("rank %d: %s", sh_mpi.rank->job.rank, why);
+        sh_job_abort(&sh_mpi.rank->job, exit_code);
+    }
+    sh_say("%s", why);
+    fflush(NULL);
+    _exit(exit_code);
+}
+
+shoal_status sh_mpi_give_text(sh_mpi_call *call, const char *text, char *buffer, size_t capacity, int *resultlen) {
+    SH_TRY(SH_MPI_NEED(buffer));
+    size_t length = strnlen(text, capacity - 1);
+    memcpy(buffer, text, length);
+    buffer[length] = '\0';
+    return SH_MPI_GIVE(resultlen, (int)length);
+}

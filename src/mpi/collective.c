@@ -1,0 +1,114 @@
+/* What the collectives share: blocks of different sizes, and their requests. */
+#include "mpi/collective.h"
+
+#include "base/hash.h"
+#include "base/memory.h"
+
+/* Block `index` of a spread. `next` is where one starts that has no displacement, in items. */
+static shoal_status find_block(sh_mpi_call *call, const sh_mpi_spread *spread, size_t index, MPI_Count *next,
+                               sh_view *view, sh_signature *signature) {
+    MPI_Count count = spread->form >= SH_MPI_COUNTED ? sh_mpi_number(spread->counts, index) : spread->count;
+    *view = (sh_view){0};
+    *signature = (sh_signature){0};
+    if (spread->form == SH_MPI_W && count == 0) return SHOAL_OK; /* its type is often left null */
+    sh_mpi_type *type;
+    SH_TRY(sh_mpi_type_find(call, spread->form == SH_MPI_W ? spread->types[index] : spread->type, &type));
+    MPI_Count place = spread->form >= SH_MPI_V ? sh_mpi_number(spread->displacements, index) : *next;
+    ptrdiff_t offset;
+    if (__builtin_mul_overflow(place, spread->form == SH_MPI_W ? 1 : type->layout->extent, &offset) ||
+        (spread->form != SH_MPI_REPEATED && __builtin_add_overflow(*next, count, next)))
+        return sh_mpi_fail(call, MPI_ERR_COUNT, "block %zu lies beyond the end of memory", index);
+    /* With MPI_BOTTOM, a displacement is an address. */
+    SH_TRY(sh_mpi_check_buffer(call, spread->buffer ?: sh_displace(NULL, offset), count, type));
+    *view = sh_view_of(sh_displace(spread->buffer, offset), (size_t)count, type->layout);
+    *signature = type->layout->signature;
+    return SHOAL_OK;
+}
+
+shoal_status sh_mpi_describe_spread(sh_mpi_call *call, sh_mpi_collective *draft, sh_mpi_direction direction,
+                                    const sh_mpi_spread *spread, int blocks) {
+    if (blocks == 0) return SHOAL_OK;
+    if ((spread->form >= SH_MPI_COUNTED && !spread->counts.items) ||
+        (spread->form >= SH_MPI_V && !spread->displacements.items) || (spread->form == SH_MPI_W && !spread->types))
+        return sh_mpi_fail(call, MPI_ERR_ARG, "an array of counts, displacements or datatypes is a null pointer");
+    sh_operand *operand = sh_mpi_operand(draft, direction);
+    sh_view *views = sh_allocate((size_t)blocks * (sizeof(sh_view) + sizeof(sh_signature)));
+    sh_signature *signatures = (sh_signature *)(views + blocks);
+    operand->blocks = views;
+    draft->block_counts[direction] = blocks;
+    MPI_Count next = 0;
+    for (size_t i = 0; i < (size_t)blocks; i++) SH_TRY(find_block(call, spread, i, &next, &views[i], &signatures[i]));
+    if (spread->form == SH_MPI_W)
+        operand->signatures = signatures;
+    else
+        operand->signature = signatures[0];
+    return SHOAL_OK;
+}
+
+void sh_mpi_collective_free_blocks(sh_mpi_collective *draft) {
+    for (sh_mpi_direction direction = SH_MPI_INPUT; direction <= SH_MPI_OUTPUT; direction++)
+        if (draft->block_counts[direction]) free((void *)sh_mpi_operand(draft, direction)->blocks);
+}
+
+SH_INLINE void visit_views(sh_mpi_collective *collective, void (*visit)(const sh_view *view)) {
+    for (sh_mpi_direction direction = SH_MPI_INPUT; direction <= SH_MPI_OUTPUT; direction++) {
+        const sh_operand *operand = sh_mpi_operand(collective, direction);
+        visit(&operand->view);
+        for (int i = 0; i < collective->block_counts[direction]; i++) visit(&operand->blocks[i]);
+    }
+}
+
+static bool folds_by_program(const sh_mpi_collective *collective) {
+    return collective->operation.arguments.fold == &collective->reduction.fold;
+}
+
+static shoal_status start(SH_MPI_UNUSED sh_mpi_call *call, sh_mpi_request *request) {
+    sh_operation_start(&request->collective.operation, request->collective.channel ?: request->comm->group);
+    return SHOAL_OK;
+}
+
+static void discard(sh_mpi_request *request) {
+    sh_mpi_collective *collective = &request->collective;
+    visit_views(collective, sh_mpi_view_release);
+    sh_mpi_collective_free_blocks(collective);
+    if (folds_by_program(collective)) {
+        sh_mpi_release(collective->reduction.op);
+        sh_mpi_release(collective->reduction.type);
+    }
+    if (collective->channel) sh_group_release(collective->channel);
+}
+
+static const sh_mpi_request_class collectives = {.start = start, .discard = discard};
+
+shoal_status sh_mpi_collective_launch(sh_mpi_call *call, sh_mpi_request *made, shoal_status described, bool persistent,
+                                      MPI_Request *request) {
+    sh_mpi_collective *collective = &made->collective;
+    shoal_status status = described ?: SH_MPI_NEED(request);
+    if (SH_UNLIKELY(status != SHOAL_OK)) {
+        sh_mpi_collective_free_blocks(collective);
+        made->class = &sh_mpi_plain_requests;
+        sh_mpi_release(made);
+        return status;
+    }
+    sh_mpi_comm *comm = made->comm = sh_mpi_retain(collective->comm);
+    made->class = &collectives;
+    visit_views(collective, sh_mpi_view_retain);
+    if (folds_by_program(collective)) {
+        sh_mpi_retain(collective->reduction.op);
+        sh_mpi_retain(collective->reduction.type);
+    }
+    collective->channel =
+        persistent ? sh_group_channel(comm->group, sh_hash_text("persistent collective", ++comm->persistent_count))
+                   : NULL;
+    *request = sh_mpi_request_publish(made, persistent);
+    return persistent ? SHOAL_OK : start(call, made);
+}
+
+shoal_status sh_mpi_exchange(sh_mpi_call *call, sh_group *group, sh_kind kind, int root, const void *input,
+                             void *output, size_t bytes) {
+    size_t all_bytes = bytes * (size_t)group->team.size;
+    sh_operation operation = {.arguments.shape = {.kind = kind, .root = root, .bytes = bytes}};
+    if (input) operation.arguments.input.view = sh_view_of_bytes(input, kind == SH_ALLTOALL ? all_bytes : bytes);
+    operation.arguments.output.view = sh_view_of_bytes(output, kind == SH_BROADCAST ? bytes : all_bytes);
+    return sh_operation_run(&operation, group, &call->caller);
+}

@@ -1,0 +1,139 @@
+/* What a program can ask about the library and the machine; the clock; memory; and handles as integers. */
+#include "base/memory.h"
+#include "base/platform.h"
+#include "mpi/info.h"
+
+#include <string.h>
+#include <sys/utsname.h>
+#include <time.h>
+
+#ifdef SH_MPICH_INTERFACE
+#define INTERFACE "MPICH's ABI"
+enum { ABI_MAJOR = -1, ABI_MINOR = -1 };
+#else
+#define INTERFACE "standard ABI"
+enum { ABI_MAJOR = MPI_ABI_VERSION, ABI_MINOR = MPI_ABI_SUBVERSION };
+#endif
+
+SH_MPI_ANYTIME(MPI_Get_version, (int *version, int *subversion), (version, subversion)) {
+    return SH_MPI_GIVE(version, MPI_VERSION) ?: SH_MPI_GIVE(subversion, MPI_SUBVERSION);
+}
+
+SH_MPI_ANYTIME(MPI_Get_library_version, (char *version, int *resultlen), (version, resultlen)) {
+    return sh_mpi_give_text(call, "Shoal " SHOAL_VERSION " (MPI 5.0, " INTERFACE ")", version,
+                            MPI_MAX_LIBRARY_VERSION_STRING, resultlen);
+}
+
+SH_MPI_ANYTIME(MPI_Abi_get_version, (int *abi_major, int *abi_minor), (abi_major, abi_minor)) {
+    return SH_MPI_GIVE(abi_major, ABI_MAJOR) ?: SH_MPI_GIVE(abi_minor, ABI_MINOR);
+}
+
+SH_MPI_ANYTIME(MPI_Abi_get_info, (MPI_Info * info), (info)) {
+    sh_mpi_info *made;
+    SH_TRY(sh_mpi_info_give(call, info, &made));
+    sh_mpi_info_set(made, "mpi_aint_size", "%zu", sizeof(MPI_Aint));
+    sh_mpi_info_set(made, "mpi_count_size", "%zu", sizeof(MPI_Count));
+    sh_mpi_info_set(made, "mpi_offset_size", "%zu", sizeof(MPI_Offset));
+    return SHOAL_OK;
+}
+
+/* Fortran's types are fixed as gfortran has them, so the standard has the calls that would set them fail. */
+
+SH_MPI_ANYTIME(MPI_Abi_get_fortran_info, (MPI_Info * info), (info)) {
+    static const char OPTIONAL[][16] = {"logical1", "logical2",  "logical4",  "logical8",      "logical16",
+                                        "integer1", "integer2",  "integer4",  "integer8",      "integer16",
+                                        "real2",    "real4",     "real8",     "real16",        "complex4",
+                                        "complex8", "complex16", "complex32", "double_complex"};
+    sh_mpi_info *made;
+    SH_TRY(sh_mpi_info_give(call, info, &made));
+    sh_mpi_info_set(made, "mpi_logical_size", "4");
+    sh_mpi_info_set(made, "mpi_integer_size", "4");
+    sh_mpi_info_set(made, "mpi_real_size", "4");
+    sh_mpi_info_set(made, "mpi_double_precision_size", "8");
+    for (size_t i = 0; i < SH_COUNT_OF(OPTIONAL); i++) {
+        char *key = sh_format("mpi_%s_supported", OPTIONAL[i]);
+        sh_mpi_info_set(made, key, "true");
+        free(key);
+    }
+    return SHOAL_OK;
+}
+
+SH_MPI_ANYTIME(MPI_Abi_get_fortran_booleans, (int logical_size, void *logical_true, void *logical_false, int *is_set),
+               (logical_size, logical_true, logical_false, is_set)) {
+    _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "a narrower number is the start of a wider one");
+    if (logical_size < 1 || logical_size > 16 || logical_size & (logical_size - 1))
+        return sh_mpi_fail(call, MPI_ERR_ARG, "no LOGICAL has %d bytes", logical_size);
+    SH_TRY(SH_MPI_NEED(logical_true) ?: SH_MPI_NEED(logical_false) ?: SH_MPI_GIVE(is_set, true));
+    memcpy(logical_true, (char[16]){1}, (size_t)logical_size);
+    memset(logical_false, 0, (size_t)logical_size);
+    return SHOAL_OK;
+}
+
+static shoal_status refuse_fortran(sh_mpi_call *call) {
+    return sh_mpi_fail(call, MPI_ERR_ABI, "Fortran's types are set already");
+}
+
+SH_MPI_DEFINE(sh_mpi_enter_anytime, MPI_Abi_set_fortran_info, (SH_MPI_UNUSED MPI_Info info), refuse_fortran(call));
+SH_MPI_DEFINE(sh_mpi_enter_anytime, MPI_Abi_set_fortran_booleans,
+              (SH_MPI_UNUSED int logical_size, SH_MPI_UNUSED void *logical_true, SH_MPI_UNUSED void *logical_false),
+              refuse_fortran(call));
+
+SH_MPI_ANYTIME(MPI_Get_processor_name, (char *name, int *resultlen), (name, resultlen)) {
+    struct utsname machine;
+    if (uname(&machine) != 0) return sh_fail_system("cannot get the host's name");
+    return sh_mpi_give_text(call, machine.nodename, name, MPI_MAX_PROCESSOR_NAME, resultlen);
+}
+
+/* The one resource that MPI_Comm_split_type knows. */
+SH_MPI(MPI_Get_hw_resource_info, (MPI_Info * hw_info), (hw_info)) {
+    sh_mpi_info *made;
+    SH_TRY(sh_mpi_info_give(call, hw_info, &made));
+    sh_mpi_info_set(made, "mpi_shared_memory", "true");
+    return SHOAL_OK;
+}
+
+SH_MPI_PLAIN(double, MPI_Wtime, (void)) { return (double)(int64_t)sh_now_ns() * 1e-9; }
+
+SH_MPI_PLAIN(double, MPI_Wtick, (void)) {
+    struct timespec tick = {0, 1};
+    clock_getres(CLOCK_MONOTONIC, &tick);
+    return (double)tick.tv_sec + (double)tick.tv_nsec * 1e-9;
+}
+
+/* It is there for a profiler to replace. */
+SH_MPI_PLAIN(int, MPI_Pcontrol, (SH_MPI_UNUSED int level, ...)) { return MPI_SUCCESS; }
+
+SH_MPI(MPI_Alloc_mem, (MPI_Aint size, MPI_Info info, void *baseptr), (size, info, baseptr)) {
+    sh_mpi_info *hints;
+    SH_TRY(sh_mpi_hints_find(call, info, &hints) ?: SH_MPI_NEED(baseptr));
+    if (size < 0) return sh_mpi_fail(call, MPI_ERR_ARG, "the size is negative (%ld)", size);
+    size_t alignment = strtoull(sh_mpi_info_get(hints, "mpi_minimum_memory_alignment") ?: "0", NULL, 10);
+    if (alignment & (alignment - 1))
+        return sh_mpi_fail(call, MPI_ERR_ARG, "the alignment %zu is not a power of two", alignment);
+    if (posix_memalign(baseptr, sh_max(alignment, SH_LINE_BYTES), sh_max((size_t)size, 1)) == 0) return SHOAL_OK;
+    return sh_fail(SHOAL_NO_MEMORY, "cannot allocate %ld bytes", size);
+}
+
+SH_MPI_PLAIN(int, MPI_Free_mem, (void *base)) {
+    free(base);
+    return MPI_SUCCESS;
+}
+
+/* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names and types. */
+#define CONVERSIONS(Prefix, Handle)                                                                        \
+    SH_MPI_PLAIN(int, Prefix##_toint, (Handle handle)) { return (int)SH_MPI_VALUE(handle); }               \
+    SH_MPI_PLAIN(Handle, Prefix##_fromint, (int value)) { return SH_MPI_HANDLE(Handle, (uint32_t)value); } \
+    _Static_assert(1, "a semicolon follows")
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+CONVERSIONS(MPI_Comm, MPI_Comm);
+CONVERSIONS(MPI_Errhandler, MPI_Errhandler);
+CONVERSIONS(MPI_File, MPI_File);
+CONVERSIONS(MPI_Group, MPI_Group);
+CONVERSIONS(MPI_Info, MPI_Info);
+CONVERSIONS(MPI_Message, MPI_Message);
+CONVERSIONS(MPI_Op, MPI_Op);
+CONVERSIONS(MPI_Request, MPI_Request);
+CONVERSIONS(MPI_Session, MPI_Session);
+CONVERSIONS(MPI_Win, MPI_Win);
+CONVERSIONS(MPI_Type, MPI_Datatype);

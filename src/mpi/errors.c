@@ -1,0 +1,196 @@
+/* Error classes, codes and strings, the program's own included. */
+#include "mpi/errors.h"
+
+#include "base/memory.h"
+
+#include <stdio.h>
+#include <string.h>
+
+static const struct {
+    int error_class;
+    char text[32];
+} CLASSES[] = {
+    {MPI_SUCCESS, "no error"},
+    {MPI_ERR_BUFFER, "invalid buffer"},
+    {MPI_ERR_COUNT, "invalid count"},
+    {MPI_ERR_TYPE, "invalid datatype"},
+    {MPI_ERR_TAG, "invalid tag"},
+    {MPI_ERR_COMM, "invalid communicator"},
+    {MPI_ERR_RANK, "invalid rank"},
+    {MPI_ERR_REQUEST, "invalid request"},
+    {MPI_ERR_ROOT, "invalid root"},
+    {MPI_ERR_GROUP, "invalid group"},
+    {MPI_ERR_OP, "invalid operator"},
+    {MPI_ERR_TOPOLOGY, "invalid topology"},
+    {MPI_ERR_DIMS, "invalid dimensions"},
+    {MPI_ERR_ARG, "invalid argument"},
+    {MPI_ERR_UNKNOWN, "unknown error"},
+    {MPI_ERR_TRUNCATE, "message truncated"},
+    {MPI_ERR_OTHER, "error of no other class"},
+    {MPI_ERR_INTERN, "internal error"},
+    {MPI_ERR_PENDING, "request still under way"},
+    {MPI_ERR_IN_STATUS, "the errors are in the statuses"},
+    {MPI_ERR_ACCESS, "permission denied"},
+    {MPI_ERR_AMODE, "invalid access mode"},
+    {MPI_ERR_ASSERT, "invalid assertion"},
+    {MPI_ERR_BAD_FILE, "invalid file name"},
+    {MPI_ERR_BASE, "invalid base address"},
+    {MPI_ERR_CONVERSION, "data conversion failed"},
+    {MPI_ERR_DISP, "invalid displacement"},
+    {MPI_ERR_DUP_DATAREP, "representation already defined"},
+    {MPI_ERR_FILE_EXISTS, "file exists"},
+    {MPI_ERR_FILE_IN_USE, "file in use"},
+    {MPI_ERR_FILE, "invalid file"},
+    {MPI_ERR_INFO_KEY, "invalid info key"},
+    {MPI_ERR_INFO_NOKEY, "no such info key"},
+    {MPI_ERR_INFO_VALUE, "invalid info value"},
+    {MPI_ERR_INFO, "invalid info object"},
+    {MPI_ERR_IO, "input or output failed"},
+    {MPI_ERR_KEYVAL, "invalid attribute key"},
+    {MPI_ERR_LOCKTYPE, "invalid lock type"},
+    {MPI_ERR_NAME, "no such name"},
+    {MPI_ERR_NO_MEM, "out of memory"},
+    {MPI_ERR_NOT_SAME, "ranks disagree on a collective"},
+    {MPI_ERR_NO_SPACE, "no space left"},
+    {MPI_ERR_NO_SUCH_FILE, "no such file"},
+    {MPI_ERR_PORT, "invalid port"},
+    {MPI_ERR_QUOTA, "quota exceeded"},
+    {MPI_ERR_READ_ONLY, "file is read-only"},
+    {MPI_ERR_RMA_ATTACH, "cannot attach the memory"},
+    {MPI_ERR_RMA_CONFLICT, "conflicting accesses"},
+    {MPI_ERR_RMA_RANGE, "outside the window"},
+    {MPI_ERR_RMA_SHARED, "cannot share the memory"},
+    {MPI_ERR_RMA_SYNC, "wrong synchronization"},
+    {MPI_ERR_SERVICE, "invalid service"},
+    {MPI_ERR_SIZE, "invalid size"},
+    {MPI_ERR_SPAWN, "cannot start processes"},
+    {MPI_ERR_UNSUPPORTED_DATAREP, "unsupported representation"},
+    {MPI_ERR_UNSUPPORTED_OPERATION, "unsupported operation"},
+    {MPI_ERR_WIN, "invalid window"},
+    {MPI_ERR_RMA_FLAVOR, "wrong flavor of window"},
+    {MPI_ERR_PROC_ABORTED, "a peer has ended"},
+    {MPI_ERR_VALUE_TOO_LARGE, "value too large to store"},
+    {MPI_ERR_SESSION, "invalid session"},
+    {MPI_ERR_ERRHANDLER, "invalid error handler"},
+    {MPI_ERR_ABI, "cannot change the interface"},
+};
+
+/* The program's classes and codes are numbered together, from above MPI_ERR_LASTCODE. */
+typedef struct added_code {
+    int error_class; /* its own number in a class; zero once it is removed */
+    char *text;
+} added_code;
+
+static added_code *added;
+static size_t added_capacity;
+int sh_mpi_last_used_code = MPI_ERR_LASTCODE;
+
+static _Thread_local int latest_code;
+static _Thread_local char latest_cause[MPI_MAX_ERROR_STRING];
+
+const char *sh_mpi_note_failure(const char *call_name, int code) {
+    sh_set_error("%s: %s", call_name, sh_error_text());
+    snprintf(latest_cause, sizeof latest_cause, "%s", sh_error_text());
+    latest_code = code;
+    return sh_error_text();
+}
+
+static const char *predefined_text(int code) {
+    for (size_t i = 0; i < SH_COUNT_OF(CLASSES); i++)
+        if (CLASSES[i].error_class == code) return CLASSES[i].text;
+    if (code == MPI_ERR_LASTCODE) return "the last error code";
+    bool of_tools = (code >= MPI_T_ERR_CANNOT_INIT && code <= MPI_T_ERR_PVAR_NO_ATOMIC) || code == MPI_T_ERR_MEMORY ||
+                    code == MPI_T_ERR_NOT_INITIALIZED || code == MPI_T_ERR_INVALID_NAME || code == MPI_T_ERR_INVALID ||
+                    code == MPI_T_ERR_NOT_SUPPORTED || code == MPI_T_ERR_NOT_ACCESSIBLE;
+    return of_tools ? "error in the tool interface" : NULL;
+}
+
+static shoal_status find_added(sh_mpi_call *call, int code, added_code **found) {
+    if (code <= MPI_ERR_LASTCODE || code > sh_mpi_last_used_code || !added[code - MPI_ERR_LASTCODE - 1].error_class)
+        return sh_mpi_fail(call, MPI_ERR_ARG, "%d is not an error code that the program has added", code);
+    *found = &added[code - MPI_ERR_LASTCODE - 1];
+    return SHOAL_OK;
+}
+
+static shoal_status find_class(sh_mpi_call *call, int code, int *errorclass) {
+    if (predefined_text(code)) return SH_MPI_GIVE(errorclass, code);
+    added_code *found;
+    SH_TRY(find_added(call, code, &found));
+    return SH_MPI_GIVE(errorclass, found->error_class);
+}
+
+SH_MPI_DEFINE(sh_mpi_enter_anytime, MPI_Error_class, (int errorcode, int *errorclass),
+              find_class(call, errorcode, errorclass));
+
+SH_MPI_ANYTIME(MPI_Error_string, (int errorcode, char *string, int *resultlen), (errorcode, string, resultlen)) {
+    char with_cause[2 * MPI_MAX_ERROR_STRING];
+    const char *text = predefined_text(errorcode);
+    if (!text) {
+        added_code *found;
+        SH_TRY(find_added(call, errorcode, &found));
+        text = found->text ? found->text : "";
+    } else if (errorcode != MPI_SUCCESS && errorcode == latest_code) {
+        snprintf(with_cause, sizeof with_cause, "%s (%s)", text, latest_cause);
+        text = with_cause;
+    }
+    return sh_mpi_give_text(call, text, string, MPI_MAX_ERROR_STRING, resultlen);
+}
+
+static int add(int error_class) {
+    size_t index = (size_t)(sh_mpi_last_used_code - MPI_ERR_LASTCODE);
+    added = sh_grow(added, &added_capacity, index + 1, sizeof *added);
+    added[index] = (added_code){error_class, NULL};
+    return ++sh_mpi_last_used_code;
+}
+
+SH_MPI_ANYTIME(MPI_Add_error_class, (int *errorclass), (errorclass)) {
+    return SH_MPI_GIVE(errorclass, add(sh_mpi_last_used_code + 1));
+}
+
+static shoal_status check_class(sh_mpi_call *call, int code) {
+    int error_class;
+    SH_TRY(find_class(call, code, &error_class));
+    if (error_class == code && code != MPI_SUCCESS) return SHOAL_OK;
+    return sh_mpi_fail(call, MPI_ERR_ARG, "%d is not an error class", code);
+}
+
+SH_MPI_ANYTIME(MPI_Add_error_code, (int errorclass, int *errorcode), (errorclass, errorcode)) {
+    SH_TRY(check_class(call, errorclass));
+    return SH_MPI_GIVE(errorcode, add(errorclass));
+}
+
+SH_MPI_ANYTIME(MPI_Add_error_string, (int errorcode, const char *string), (errorcode, string)) {
+    added_code *found;
+    SH_TRY(find_added(call, errorcode, &found));
+    SH_TRY(SH_MPI_NEED(string));
+    free(found->text);
+    found->text = sh_duplicate_text(string);
+    return SHOAL_OK;
+}
+
+SH_MPI_ANYTIME(MPI_Remove_error_string, (int errorcode), (errorcode)) {
+    added_code *found;
+    SH_TRY(find_added(call, errorcode, &found));
+    if (!found->text) return sh_mpi_fail(call, MPI_ERR_ARG, "error code %d has no string", errorcode);
+    free(found->text);
+    found->text = NULL;
+    return SHOAL_OK;
+}
+
+static shoal_status remove_added(sh_mpi_call *call, int code, bool is_class) {
+    added_code *found;
+    SH_TRY(find_added(call, code, &found));
+    if ((found->error_class == code) != is_class)
+        return sh_mpi_fail(call, MPI_ERR_ARG, "%d is %s error class", code, is_class ? "not an" : "an");
+    if (found->text) return sh_mpi_fail(call, MPI_ERR_ARG, "%d still has its string", code);
+    for (int later = code + 1; is_class && later <= sh_mpi_last_used_code; later++)
+        if (found[later - code].error_class == code)
+            return sh_mpi_fail(call, MPI_ERR_ARG, "class %d still has the code %d", code, later);
+    found->error_class = 0;
+    while (sh_mpi_last_used_code > MPI_ERR_LASTCODE && !added[sh_mpi_last_used_code - MPI_ERR_LASTCODE - 1].error_class)
+        sh_mpi_last_used_code--;
+    return SHOAL_OK;
+}
+
+SH_MPI_DEFINE(sh_mpi_enter_anytime, MPI_Remove_error_class, (int errorclass), remove_added(call, errorclass, true));
+SH_MPI_DEFINE(sh_mpi_enter_anytime, MPI_Remove_error_code, (int errorcode), remove_added(call, errorcode, false));

@@ -1,0 +1,27 @@
+/* Error codes and the handlers that they are raised on. Shoal's own codes are their classes, so a program may compare
+ * them; the cause of a thread's latest failure shows in that code's string. */
+#ifndef SH_MPI_ERRORS_H
+#define SH_MPI_ERRORS_H
+
+#include "mpi/call.h"
+
+/* The value of the attribute MPI_LASTUSEDCODE. */
+extern int sh_mpi_last_used_code;
+
+/* Notes that the thread's latest failure, whose cause is sh_error_text(), gave `code`. Returns the call's name with
+ * that cause. */
+const char *sh_mpi_note_failure(const char *call_name, int code);
+
+/* Runs the handler of the call's scope, or else the default one. */
+SH_COLD void sh_mpi_raise(sh_mpi_call *call, int code);
+
+/* Gives a scope of the handler's own kind that handler. */
+shoal_status sh_mpi_set_errhandler(sh_mpi_call *call, sh_mpi_scope *scope, MPI_Errhandler errhandler);
+
+/* For a call that is given the handler of the object that it makes: its own failures go there too. */
+shoal_status sh_mpi_use_errhandler(sh_mpi_call *call, sh_mpi_kind kind, MPI_Errhandler errhandler);
+
+/* The end of a scope's `destroy`. */
+void sh_mpi_scope_free(sh_mpi_object *object);
+
+#endif
