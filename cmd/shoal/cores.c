@@ -7,8 +7,9 @@
 static int load(hwloc_topology_t *topology) {
     /* The plug-ins look for devices, and the x86 back-end visits every CPU; the kernel's files say all that we need. */
     setenv("HWLOC_PLUGINS_PATH", "", 0);
-    setenv("HWLOC_COMPONENTS", "-x86", 0);
+
     if (hwloc_topology_init(topology) != 0) return -1;
+    hwloc_topology_set_components(*topology, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, "x86");
     hwloc_topology_set_icache_types_filter(*topology, HWLOC_TYPE_FILTER_KEEP_NONE);
     return hwloc_topology_load(*topology);
 }

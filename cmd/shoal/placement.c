@@ -67,41 +67,48 @@ static void survey(machine *machine, const cpu_set_t *allowed) {
     for (size_t cpu = 0; machine->count < CPU_COUNT(allowed); cpu++) add_thread(machine, allowed, cpu, cpu);
 }
 
-static bool lock_cpus(int claims, short kind, int first, int count) {
-    struct flock range = {.l_type = kind, .l_start = FIRST_CLAIM_BYTE + first, .l_len = count};
-    return fcntl(claims, F_OFD_SETLK, &range) == 0;
+static bool lock_place(int claims, short kind, const sh_place *place) {
+    bool whole = true;
+    for (int cpu = 0, left = CPU_COUNT(&place->cpus); left > 0; cpu++) {
+        if (!CPU_ISSET((size_t)cpu, &place->cpus)) continue;
+        struct flock byte = {.l_type = kind, .l_start = FIRST_CLAIM_BYTE + cpu, .l_len = 1};
+        whole &= fcntl(claims, F_OFD_SETLK, &byte) == 0;
+        left--;
+    }
+    return whole;
 }
 
 /* Claims all of the place's CPUs, or none. */
-static bool claim(int claims, const sh_place *place) {
-    bool whole = true;
-    for (short kind = F_WRLCK;; kind = F_UNLCK) {
-        for (int cpu = 0, left = CPU_COUNT(&place->cpus); left > 0; cpu++) {
-            if (!CPU_ISSET((size_t)cpu, &place->cpus)) continue;
-            whole &= lock_cpus(claims, kind, cpu, 1);
-            left--;
-        }
-        if (whole || kind == F_UNLCK) return whole;
-    }
+static bool claim(int claims, sh_place *place) {
+    place->claimed = lock_place(claims, F_WRLCK, place);
+    if (!place->claimed) lock_place(claims, F_UNLCK, place);
+    return place->claimed;
 }
 
 /* Divides the machine into its cores or its hardware threads, and returns how many there are. */
 static int divide(const machine *machine, bool by_core, sh_place *places) {
     int count = 0;
-    for (int i = 0; i < machine->count; i++) {
-        if (!by_core || i == 0 || machine->threads[i].core != machine->threads[i - 1].core)
-            places[count++] = (sh_place){.first_cpu = machine->threads[i].cpu};
+    for (int i = 0, thread = 0; i < machine->count; i++) {
+        thread = i > 0 && machine->threads[i].core == machine->threads[i - 1].core ? thread + 1 : 0;
+        if (!by_core || thread == 0)
+            places[count++] = (sh_place){.first_cpu = machine->threads[i].cpu, .thread = thread};
         CPU_SET(machine->threads[i].cpu, &places[count - 1].cpus);
     }
     return count;
 }
 
-/* Gives each rank a place that no other job has, or else claims nothing. */
+/* Gives each rank a place that no other job has, or else claims nothing. It takes the first thread of every core
+ * before the second of any. */
 static bool take_free_places(sh_placement *placement, int place_count, int ranks) {
+    sh_place *places = placement->places;
     int taken = 0;
-    for (int i = 0; i < place_count && taken < ranks; i++)
-        if (claim(placement->claims, &placement->places[i])) placement->places[taken++] = placement->places[i];
-    if (taken < ranks) lock_cpus(placement->claims, F_UNLCK, 0, CPU_SETSIZE);
+    for (int thread = 0; thread < place_count && taken < ranks; thread++)
+        for (int i = 0; i < place_count && taken < ranks; i++)
+            if (places[i].thread == thread) taken += claim(placement->claims, &places[i]);
+    for (int i = 0, kept = 0; i < place_count; i++) {
+        if (taken < ranks) lock_place(placement->claims, F_UNLCK, &places[i]);
+        if (places[i].claimed) places[kept++] = places[i];
+    }
     return taken == ranks;
 }
 

@@ -9,6 +9,8 @@
 typedef struct sh_place {
     cpu_set_t cpus; /* a core, or one of its hardware threads */
     int first_cpu;
+    int thread; /* which of its core's that is, from 0 */
+    bool claimed;
 } sh_place;
 
 typedef struct sh_placement {

@@ -1,0 +1,9 @@
+foreach(name line output terminal endings leftovers binding limits hosts)
+  shoal_test(${name} ${CMAKE_CURRENT_SOURCE_DIR}/${name}.sh $<TARGET_FILE:boot_member>)
+endforeach()
+
+set(launcher ${PROJECT_SOURCE_DIR}/cmd/shoal)
+shoal_unit_test(placement shoal_core SOURCES ${launcher}/placement.c ${launcher}/environment.c)
+target_include_directories(run_placement PRIVATE ${launcher})
+target_compile_definitions(run_placement PRIVATE BUILD_FOLDER="${PROJECT_BINARY_DIR}")
+add_dependencies(run_placement shoal-cores)

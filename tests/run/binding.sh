@@ -1,0 +1,58 @@
+#!/usr/bin/env bash
+# Where ranks are bound, as the kernel and the roster each tell it.
+source "$(dirname "$0")/common.sh"
+
+needs taskset
+mapfile -t cpus < <("$(dirname "$(command -v shoal)")/../libexec/shoal/shoal-cores" | tr ' ' '\n' | sort -n)
+equal "${#cpus[@]}" "$(env -u OMP_THREAD_LIMIT nproc)"
+((${#cpus[@]} >= 2)) || skip "this needs two CPUs"
+a=${cpus[0]} b=${cpus[1]}
+taskset -pc "$a,$b" $$ >/dev/null
+
+# Jobs claim CPUs on /dev/null. With a copy of its own, the test does not see other users' jobs.
+if [[ ${2:-} != apart ]]; then
+    apart='mount -t tmpfs tmpfs . && cd "$PWD" && mknod null c 1 3 && mount --bind null /dev/null && exec "$@" apart'
+    unshare --mount sh -c "$apart" - true 2>/dev/null || skip "making a mount namespace needs root"
+    unshare --mount sh -c "$apart" - "$here/binding.sh" "$member"
+    exit
+fi
+[[ $(mpiexec -n 1 "$member") == *" of 2" ]] || skip "a quota leaves less than two CPUs"
+
+echo 'sed -n "s/^Cpus_allowed_list:\t//p" /proc/self/status' >where
+both=$(sh where)
+places() { mpiexec -l "$@" sh where | sort | cut -d' ' -f2 | paste -sd' '; }
+seats() { mpiexec "$@" "$member" | sort | sed 's/.* cpu //' | paste -sd,; }
+
+equal "$(places)" "$a $b"
+equal "$(places -n 1)" "$a"
+equal "$(places -n 6)" "$a $a $a $b $b $b"
+equal "$(places -n 3)" "$both $both $both"
+equal "$(places -n 2 --bind-to none)" "$both $both"
+equal "$(places -n 1 -x OMP_NUM_THREADS=2)" "$both"
+equal "$(taskset -c "$b" mpiexec -n 2 sh where | paste -sd' ')" "$b $b"
+equal "$(seats -n 4)" "$a of 2,$a of 2,$b of 2,$b of 2"
+equal "$(seats -n 3)" "-1 of 2,-1 of 2,-1 of 2"
+
+# A second job takes the free CPU, a third finds none, and a claim goes with its job.
+mpiexec -n 1 "$member" wait >first 2>&1 &
+first=$!
+await has_lines 1 first
+equal "$(places -n 1)" "$b"
+mpiexec -n 1 "$member" wait >second 2>&1 &
+await has_lines 1 second
+equal "$(places -n 1)" "$both"
+kill $first $!
+wait
+equal "$(places -n 1)" "$a"
+
+# A real quota of one CPU, where this user can make a control group that has the controller.
+for group in /sys/fs/cgroup/{cpu/,}shoal-test-$$; do
+    [[ -e ${group%/*}/cgroup.procs ]] && mkdir "$group" 2>/dev/null || continue
+    found=$(
+        if [[ -e $group/cpu.max ]]; then echo 100000 100000 >"$group/cpu.max"; else echo 100000 >"$group/cpu.cfs_quota_us"; fi 2>/dev/null &&
+            echo $BASHPID >"$group/cgroup.procs" && echo "$(seats -n 2);$(places)" || echo none
+    )
+    rmdir "$group"
+    [[ $found == none ]] || equal "$found" "-1 of 1,-1 of 1;$both"
+    break
+done

@@ -1,0 +1,63 @@
+#!/usr/bin/env bash
+# Lists and files of hosts, and what an engine is told. tests/cluster has the real engines.
+source "$(dirname "$0")/common.sh"
+
+mkdir engines
+for engine in srun mpiexec.hydra; do
+    printf '#!/bin/sh\necho "%s $*"\n' $engine >engines/$engine
+    chmod +x engines/$engine
+done
+shoal=$(command -v shoal)
+run() { PATH=$scratch/engines "$shoal" run "$@"; }
+
+# placed EXPECTED OPTION...
+placed() {
+    local expected=$1
+    shift
+    exits 0 run "$@" program
+    printed "mpiexec.hydra $expected -bind-to"
+}
+placed "-n 8 -hosts a:4,b:4" --hosts a:4,b:4
+placed "-n 5 -hosts a:4,b:1" --hosts a:4,b:4,c:4 -n 5
+placed "-n 5 -hosts a:3,b:2" -hosts a,b -n 5
+placed "-n 3 -hosts a:2,b:1" -H a,b -H A
+placed "-n 6 -hosts a:3,b:3" --host a:1,b -ppn 3
+
+for text in 'a:2\nb\nc:3\n' 'a slots=2 max_slots=8\nb\nc\tSLOTS=3' 'a\nb\nc\nc\na\nc\n' \
+    '\xef\xbb\xbf# nodes\r\n\r\n  a:2 # first\r\nb\r\nc:3\r\n\r\n' 'a:2\rb\rc cpu=3\r'; do
+    printf %b "$text" >hostfile
+    placed "-n 6 -hosts a:2,b:1,c:3" --hostfile hostfile
+done
+placed "-n 6 -hosts a:2,b:1,c:3" -machinefile hostfile
+
+bad_file() {
+    printf %b "$1" >hostfile
+    exits 2 run --hostfile hostfile program
+    printed "$2"
+}
+bad_file 'a\r\n\r\nb:many\r\n' 'hostfile:3: the count after a host'"'"'s name needs a whole number'
+bad_file 'a\nb 4\n' 'hostfile:2: "4" is not understood'
+bad_file 'a;b\n' 'hostfile:1: "a;b" is not a host'
+bad_file '-oProxyCommand\n' 'is not a host'
+bad_file '# none\n' 'hostfile names no host'
+bad_file '\xff\xfea\0\n\0' 'UTF-16'
+bad_file 'a:1048576\nb\n' 'more than 1048576 slots'
+exits 2 run --hostfile missing program
+printed "cannot read missing"
+
+# Slurm's allocation is used unless it is this host alone, or the command is itself one of its tasks.
+export SLURM_JOB_ID=7 SLURM_JOB_NUM_NODES=2 SLURM_NTASKS=3 SLURMD_NODENAME=a
+exits 0 run program
+printed "srun -n 3 --mpi=pmi2"
+exits 0 run --hosts a:2,b program
+printed "srun -n 3" "--nodelist a,a,b"
+equal "$(SLURM_JOB_NUM_NODES=1 sorted run /bin/echo x)" x,x,x
+equal "$(SLURM_STEP_NUM_TASKS=3 run -n 1 /bin/echo x)" x
+equal "$(run --hosts localhost /bin/echo x)" x
+unset "${!SLURM_@}"
+
+exits 2 run --engine rsh --hosts a program
+printed 'not "rsh"'
+rm engines/mpiexec.hydra
+exits 127 run --hosts a,b program
+printed "apt install mpich"
