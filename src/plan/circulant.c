@@ -1,6 +1,7 @@
-/* Reduce-scatter, allgather and allreduce on a circulant graph, after Träff (2024): for any number of members p, each
- * half takes ceil(log2 p) rounds and sends p - 1 blocks, the least of both. Operands are swapped, but a block is folded
- * at one member only, so all get the same bits.
+/* Reduce-scatter, allgather and allreduce on a circulant graph, after J. L. Träff, "Optimal, Non-pipelined
+ * Reduce-scatter and Allreduce Algorithms" (arXiv 2410.14234). For any number of members p, each half takes ceil(log2
+ * p) rounds and sends p - 1 blocks, the least of both. Operands are swapped, but a block is folded at one member only,
+ * so all get the same bits.
  *
  * A member starts with partial results for the p blocks from its own on. In each round it hands the far half of them to
  * the member whose block starts that half, and folds what it is handed into the near half. An allgather runs the rounds

@@ -63,14 +63,18 @@ static bool bundles(const sh_collective *call, size_t short_bytes) {
 }
 
 static const sh_algorithm *select_allreduce(const sh_collective *call) {
-    if (call->bytes > (call->team->size <= 2 ? SH_SHORT_PAIR_VECTOR_BYTES : SH_SHORT_VECTOR_BYTES))
-        return shuns_levels(call) ? &sh_pairwise_fold : or_else(call, &sh_circulant, &sh_pairwise_fold);
-    return shuns_levels(call) ? &sh_through_root : or_else(call, &sh_doubling_allreduce, &sh_through_root);
+    size_t size = (size_t)call->team->size;
+    if (call->bytes <= (size <= 2 ? SH_SHORT_PAIR_VECTOR_BYTES : SH_SHORT_VECTOR_BYTES))
+        return shuns_levels(call) ? &sh_through_root : or_else(call, &sh_doubling_allreduce, &sh_through_root);
+    if (shuns_levels(call)) return &sh_pairwise_fold;
+    bool has_short_shares = call->bytes / size <= SH_SHORT_BLOCK_BYTES && sh_may_regroup(call);
+    return or_else(call, &sh_circulant, has_short_shares ? &sh_through_root : &sh_pairwise_fold);
 }
 
 static const sh_algorithm *select_scan(const sh_collective *call) {
     size_t places = (size_t)sh_places(call);
-    bool fills_chain = call->bytes * (size_t)sh_doublings(sh_places(call)) >= places * SH_RELAY_CHUNK_BYTES;
+    bool fills_chain =
+        places > 2 && call->bytes * (size_t)sh_doublings(sh_places(call)) >= places * SH_RELAY_CHUNK_BYTES;
     return fills_chain ? &sh_chain_scan : or_else(call, &sh_doubling_scan, &sh_chain_scan);
 }
 

@@ -26,6 +26,7 @@ static int subtree_start(side cut, int subtree) {
 
 static int subtree_holding(side cut, int distance) {
     if (cut.binomial) return sh_bit_length(distance) - 1;
+    /* NOLINTNEXTLINE(clang-analyzer-core.DivideZero): the member at that distance is one of them */
     return (int)(((int64_t)distance * cut.children - 1) / cut.members);
 }
 
@@ -64,10 +65,11 @@ static void move_to(sh_node *node, int parent, sh_run run) {
     count_children(node);
 }
 
-sh_node sh_node_find(const sh_collective *call, int fan_out, bool turned, int place) {
+sh_node sh_node_find(const sh_collective *call, int fan_out, int place) {
     int places = sh_places(call), root = sh_place_of(call, call->root);
     sh_node node = {.call = call, .fan_out = fan_out};
-    if (root > 0 && (turned || fan_out == 1)) {
+    bool turned = fan_out == 1 || (fan_out == SH_FAN_OUT_AUTOMATIC && call->kind == SH_BROADCAST);
+    if (turned && root > 0) {
         node.first_place = root;
         place = place >= root ? place - root : place + places - root;
         root = 0;
@@ -101,12 +103,12 @@ int sh_node_member(const sh_node *node, int position) {
 }
 
 int sh_topology_parent(const sh_collective *call, int member) {
-    sh_node node = sh_node_find(call, call->fan_out, false, sh_place_of(call, member));
+    sh_node node = sh_node_find(call, call->fan_out, sh_place_of(call, member));
     return sh_node_is_root(&node) ? SH_NOBODY : sh_node_member(&node, node.parent);
 }
 
 int sh_topology_children(const sh_collective *call, int member, int *children, int capacity) {
-    sh_node node = sh_node_find(call, call->fan_out, false, sh_place_of(call, member));
+    sh_node node = sh_node_find(call, call->fan_out, sh_place_of(call, member));
     for (int child = 0; child < smaller(node.children, capacity); child++)
         children[child] = sh_node_member(&node, sh_node_child(&node, child).first);
     return node.children;

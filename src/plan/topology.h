@@ -1,15 +1,16 @@
 /* Trees over a call's members. Every subtree is a run of consecutive places headed by its first, so folding children
  * in turn keeps the order. Only the root may have children before it as well as after it.
  *
- * A turned tree instead starts at the root and wraps round from the last place to the first. A chain always is, since
- * its root has one child. */
+ * A turned tree instead starts at the root and wraps round from the last place to the first. A chain is, since its
+ * root has one child, and so is a binomial broadcast, whose root then sends the fewest messages. */
 #ifndef SH_PLAN_TOPOLOGY_H
 #define SH_PLAN_TOPOLOGY_H
 
 #include "plan/collective.h"
 
-/* The tree that the call asks for, from its team's size and its root, coordinator, order and fan_out. Where it leaves
- * the choice to Shoal, which then depends on the data, these describe the binomial tree. They speak in ranks. */
+/* The tree that the call asks for, from its team's size and its kind, root, coordinator, order and fan_out, in ranks.
+ * Where it leaves the choice to Shoal these describe the binomial tree: on one host, short data of a call with a root
+ * follows that, or goes straight between the root and the others. */
 int sh_topology_parent(const sh_collective *call, int member); /* SH_NOBODY for the root */
 
 /* Returns how many children the member has, and stores the first `capacity` of them. */
@@ -32,7 +33,7 @@ typedef struct sh_node {
 } sh_node;
 
 /* The node of the member at `place`. */
-sh_node sh_node_find(const sh_collective *call, int fan_out, bool turned, int place);
+sh_node sh_node_find(const sh_collective *call, int fan_out, int place);
 
 /* The subtree of a child, counted in order. */
 sh_run sh_node_child(const sh_node *node, int child);

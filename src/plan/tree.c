@@ -4,14 +4,7 @@
 #include "plan/algorithms.h"
 #include "plan/topology.h"
 
-/* A turned tree gives the root fewer children. A flat one gains nothing, and the user's own stays as it was told. */
-static sh_node own_node(const sh_plan *plan) {
-    const sh_collective *call = plan->call;
-    bool turned = plan->algorithm != &sh_given_tree && plan->fan_out != SH_FAN_OUT_FLAT &&
-                  (call->kind == SH_BROADCAST || (call->kind == SH_REDUCE && sh_may_reorder(call)));
-    return sh_node_find(call, plan->fan_out, turned, plan->place);
-}
-
+static sh_node own_node(const sh_plan *plan) { return sh_node_find(plan->call, plan->fan_out, plan->place); }
 static int parent_member(const sh_node *node) { return sh_node_member(node, node->parent); }
 static int child_member(const sh_node *node, int child) {
     return sh_node_member(node, sh_node_child(node, child).first);
@@ -257,13 +250,14 @@ static sh_region bundle_at(const sh_node *node, int position) {
 
 static void prepare_bundled(sh_plan *plan) {
     sh_plan_keep_place(plan);
-    sh_node node = sh_node_find(plan->call, SH_FAN_OUT_AUTOMATIC, false, plan->place);
+    plan->fan_out = SH_FAN_OUT_AUTOMATIC;
+    sh_node node = own_node(plan);
     if (node.children > 0 && !sh_node_is_root(&node)) plan->scratch_bytes = run_bytes(&node, node.run);
 }
 
 static sh_advance emit_bundled(sh_plan *plan, sh_steps *steps) {
     const sh_collective *call = plan->call;
-    sh_node node = sh_node_find(call, SH_FAN_OUT_AUTOMATIC, false, plan->place);
+    sh_node node = own_node(plan);
     bool down = call->kind == SH_SCATTER, has_parent = !sh_node_is_root(&node);
     if (down && has_parent && plan->item == 0) {
         sh_steps_receive(steps, parent_member(&node), bundle_at(&node, node.position), run_bytes(&node, node.run));

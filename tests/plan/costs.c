@@ -20,8 +20,8 @@ static void run_selected(trial *run, const scenario *given) {
 
 static void two_ranks_send_one_message_and_copy_only_their_own_block(void **state) {
     (void)state;
-    static const sh_kind kinds[] = {SH_BARRIER, SH_BROADCAST, SH_REDUCE,    SH_ALLREDUCE,
-                                    SH_SCATTER, SH_GATHER,    SH_ALLGATHER, SH_ALLTOALL};
+    static const sh_kind kinds[] = {SH_BARRIER, SH_BROADCAST, SH_REDUCE, SH_ALLREDUCE, SH_SCAN,
+                                    SH_EXSCAN,  SH_SCATTER,   SH_GATHER, SH_ALLGATHER, SH_ALLTOALL};
     for (size_t index = 0; index < SH_COUNT_OF(kinds); index++)
         for (size_t bytes = 8; bytes <= 256 * SH_KIB; bytes *= 8) {
             sh_kind kind = kinds[index];
@@ -31,7 +31,7 @@ static void two_ranks_send_one_message_and_copy_only_their_own_block(void **stat
             run_selected(&run, &given);
             for (const member *self = run.machine.members; self < run.machine.members + 2; self++) {
                 assert_in_range(self->done.messages_sent, 0, 1);
-                assert_in_range(self->done.bytes_copied, 0, kind >= SH_SCATTER ? bytes : 0);
+                assert_in_range(self->done.bytes_copied, 0, kind == SH_SCAN || kind >= SH_SCATTER ? bytes : 0);
                 assert_int_equal(self->plan.scratch_bytes, 0);
             }
             trial_destroy(&run);

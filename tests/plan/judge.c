@@ -6,7 +6,7 @@
 static void expect(trial *run, const member *self, extent wanted) {
     const sh_collective *call = &self->call;
     bool ordered = !call->commutative || call->order || self->team.reproducible;
-    extent held = {0};
+    extent held;
     for (size_t seen = 0; seen < wanted.bytes; seen += held.bytes) {
         const char *wrong = NULL;
         held = symbols_read(&self->buffers[SH_OUTPUT].memory, wanted.offset + seen, wanted.bytes - seen);

@@ -44,24 +44,25 @@ static void expect_one_way_along_the_tree(const member *actor, const sh_step *st
     bool down = call->kind == SH_BROADCAST || call->kind == SH_SCATTER || call->kind == SH_SCATTERV;
     bool with_child = down == (step->action == SH_STEP_SEND);
     int child = with_child ? step->peer : actor->team.rank, parent = with_child ? actor->team.rank : step->peer;
+    if (call->fan_out == SH_FAN_OUT_AUTOMATIC && parent == call->root) return;
     assert_int_equal(sh_topology_parent(call, child), parent);
-    assert_in_range(step->bytes, 0, call->chunk_bytes);
+    if (call->fan_out != SH_FAN_OUT_AUTOMATIC) assert_in_range(step->bytes, 0, call->chunk_bytes);
 }
 
 static void data_flows_one_way_along_the_tree_in_chunks(void **state) {
     (void)state;
     static const sh_kind kinds[] = {SH_BROADCAST, SH_REDUCE, SH_SCATTER, SH_SCATTERV, SH_GATHER, SH_GATHERV};
-    static const int fan_outs[] = {SH_FAN_OUT_FLAT, 2, 3, 5};
+    static const int fan_outs[] = {SH_FAN_OUT_FLAT, SH_FAN_OUT_AUTOMATIC, 2, 3, 5};
     test_random random = test_random_seeded(1);
     for (uint32_t seed = 0; seed < 1200; seed++) {
         int size = 2 + (int)test_random_below(&random, 20);
-        scenario given = {.team = {.size = size, .board_bytes = SH_MIB, .board_rounds = 16},
+        scenario given = {.team = {.size = size, .board_bytes = seed % 7 ? 0 : SH_MIB, .board_rounds = 16},
                           .call = {.kind = kinds[seed % 6],
                                    .root = (int)test_random_below(&random, (size_t)size),
                                    .bytes = 3,
                                    .element_bytes = 1,
                                    .chunk_bytes = 1,
-                                   .fan_out = fan_outs[seed / 6 % 4],
+                                   .fan_out = fan_outs[seed / 6 % 5],
                                    .commutative = test_random_below(&random, 2),
                                    .coordinator = test_random_below(&random, 2)},
                           .shuffled_order = test_random_below(&random, 2),
