@@ -86,6 +86,7 @@ bench_result bench_measure(bench_case *test, double seconds) {
         spent += taken.whole_seconds;
     }
     run_round(test, true);
+    run_round(test, true); /* with another root, which has another part to play */
     result.mean_seconds = total / (double)samples;
     result.rounds = rounds * samples;
     return result;

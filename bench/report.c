@@ -4,6 +4,7 @@
 
 #include <ctype.h>
 #include <stdio.h>
+#include <string.h>
 
 enum { FORMAT_VERSION = 1 };
 
@@ -20,7 +21,7 @@ static double in_unit(const bench_case *test, double seconds) {
 
 /* Libraries follow their name and version with lines or lists of details, and may hold what would end a JSON string. */
 static void print_library(const char *text) {
-    for (; *text && *text != '\n' && *text != ','; text++)
+    for (; *text && *text != '\n' && *text != ',' && strncmp(text, " (", 2) != 0; text++)
         putchar(isprint((unsigned char)*text) && *text != '"' && *text != '\\' ? *text : ' ');
 }
 

@@ -1,0 +1,59 @@
+#!/usr/bin/env bash
+# `shoal bench`: its ranks, sizes, formats and refusals. No figure is held against the clock.
+source "$(dirname "$0")/support.sh"
+
+bench() { exits "$1" shoal bench --seconds 0 "${@:2}"; }
+
+for options in "-n 2" "-np 3 --nonblocking" "--ranks=5"; do
+    # shellcheck disable=SC2086 # several words
+    bench 0 $options --csv --sizes 0,24,70000
+    for test in "${sized_tests[@]}"; do equal "$(grep "^$test," <<<"$output" | cut -d, -f3 | xargs)" "0 24 70000"; done
+    equal "$(grep -c ^barrier, <<<"$output")" 1
+    # Best, mean and worst go up for a time, and down for a rate.
+    equal "$(awk -F, 'NR > 1 && !($8 == "us" ? 0 < $5 && $5 <= $6 && $6 <= $7 : $5 >= $6 && $6 >= $7)' <<<"$output")" ""
+done
+equal "$(head -n 1 <<<"$output")" test,ranks,bytes,rounds,best,mean,worst,unit
+
+bench 0 --csv barrier
+equal "$(column 2)" 2
+exits 0 mpiexec -n 3 shoal bench --csv --seconds 0 barrier
+equal "$(column 2)" 3
+
+bench 0 --format CSV --sizes 0:4,1kib:16K:4 --sizes 1MB bcast
+equal "$(column 3)" "0 1 2 4 1024 4096 16384 1048576"
+bench 0 --csv --sizes 1:16 allreduce
+equal "$(column 3)" "8 16"
+
+bench 0 --sizes 8 latency burst bandwidth
+printed Shoal "2 ranks" "best" " us" " Mmsg/s" " MB/s"
+
+bench 0 --json --sizes 8,16 latency bandwidth
+echo "$output" >results.json
+cat >read.cmake <<'END'
+file(READ results.json text)
+foreach(path format ranks interface "results;0;test" "results;3;test" "results;3;bytes" "results;3;unit")
+  string(JSON value GET "${text}" ${path})
+  list(APPEND values ${value})
+endforeach()
+message("${values}")
+END
+exits 0 cmake -P read.cmake
+equal "$output" "1;2;mpi;latency;bandwidth;16;MB/s"
+
+bench 0 -n 1 --sizes 8
+printed "left out latency: it needs two ranks" exscan
+bench 0 --sizes 8,1M --memory 1M bcast
+printed "left out bcast with 1048576 bytes: it needs a larger --memory"
+bench 1 --sizes 1G --memory 1T alltoall
+printed "a buffer would pass 2 GiB"
+
+bench 0 --help
+printed Example "${sized_tests[@]}"
+for bad in "--sizes "{1:0,2G,1.5K,-1,8:64:1,"8,",99999999999999999999999} "-n "{0,two} "--seconds "{-1,nan} \
+    "--format xml" "--memory lots" --unheard-of pingpong --sizes; do
+    # shellcheck disable=SC2086 # several words
+    bench 2 $bad
+    printed "${bad#* }" "see --help"
+done
+bench 2 --sizes "$(seq -s, 300)"
+printed "more than 256 sizes"

@@ -1,0 +1,10 @@
+# shellcheck shell=bash
+# What the benchmark's tests share.
+source "$(dirname "$0")/../support/test.sh"
+
+# shellcheck disable=SC2034 # for the test
+sized_tests=(latency burst bandwidth bcast reduce allreduce scatter{,v} gather{,v} allgather{,v} alltoall{,v}
+    reduce_scatter scan exscan)
+
+# column NUMBERS: those columns of the CSV in $output, without the header, as words.
+column() { tail -n +2 <<<"$output" | cut -d, -f"$1" | xargs; }
