@@ -6,6 +6,10 @@ if(SHOAL_SANITIZE)
 endif()
 
 configure_file(mpicc.in ${SHOAL_BIN}/mpicc @ONLY)
-foreach(name mpicxx mpic++)
-  file(CREATE_LINK mpicc ${SHOAL_BIN}/${name} SYMBOLIC)
+# Meson tries all three names and takes the highest version, so one left out would go to another MPI. Where the file
+# system ignores case, mpiCC exists already.
+foreach(name mpicxx mpic++ mpiCC)
+  if(NOT EXISTS ${SHOAL_BIN}/${name})
+    file(CREATE_LINK mpicc ${SHOAL_BIN}/${name} SYMBOLIC)
+  endif()
 endforeach()
