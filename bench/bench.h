@@ -94,7 +94,7 @@ int bench_explain(const bench_options *options);
 
 /* ---- The tests: tests.c ---- */
 
-typedef enum bench_unit { BENCH_MICROSECONDS, BENCH_MILLION_MESSAGES, BENCH_MEGABYTES } bench_unit;
+typedef enum bench_unit { BENCH_MICROSECONDS, BENCH_MESSAGES, BENCH_MEGABYTES } bench_unit;
 
 /* One test at one size, with its buffers. */
 typedef struct bench_case {

@@ -8,12 +8,14 @@
 
 enum { FORMAT_VERSION = 1 };
 
-static const char *const unit_names[] = {
-    [BENCH_MICROSECONDS] = "us", [BENCH_MILLION_MESSAGES] = "Mmsg/s", [BENCH_MEGABYTES] = "MB/s"};
+static const struct unit {
+    const char *name;
+    int decimals; /* in a table */
+} units[] = {[BENCH_MICROSECONDS] = {"us", 3}, [BENCH_MESSAGES] = {"msg/s", 0}, [BENCH_MEGABYTES] = {"MB/s", 1}};
 
 static double in_unit(const bench_case *test, double seconds) {
     switch (test->unit) {
-    case BENCH_MILLION_MESSAGES: return 1e-6 / seconds;
+    case BENCH_MESSAGES: return 1 / seconds;
     case BENCH_MEGABYTES: return 1e-6 * (double)test->block_bytes / seconds;
     default: return 1e6 * seconds;
     }
@@ -44,12 +46,14 @@ void bench_report_start(const bench_options *options, const bench_calls *calls, 
 }
 
 void bench_report_row(bench_format format, const bench_case *test, const bench_result *result, bool first) {
-    const char *name = bench_name(test->call.kind), *unit = unit_names[test->unit];
+    const char *name = bench_name(test->call.kind), *unit = units[test->unit].name;
+    int decimals = units[test->unit].decimals;
     double best = in_unit(test, result->best_seconds), mean = in_unit(test, result->mean_seconds),
            worst = in_unit(test, result->worst_seconds);
     switch (format) {
     case BENCH_TABLE:
-        printf("%-14s %10zu %12.3f %12.3f %12.3f  %s\n", name, test->block_bytes, best, mean, worst, unit);
+        printf("%-14s %10zu %12.*f %12.*f %12.*f  %s\n", name, test->block_bytes, decimals, best, decimals, mean,
+               decimals, worst, unit);
         break;
     case BENCH_CSV:
         printf("%s,%d,%zu,%ld,%.6g,%.6g,%.6g,%s\n", name, test->job->size, test->block_bytes, result->rounds, best,

@@ -29,7 +29,7 @@ static const struct definition {
     bench_unit unit;
 } definitions[BENCH_KINDS] = {
     [BENCH_LATENCY] = {"latency", ONE, ONE, .from = PARTNER},
-    [BENCH_BURST] = {"burst", PER_MESSAGE, PER_MESSAGE, EVEN_PARTNER, .unit = BENCH_MILLION_MESSAGES},
+    [BENCH_BURST] = {"burst", PER_MESSAGE, PER_MESSAGE, EVEN_PARTNER, .unit = BENCH_MESSAGES},
     [BENCH_BANDWIDTH] = {"bandwidth", PER_MESSAGE, PER_MESSAGE, EVEN_PARTNER, .unit = BENCH_MEGABYTES},
     [BENCH_BARRIER] = {"barrier", ONE, ONE, .from = NOBODY},
     [BENCH_BCAST] = {"bcast", ONE, ONE, .from = ROOT_TO_OTHERS},

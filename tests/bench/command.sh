@@ -25,7 +25,7 @@ bench 0 --csv --sizes 1:16 allreduce
 equal "$(column 3)" "8 16"
 
 bench 0 --sizes 8 latency burst bandwidth
-printed Shoal "2 ranks" "best" " us" " Mmsg/s" " MB/s"
+printed Shoal "2 ranks" "best" " us" " msg/s" " MB/s"
 
 bench 0 --json --sizes 8,16 latency bandwidth
 echo "$output" >results.json

@@ -2,7 +2,6 @@
 # What the benchmark's tests share.
 source "$(dirname "$0")/../support/test.sh"
 
-# shellcheck disable=SC2034 # for the test
 sized_tests=(latency burst bandwidth bcast reduce allreduce scatter{,v} gather{,v} allgather{,v} alltoall{,v}
     reduce_scatter scan exscan)
 

@@ -4,7 +4,6 @@
 set -Eeuo pipefail
 trap 'echo "${BASH_SOURCE[0]}:$LINENO: failed: $BASH_COMMAND" >&2' ERR
 
-# shellcheck disable=SC2034 # for the test
 here=$(realpath "$(dirname "$0")") source_root=$(realpath "$(dirname "${BASH_SOURCE[0]}")/../..")
 scratch=$(realpath "$(mktemp -d)")
 trap 'rm -rf "$scratch"' EXIT
