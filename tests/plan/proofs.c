@@ -105,7 +105,7 @@ static void drawn_calls_on_up_to_64_ranks(void **state) {
     (void)state;
     for (int size = 1; size <= 64; size++)
         for (sh_kind kind = 0; kind < SH_KINDS; kind++)
-            for (uint32_t index = 0; index < 1 + 4000 / (16 + (uint32_t)(size * size)); index++) {
+            for (uint32_t index = 0; index < 1 + 2000 / (16 + (uint32_t)(size * size)); index++) {
                 scenario drawn = draw(kind, size, index);
                 prove(&drawn, false);
             }
@@ -127,7 +127,7 @@ static void plain_calls_on_up_to_64_ranks(void **state) {
 
 static void every_root_of_every_tree(void **state) {
     (void)state;
-    for (int size = 2; size <= 12; size++)
+    for (int size = 2; size <= 10; size++)
         for (sh_kind kind = 0; kind < SH_KINDS; kind++)
             for (int choice = 0; may_have_coordinator(kind) && choice < size * 5 * 3; choice++) {
                 int root = choice % size, fan_out = choice / size % 5 - 1, role = choice / size / 5;

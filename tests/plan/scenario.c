@@ -284,17 +284,17 @@ void trial_create(trial *run, const scenario *given) {
 }
 
 void forget_run(member *self) {
-    for (int which = 0; which < SH_SLOT; which++) {
-        free(self->buffers[which].memory.extents);
-        self->buffers[which].memory = (symbols){0};
-    }
+    for (int which = 0; which < SH_SLOT; which++) self->buffers[which].memory.count = 0;
     free(self->heard);
     self->heard = NULL;
     self->done = (tally){0};
 }
 
 void trial_destroy(trial *run) {
-    for (int rank = 0; rank < run->machine.size; rank++) forget_run(&run->machine.members[rank]);
+    for (member *self = run->machine.members; self < run->machine.members + run->machine.size; self++) {
+        forget_run(self);
+        for (int which = 0; which < SH_SLOT; which++) free(self->buffers[which].memory.extents);
+    }
     for (size_t index = 0; index < run->owned_count; index++) free(run->owned[index]);
     free(run->owned);
     free(run->placement);
