@@ -53,7 +53,7 @@ static sample face(const char *name, int thin_dimension) {
     return made;
 }
 
-static char spread[BUFFER_BYTES], packed[BUFFER_BYTES];
+static _Alignas(4096) char spread[BUFFER_BYTES], packed[BUFFER_BYTES];
 static int rank;
 
 static void pack(const sample *s) {
