@@ -158,6 +158,12 @@ static inline void sh_mpi_relock(const sh_mpi_call *call) {
     SH_MPI_BIND(name, (PARAMETERS(int, int)), work); \
     SH_MPI_BIND(name##_c, (PARAMETERS(MPI_Count, MPI_Aint)), work)
 
+/* A handle as an integer, and back. */
+#define SH_MPI_CONVERSIONS(to_integer, to_handle, Handle)                                           \
+    SH_MPI_PLAIN(int, to_integer, (Handle handle)) { return (int)SH_MPI_VALUE(handle); }            \
+    SH_MPI_PLAIN(Handle, to_handle, (int value)) { return SH_MPI_HANDLE(Handle, (uint32_t)value); } \
+    _Static_assert(1, "a semicolon follows")
+
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 /* An array of the program's counts or displacements, in either form. */

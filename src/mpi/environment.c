@@ -119,21 +119,14 @@ SH_MPI_PLAIN(int, MPI_Free_mem, (void *base)) {
     return MPI_SUCCESS;
 }
 
-/* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names and types. */
-#define CONVERSIONS(Prefix, Handle)                                                                        \
-    SH_MPI_PLAIN(int, Prefix##_toint, (Handle handle)) { return (int)SH_MPI_VALUE(handle); }               \
-    SH_MPI_PLAIN(Handle, Prefix##_fromint, (int value)) { return SH_MPI_HANDLE(Handle, (uint32_t)value); } \
-    _Static_assert(1, "a semicolon follows")
-/* NOLINTEND(bugprone-macro-parentheses) */
-
-CONVERSIONS(MPI_Comm, MPI_Comm);
-CONVERSIONS(MPI_Errhandler, MPI_Errhandler);
-CONVERSIONS(MPI_File, MPI_File);
-CONVERSIONS(MPI_Group, MPI_Group);
-CONVERSIONS(MPI_Info, MPI_Info);
-CONVERSIONS(MPI_Message, MPI_Message);
-CONVERSIONS(MPI_Op, MPI_Op);
-CONVERSIONS(MPI_Request, MPI_Request);
-CONVERSIONS(MPI_Session, MPI_Session);
-CONVERSIONS(MPI_Win, MPI_Win);
-CONVERSIONS(MPI_Type, MPI_Datatype);
+SH_MPI_CONVERSIONS(MPI_Comm_toint, MPI_Comm_fromint, MPI_Comm);
+SH_MPI_CONVERSIONS(MPI_Errhandler_toint, MPI_Errhandler_fromint, MPI_Errhandler);
+SH_MPI_CONVERSIONS(MPI_File_toint, MPI_File_fromint, MPI_File);
+SH_MPI_CONVERSIONS(MPI_Group_toint, MPI_Group_fromint, MPI_Group);
+SH_MPI_CONVERSIONS(MPI_Info_toint, MPI_Info_fromint, MPI_Info);
+SH_MPI_CONVERSIONS(MPI_Message_toint, MPI_Message_fromint, MPI_Message);
+SH_MPI_CONVERSIONS(MPI_Op_toint, MPI_Op_fromint, MPI_Op);
+SH_MPI_CONVERSIONS(MPI_Request_toint, MPI_Request_fromint, MPI_Request);
+SH_MPI_CONVERSIONS(MPI_Session_toint, MPI_Session_fromint, MPI_Session);
+SH_MPI_CONVERSIONS(MPI_Type_toint, MPI_Type_fromint, MPI_Datatype);
+SH_MPI_CONVERSIONS(MPI_Win_toint, MPI_Win_fromint, MPI_Win);

@@ -121,3 +121,14 @@ SH_MPI_BIND(MPI_Session_set_errhandler, (MPI_Session session, MPI_Errhandler err
             sh_mpi_in_session(call, session) ?: sh_mpi_set_errhandler(call, call->scope, errhandler));
 SH_MPI_BIND(MPI_Session_call_errhandler, (MPI_Session session, int errorcode),
             sh_mpi_in_session(call, session) ?: run(call, errorcode));
+
+#ifdef SH_MPICH_INTERFACE
+/* The names that MPI 3 removed. In the standard ABI, mpi.h has them. */
+SH_MPI_DEFINE(sh_mpi_enter_anytime, MPI_Errhandler_create,
+              (MPI_Comm_errhandler_function * function, MPI_Errhandler *errhandler),
+              do_MPI_Comm_create_errhandler(call, function, errhandler));
+SH_MPI_BIND(MPI_Errhandler_get, (MPI_Comm comm, MPI_Errhandler *errhandler),
+            sh_mpi_in_comm(call, comm) ?: get(call, errhandler));
+SH_MPI_BIND(MPI_Errhandler_set, (MPI_Comm comm, MPI_Errhandler errhandler),
+            sh_mpi_in_comm(call, comm) ?: sh_mpi_set_errhandler(call, call->scope, errhandler));
+#endif

@@ -67,15 +67,21 @@ const sh_mpi_request_class sh_mpi_receives = {start_receive, sh_mpi_report_recei
 static const sh_mpi_request_class synchronous_sends = {start_synchronous, sh_mpi_report_send, cancel, NULL,
                                                        sh_mpi_transfer_discard};
 
+shoal_status sh_mpi_end_copy(sh_mpi_end *end, void **copy) {
+    size_t bytes = end->view.bytes;
+    *copy = NULL;
+    if (bytes == 0 || end->peer == SH_MPI_NO_PEER) return SHOAL_OK;
+    *copy = malloc(bytes);
+    if (!*copy) return sh_fail(SHOAL_NO_MEMORY, "no memory for a copy of the message's %zu bytes", bytes);
+    sh_view_read(&end->view, 0, *copy, bytes);
+    end->view = sh_view_of_bytes(*copy, bytes);
+    return SHOAL_OK;
+}
+
 shoal_status sh_mpi_send_behind(const sh_mpi_end *end, bool copied, sh_mpi_request **request) {
     sh_mpi_end sent = *end;
     void *copy = NULL;
-    if (copied && end->view.bytes && end->peer != SH_MPI_NO_PEER) {
-        copy = malloc(end->view.bytes);
-        if (!copy) return sh_fail(SHOAL_NO_MEMORY, "no memory for a copy of the message's %zu bytes", end->view.bytes);
-        sh_view_read(&end->view, 0, copy, end->view.bytes);
-        sent.view = sh_view_of_bytes(copy, end->view.bytes);
-    }
+    if (copied) SH_TRY(sh_mpi_end_copy(&sent, &copy));
     *request = sh_mpi_transfer_create(&sh_mpi_sends, &sent);
     (*request)->message.copy = copy;
     (*request)->active = true;

@@ -68,8 +68,15 @@ SH_INLINE sh_mpi_request *sh_mpi_transfer_create(const sh_mpi_request_class *cla
 /* Completes a transfer that has no peer. */
 void sh_mpi_transfer_skip(sh_mpi_request *request);
 
+/* Turns a sender's end into one for a packed copy of its data, which the caller frees. */
+shoal_status sh_mpi_end_copy(sh_mpi_end *end, void **copy);
+
 /* Starts a standard send, of a copy of the data if asked. Its request is active, and the caller's to release. */
 shoal_status sh_mpi_send_behind(const sh_mpi_end *end, bool copied, sh_mpi_request **request);
+
+/* Sends and receives at once, in `group` whatever the ends' communicator is. */
+shoal_status sh_mpi_sendrecv(sh_mpi_call *call, sh_group *group, const sh_mpi_end *sent, const sh_mpi_end *received,
+                             sh_envelope *envelope);
 
 /* Parts of their classes. */
 shoal_status sh_mpi_report_send(sh_mpi_call *call, sh_mpi_request *request, MPI_Status *status);

@@ -33,7 +33,7 @@ static shoal_status join(sh_mpi_call *call, int thread_level) {
         SH_TRY(sh_process_join(&sh_mpi.rank));
         main_thread = pthread_self();
     }
-    if (thread_level > sh_mpi.thread_level) sh_mpi.thread_level = thread_level;
+    if (!sh_mpi.initialized && thread_level > sh_mpi.thread_level) sh_mpi.thread_level = thread_level;
     if (thread_level == MPI_THREAD_MULTIPLE && !sh_mpi.rank->threaded) sh_mpi.rank->threaded = true;
     sh_mpi_unlock(call);
     call->lock = NULL;
@@ -85,7 +85,8 @@ static shoal_status initialize(sh_mpi_call *call, int required, int *provided) {
     sh_mpi.world = predefine(sh_group_retain(rank->world), MPI_COMM_WORLD, "MPI_COMM_WORLD");
     main_thread = pthread_self();
     sh_mpi.initialized = true;
-    if (provided) *provided = sh_mpi.thread_level;
+    sh_mpi.thread_level = required;
+    if (provided) *provided = required;
     return SHOAL_OK;
 }
 

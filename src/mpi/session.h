@@ -1,4 +1,4 @@
-/* Sessions, and the process's place in its job, which they share with MPI_Init. A session is a bare scope. */
+/* Sessions, and the process's place in its job, which they share with MPI_Init. */
 #ifndef SH_MPI_SESSION_H
 #define SH_MPI_SESSION_H
 

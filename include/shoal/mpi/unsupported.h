@@ -136,161 +136,14 @@ SHOAL_MPI_ABSENT(PROCESSES, MPI_Open_port, (MPI_Info info, char *port_name));
 SHOAL_MPI_ABSENT(PROCESSES, MPI_Publish_name, (const char *service_name, MPI_Info info, const char *port_name));
 SHOAL_MPI_ABSENT(PROCESSES, MPI_Unpublish_name, (const char *service_name, MPI_Info info, const char *port_name));
 
-/* File I/O: these return MPI_ERR_UNSUPPORTED_OPERATION */
+/* File I/O: these return MPI_ERR_UNSUPPORTED_OPERATION, as the default handler of files does */
 SHOAL_MPI_ABSENT(FILES, MPI_File_call_errhandler, (MPI_File fh, int errorcode));
-SHOAL_MPI_ABSENT(FILES, MPI_File_close, (MPI_File * fh));
 SHOAL_MPI_ABSENT(FILES, MPI_File_create_errhandler,
                  (MPI_File_errhandler_function * file_errhandler_fn, MPI_Errhandler *errhandler));
 SHOAL_MPI_ABSENT(FILES, MPI_File_delete, (const char *filename, MPI_Info info));
-SHOAL_MPI_ABSENT(FILES, MPI_File_get_amode, (MPI_File fh, int *amode));
-SHOAL_MPI_ABSENT(FILES, MPI_File_get_atomicity, (MPI_File fh, int *flag));
-SHOAL_MPI_ABSENT(FILES, MPI_File_get_byte_offset, (MPI_File fh, MPI_Offset offset, MPI_Offset *disp));
 SHOAL_MPI_ABSENT(FILES, MPI_File_get_errhandler, (MPI_File file, MPI_Errhandler *errhandler));
-SHOAL_MPI_ABSENT(FILES, MPI_File_get_group, (MPI_File fh, MPI_Group *group));
-SHOAL_MPI_ABSENT(FILES, MPI_File_get_info, (MPI_File fh, MPI_Info *info_used));
-SHOAL_MPI_ABSENT(FILES, MPI_File_get_position, (MPI_File fh, MPI_Offset *offset));
-SHOAL_MPI_ABSENT(FILES, MPI_File_get_position_shared, (MPI_File fh, MPI_Offset *offset));
-SHOAL_MPI_ABSENT(FILES, MPI_File_get_size, (MPI_File fh, MPI_Offset *size));
-SHOAL_MPI_ABSENT(FILES, MPI_File_get_type_extent, (MPI_File fh, MPI_Datatype datatype, MPI_Aint *extent));
-SHOAL_MPI_ABSENT(FILES, MPI_File_get_type_extent_c, (MPI_File fh, MPI_Datatype datatype, MPI_Count *extent));
-SHOAL_MPI_ABSENT(FILES, MPI_File_get_view,
-                 (MPI_File fh, MPI_Offset *disp, MPI_Datatype *etype, MPI_Datatype *filetype, char *datarep));
-SHOAL_MPI_ABSENT(FILES, MPI_File_iread,
-                 (MPI_File fh, void *buf, int count, MPI_Datatype datatype, MPI_Request *request));
-SHOAL_MPI_ABSENT(FILES, MPI_File_iread_all,
-                 (MPI_File fh, void *buf, int count, MPI_Datatype datatype, MPI_Request *request));
-SHOAL_MPI_ABSENT(FILES, MPI_File_iread_all_c,
-                 (MPI_File fh, void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Request *request));
-SHOAL_MPI_ABSENT(FILES, MPI_File_iread_at,
-                 (MPI_File fh, MPI_Offset offset, void *buf, int count, MPI_Datatype datatype, MPI_Request *request));
-SHOAL_MPI_ABSENT(FILES, MPI_File_iread_at_all,
-                 (MPI_File fh, MPI_Offset offset, void *buf, int count, MPI_Datatype datatype, MPI_Request *request));
-SHOAL_MPI_ABSENT(FILES, MPI_File_iread_at_all_c,
-                 (MPI_File fh, MPI_Offset offset, void *buf, MPI_Count count, MPI_Datatype datatype,
-                  MPI_Request *request));
-SHOAL_MPI_ABSENT(FILES, MPI_File_iread_at_c,
-                 (MPI_File fh, MPI_Offset offset, void *buf, MPI_Count count, MPI_Datatype datatype,
-                  MPI_Request *request));
-SHOAL_MPI_ABSENT(FILES, MPI_File_iread_c,
-                 (MPI_File fh, void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Request *request));
-SHOAL_MPI_ABSENT(FILES, MPI_File_iread_shared,
-                 (MPI_File fh, void *buf, int count, MPI_Datatype datatype, MPI_Request *request));
-SHOAL_MPI_ABSENT(FILES, MPI_File_iread_shared_c,
-                 (MPI_File fh, void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Request *request));
-SHOAL_MPI_ABSENT(FILES, MPI_File_iwrite,
-                 (MPI_File fh, const void *buf, int count, MPI_Datatype datatype, MPI_Request *request));
-SHOAL_MPI_ABSENT(FILES, MPI_File_iwrite_all,
-                 (MPI_File fh, const void *buf, int count, MPI_Datatype datatype, MPI_Request *request));
-SHOAL_MPI_ABSENT(FILES, MPI_File_iwrite_all_c,
-                 (MPI_File fh, const void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Request *request));
-SHOAL_MPI_ABSENT(FILES, MPI_File_iwrite_at,
-                 (MPI_File fh, MPI_Offset offset, const void *buf, int count, MPI_Datatype datatype,
-                  MPI_Request *request));
-SHOAL_MPI_ABSENT(FILES, MPI_File_iwrite_at_all,
-                 (MPI_File fh, MPI_Offset offset, const void *buf, int count, MPI_Datatype datatype,
-                  MPI_Request *request));
-SHOAL_MPI_ABSENT(FILES, MPI_File_iwrite_at_all_c,
-                 (MPI_File fh, MPI_Offset offset, const void *buf, MPI_Count count, MPI_Datatype datatype,
-                  MPI_Request *request));
-SHOAL_MPI_ABSENT(FILES, MPI_File_iwrite_at_c,
-                 (MPI_File fh, MPI_Offset offset, const void *buf, MPI_Count count, MPI_Datatype datatype,
-                  MPI_Request *request));
-SHOAL_MPI_ABSENT(FILES, MPI_File_iwrite_c,
-                 (MPI_File fh, const void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Request *request));
-SHOAL_MPI_ABSENT(FILES, MPI_File_iwrite_shared,
-                 (MPI_File fh, const void *buf, int count, MPI_Datatype datatype, MPI_Request *request));
-SHOAL_MPI_ABSENT(FILES, MPI_File_iwrite_shared_c,
-                 (MPI_File fh, const void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Request *request));
 SHOAL_MPI_ABSENT(FILES, MPI_File_open, (MPI_Comm comm, const char *filename, int amode, MPI_Info info, MPI_File *fh));
-SHOAL_MPI_ABSENT(FILES, MPI_File_preallocate, (MPI_File fh, MPI_Offset size));
-SHOAL_MPI_ABSENT(FILES, MPI_File_read, (MPI_File fh, void *buf, int count, MPI_Datatype datatype, MPI_Status *status));
-SHOAL_MPI_ABSENT(FILES, MPI_File_read_all,
-                 (MPI_File fh, void *buf, int count, MPI_Datatype datatype, MPI_Status *status));
-SHOAL_MPI_ABSENT(FILES, MPI_File_read_all_begin, (MPI_File fh, void *buf, int count, MPI_Datatype datatype));
-SHOAL_MPI_ABSENT(FILES, MPI_File_read_all_begin_c, (MPI_File fh, void *buf, MPI_Count count, MPI_Datatype datatype));
-SHOAL_MPI_ABSENT(FILES, MPI_File_read_all_c,
-                 (MPI_File fh, void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Status *status));
-SHOAL_MPI_ABSENT(FILES, MPI_File_read_all_end, (MPI_File fh, void *buf, MPI_Status *status));
-SHOAL_MPI_ABSENT(FILES, MPI_File_read_at,
-                 (MPI_File fh, MPI_Offset offset, void *buf, int count, MPI_Datatype datatype, MPI_Status *status));
-SHOAL_MPI_ABSENT(FILES, MPI_File_read_at_all,
-                 (MPI_File fh, MPI_Offset offset, void *buf, int count, MPI_Datatype datatype, MPI_Status *status));
-SHOAL_MPI_ABSENT(FILES, MPI_File_read_at_all_begin,
-                 (MPI_File fh, MPI_Offset offset, void *buf, int count, MPI_Datatype datatype));
-SHOAL_MPI_ABSENT(FILES, MPI_File_read_at_all_begin_c,
-                 (MPI_File fh, MPI_Offset offset, void *buf, MPI_Count count, MPI_Datatype datatype));
-SHOAL_MPI_ABSENT(FILES, MPI_File_read_at_all_c,
-                 (MPI_File fh, MPI_Offset offset, void *buf, MPI_Count count, MPI_Datatype datatype,
-                  MPI_Status *status));
-SHOAL_MPI_ABSENT(FILES, MPI_File_read_at_all_end, (MPI_File fh, void *buf, MPI_Status *status));
-SHOAL_MPI_ABSENT(FILES, MPI_File_read_at_c,
-                 (MPI_File fh, MPI_Offset offset, void *buf, MPI_Count count, MPI_Datatype datatype,
-                  MPI_Status *status));
-SHOAL_MPI_ABSENT(FILES, MPI_File_read_c,
-                 (MPI_File fh, void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Status *status));
-SHOAL_MPI_ABSENT(FILES, MPI_File_read_ordered,
-                 (MPI_File fh, void *buf, int count, MPI_Datatype datatype, MPI_Status *status));
-SHOAL_MPI_ABSENT(FILES, MPI_File_read_ordered_begin, (MPI_File fh, void *buf, int count, MPI_Datatype datatype));
-SHOAL_MPI_ABSENT(FILES, MPI_File_read_ordered_begin_c,
-                 (MPI_File fh, void *buf, MPI_Count count, MPI_Datatype datatype));
-SHOAL_MPI_ABSENT(FILES, MPI_File_read_ordered_c,
-                 (MPI_File fh, void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Status *status));
-SHOAL_MPI_ABSENT(FILES, MPI_File_read_ordered_end, (MPI_File fh, void *buf, MPI_Status *status));
-SHOAL_MPI_ABSENT(FILES, MPI_File_read_shared,
-                 (MPI_File fh, void *buf, int count, MPI_Datatype datatype, MPI_Status *status));
-SHOAL_MPI_ABSENT(FILES, MPI_File_read_shared_c,
-                 (MPI_File fh, void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Status *status));
-SHOAL_MPI_ABSENT(FILES, MPI_File_seek, (MPI_File fh, MPI_Offset offset, int whence));
-SHOAL_MPI_ABSENT(FILES, MPI_File_seek_shared, (MPI_File fh, MPI_Offset offset, int whence));
-SHOAL_MPI_ABSENT(FILES, MPI_File_set_atomicity, (MPI_File fh, int flag));
 SHOAL_MPI_ABSENT(FILES, MPI_File_set_errhandler, (MPI_File file, MPI_Errhandler errhandler));
-SHOAL_MPI_ABSENT(FILES, MPI_File_set_info, (MPI_File fh, MPI_Info info));
-SHOAL_MPI_ABSENT(FILES, MPI_File_set_size, (MPI_File fh, MPI_Offset size));
-SHOAL_MPI_ABSENT(FILES, MPI_File_set_view,
-                 (MPI_File fh, MPI_Offset disp, MPI_Datatype etype, MPI_Datatype filetype, const char *datarep,
-                  MPI_Info info));
-SHOAL_MPI_ABSENT(FILES, MPI_File_sync, (MPI_File fh));
-SHOAL_MPI_ABSENT(FILES, MPI_File_write,
-                 (MPI_File fh, const void *buf, int count, MPI_Datatype datatype, MPI_Status *status));
-SHOAL_MPI_ABSENT(FILES, MPI_File_write_all,
-                 (MPI_File fh, const void *buf, int count, MPI_Datatype datatype, MPI_Status *status));
-SHOAL_MPI_ABSENT(FILES, MPI_File_write_all_begin, (MPI_File fh, const void *buf, int count, MPI_Datatype datatype));
-SHOAL_MPI_ABSENT(FILES, MPI_File_write_all_begin_c,
-                 (MPI_File fh, const void *buf, MPI_Count count, MPI_Datatype datatype));
-SHOAL_MPI_ABSENT(FILES, MPI_File_write_all_c,
-                 (MPI_File fh, const void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Status *status));
-SHOAL_MPI_ABSENT(FILES, MPI_File_write_all_end, (MPI_File fh, const void *buf, MPI_Status *status));
-SHOAL_MPI_ABSENT(FILES, MPI_File_write_at,
-                 (MPI_File fh, MPI_Offset offset, const void *buf, int count, MPI_Datatype datatype,
-                  MPI_Status *status));
-SHOAL_MPI_ABSENT(FILES, MPI_File_write_at_all,
-                 (MPI_File fh, MPI_Offset offset, const void *buf, int count, MPI_Datatype datatype,
-                  MPI_Status *status));
-SHOAL_MPI_ABSENT(FILES, MPI_File_write_at_all_begin,
-                 (MPI_File fh, MPI_Offset offset, const void *buf, int count, MPI_Datatype datatype));
-SHOAL_MPI_ABSENT(FILES, MPI_File_write_at_all_begin_c,
-                 (MPI_File fh, MPI_Offset offset, const void *buf, MPI_Count count, MPI_Datatype datatype));
-SHOAL_MPI_ABSENT(FILES, MPI_File_write_at_all_c,
-                 (MPI_File fh, MPI_Offset offset, const void *buf, MPI_Count count, MPI_Datatype datatype,
-                  MPI_Status *status));
-SHOAL_MPI_ABSENT(FILES, MPI_File_write_at_all_end, (MPI_File fh, const void *buf, MPI_Status *status));
-SHOAL_MPI_ABSENT(FILES, MPI_File_write_at_c,
-                 (MPI_File fh, MPI_Offset offset, const void *buf, MPI_Count count, MPI_Datatype datatype,
-                  MPI_Status *status));
-SHOAL_MPI_ABSENT(FILES, MPI_File_write_c,
-                 (MPI_File fh, const void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Status *status));
-SHOAL_MPI_ABSENT(FILES, MPI_File_write_ordered,
-                 (MPI_File fh, const void *buf, int count, MPI_Datatype datatype, MPI_Status *status));
-SHOAL_MPI_ABSENT(FILES, MPI_File_write_ordered_begin, (MPI_File fh, const void *buf, int count, MPI_Datatype datatype));
-SHOAL_MPI_ABSENT(FILES, MPI_File_write_ordered_begin_c,
-                 (MPI_File fh, const void *buf, MPI_Count count, MPI_Datatype datatype));
-SHOAL_MPI_ABSENT(FILES, MPI_File_write_ordered_c,
-                 (MPI_File fh, const void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Status *status));
-SHOAL_MPI_ABSENT(FILES, MPI_File_write_ordered_end, (MPI_File fh, const void *buf, MPI_Status *status));
-SHOAL_MPI_ABSENT(FILES, MPI_File_write_shared,
-                 (MPI_File fh, const void *buf, int count, MPI_Datatype datatype, MPI_Status *status));
-SHOAL_MPI_ABSENT(FILES, MPI_File_write_shared_c,
-                 (MPI_File fh, const void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Status *status));
 SHOAL_MPI_ABSENT(FILES, MPI_Register_datarep,
                  (const char *datarep, MPI_Datarep_conversion_function *read_conversion_fn,
                   MPI_Datarep_conversion_function *write_conversion_fn,
@@ -299,6 +152,159 @@ SHOAL_MPI_ABSENT(FILES, MPI_Register_datarep_c,
                  (const char *datarep, MPI_Datarep_conversion_function_c *read_conversion_fn,
                   MPI_Datarep_conversion_function_c *write_conversion_fn,
                   MPI_Datarep_extent_function *dtype_file_extent_fn, void *extra_state));
+
+/* These raise it, since no file can be open */
+SHOAL_MPI_ABSENT(OPEN_FILES, MPI_File_close, (MPI_File * fh));
+SHOAL_MPI_ABSENT(OPEN_FILES, MPI_File_get_amode, (MPI_File fh, int *amode));
+SHOAL_MPI_ABSENT(OPEN_FILES, MPI_File_get_atomicity, (MPI_File fh, int *flag));
+SHOAL_MPI_ABSENT(OPEN_FILES, MPI_File_get_byte_offset, (MPI_File fh, MPI_Offset offset, MPI_Offset *disp));
+SHOAL_MPI_ABSENT(OPEN_FILES, MPI_File_get_group, (MPI_File fh, MPI_Group *group));
+SHOAL_MPI_ABSENT(OPEN_FILES, MPI_File_get_info, (MPI_File fh, MPI_Info *info_used));
+SHOAL_MPI_ABSENT(OPEN_FILES, MPI_File_get_position, (MPI_File fh, MPI_Offset *offset));
+SHOAL_MPI_ABSENT(OPEN_FILES, MPI_File_get_position_shared, (MPI_File fh, MPI_Offset *offset));
+SHOAL_MPI_ABSENT(OPEN_FILES, MPI_File_get_size, (MPI_File fh, MPI_Offset *size));
+SHOAL_MPI_ABSENT(OPEN_FILES, MPI_File_get_type_extent, (MPI_File fh, MPI_Datatype datatype, MPI_Aint *extent));
+SHOAL_MPI_ABSENT(OPEN_FILES, MPI_File_get_type_extent_c, (MPI_File fh, MPI_Datatype datatype, MPI_Count *extent));
+SHOAL_MPI_ABSENT(OPEN_FILES, MPI_File_get_view,
+                 (MPI_File fh, MPI_Offset *disp, MPI_Datatype *etype, MPI_Datatype *filetype, char *datarep));
+SHOAL_MPI_ABSENT(OPEN_FILES, MPI_File_iread,
+                 (MPI_File fh, void *buf, int count, MPI_Datatype datatype, MPI_Request *request));
+SHOAL_MPI_ABSENT(OPEN_FILES, MPI_File_iread_all,
+                 (MPI_File fh, void *buf, int count, MPI_Datatype datatype, MPI_Request *request));
+SHOAL_MPI_ABSENT(OPEN_FILES, MPI_File_iread_all_c,
+                 (MPI_File fh, void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Request *request));
+SHOAL_MPI_ABSENT(OPEN_FILES, MPI_File_iread_at,
+                 (MPI_File fh, MPI_Offset offset, void *buf, int count, MPI_Datatype datatype, MPI_Request *request));
+SHOAL_MPI_ABSENT(OPEN_FILES, MPI_File_iread_at_all,
+                 (MPI_File fh, MPI_Offset offset, void *buf, int count, MPI_Datatype datatype, MPI_Request *request));
+SHOAL_MPI_ABSENT(OPEN_FILES, MPI_File_iread_at_all_c,
+                 (MPI_File fh, MPI_Offset offset, void *buf, MPI_Count count, MPI_Datatype datatype,
+                  MPI_Request *request));
+SHOAL_MPI_ABSENT(OPEN_FILES, MPI_File_iread_at_c,
+                 (MPI_File fh, MPI_Offset offset, void *buf, MPI_Count count, MPI_Datatype datatype,
+                  MPI_Request *request));
+SHOAL_MPI_ABSENT(OPEN_FILES, MPI_File_iread_c,
+                 (MPI_File fh, void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Request *request));
+SHOAL_MPI_ABSENT(OPEN_FILES, MPI_File_iread_shared,
+                 (MPI_File fh, void *buf, int count, MPI_Datatype datatype, MPI_Request *request));
+SHOAL_MPI_ABSENT(OPEN_FILES, MPI_File_iread_shared_c,
+                 (MPI_File fh, void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Request *request));
+SHOAL_MPI_ABSENT(OPEN_FILES, MPI_File_iwrite,
+                 (MPI_File fh, const void *buf, int count, MPI_Datatype datatype, MPI_Request *request));
+SHOAL_MPI_ABSENT(OPEN_FILES, MPI_File_iwrite_all,
+                 (MPI_File fh, const void *buf, int count, MPI_Datatype datatype, MPI_Request *request));
+SHOAL_MPI_ABSENT(OPEN_FILES, MPI_File_iwrite_all_c,
+                 (MPI_File fh, const void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Request *request));
+SHOAL_MPI_ABSENT(OPEN_FILES, MPI_File_iwrite_at,
+                 (MPI_File fh, MPI_Offset offset, const void *buf, int count, MPI_Datatype datatype,
+                  MPI_Request *request));
+SHOAL_MPI_ABSENT(OPEN_FILES, MPI_File_iwrite_at_all,
+                 (MPI_File fh, MPI_Offset offset, const void *buf, int count, MPI_Datatype datatype,
+                  MPI_Request *request));
+SHOAL_MPI_ABSENT(OPEN_FILES, MPI_File_iwrite_at_all_c,
+                 (MPI_File fh, MPI_Offset offset, const void *buf, MPI_Count count, MPI_Datatype datatype,
+                  MPI_Request *request));
+SHOAL_MPI_ABSENT(OPEN_FILES, MPI_File_iwrite_at_c,
+                 (MPI_File fh, MPI_Offset offset, const void *buf, MPI_Count count, MPI_Datatype datatype,
+                  MPI_Request *request));
+SHOAL_MPI_ABSENT(OPEN_FILES, MPI_File_iwrite_c,
+                 (MPI_File fh, const void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Request *request));
+SHOAL_MPI_ABSENT(OPEN_FILES, MPI_File_iwrite_shared,
+                 (MPI_File fh, const void *buf, int count, MPI_Datatype datatype, MPI_Request *request));
+SHOAL_MPI_ABSENT(OPEN_FILES, MPI_File_iwrite_shared_c,
+                 (MPI_File fh, const void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Request *request));
+SHOAL_MPI_ABSENT(OPEN_FILES, MPI_File_preallocate, (MPI_File fh, MPI_Offset size));
+SHOAL_MPI_ABSENT(OPEN_FILES, MPI_File_read,
+                 (MPI_File fh, void *buf, int count, MPI_Datatype datatype, MPI_Status *status));
+SHOAL_MPI_ABSENT(OPEN_FILES, MPI_File_read_all,
+                 (MPI_File fh, void *buf, int count, MPI_Datatype datatype, MPI_Status *status));
+SHOAL_MPI_ABSENT(OPEN_FILES, MPI_File_read_all_begin, (MPI_File fh, void *buf, int count, MPI_Datatype datatype));
+SHOAL_MPI_ABSENT(OPEN_FILES, MPI_File_read_all_begin_c,
+                 (MPI_File fh, void *buf, MPI_Count count, MPI_Datatype datatype));
+SHOAL_MPI_ABSENT(OPEN_FILES, MPI_File_read_all_c,
+                 (MPI_File fh, void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Status *status));
+SHOAL_MPI_ABSENT(OPEN_FILES, MPI_File_read_all_end, (MPI_File fh, void *buf, MPI_Status *status));
+SHOAL_MPI_ABSENT(OPEN_FILES, MPI_File_read_at,
+                 (MPI_File fh, MPI_Offset offset, void *buf, int count, MPI_Datatype datatype, MPI_Status *status));
+SHOAL_MPI_ABSENT(OPEN_FILES, MPI_File_read_at_all,
+                 (MPI_File fh, MPI_Offset offset, void *buf, int count, MPI_Datatype datatype, MPI_Status *status));
+SHOAL_MPI_ABSENT(OPEN_FILES, MPI_File_read_at_all_begin,
+                 (MPI_File fh, MPI_Offset offset, void *buf, int count, MPI_Datatype datatype));
+SHOAL_MPI_ABSENT(OPEN_FILES, MPI_File_read_at_all_begin_c,
+                 (MPI_File fh, MPI_Offset offset, void *buf, MPI_Count count, MPI_Datatype datatype));
+SHOAL_MPI_ABSENT(OPEN_FILES, MPI_File_read_at_all_c,
+                 (MPI_File fh, MPI_Offset offset, void *buf, MPI_Count count, MPI_Datatype datatype,
+                  MPI_Status *status));
+SHOAL_MPI_ABSENT(OPEN_FILES, MPI_File_read_at_all_end, (MPI_File fh, void *buf, MPI_Status *status));
+SHOAL_MPI_ABSENT(OPEN_FILES, MPI_File_read_at_c,
+                 (MPI_File fh, MPI_Offset offset, void *buf, MPI_Count count, MPI_Datatype datatype,
+                  MPI_Status *status));
+SHOAL_MPI_ABSENT(OPEN_FILES, MPI_File_read_c,
+                 (MPI_File fh, void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Status *status));
+SHOAL_MPI_ABSENT(OPEN_FILES, MPI_File_read_ordered,
+                 (MPI_File fh, void *buf, int count, MPI_Datatype datatype, MPI_Status *status));
+SHOAL_MPI_ABSENT(OPEN_FILES, MPI_File_read_ordered_begin, (MPI_File fh, void *buf, int count, MPI_Datatype datatype));
+SHOAL_MPI_ABSENT(OPEN_FILES, MPI_File_read_ordered_begin_c,
+                 (MPI_File fh, void *buf, MPI_Count count, MPI_Datatype datatype));
+SHOAL_MPI_ABSENT(OPEN_FILES, MPI_File_read_ordered_c,
+                 (MPI_File fh, void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Status *status));
+SHOAL_MPI_ABSENT(OPEN_FILES, MPI_File_read_ordered_end, (MPI_File fh, void *buf, MPI_Status *status));
+SHOAL_MPI_ABSENT(OPEN_FILES, MPI_File_read_shared,
+                 (MPI_File fh, void *buf, int count, MPI_Datatype datatype, MPI_Status *status));
+SHOAL_MPI_ABSENT(OPEN_FILES, MPI_File_read_shared_c,
+                 (MPI_File fh, void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Status *status));
+SHOAL_MPI_ABSENT(OPEN_FILES, MPI_File_seek, (MPI_File fh, MPI_Offset offset, int whence));
+SHOAL_MPI_ABSENT(OPEN_FILES, MPI_File_seek_shared, (MPI_File fh, MPI_Offset offset, int whence));
+SHOAL_MPI_ABSENT(OPEN_FILES, MPI_File_set_atomicity, (MPI_File fh, int flag));
+SHOAL_MPI_ABSENT(OPEN_FILES, MPI_File_set_info, (MPI_File fh, MPI_Info info));
+SHOAL_MPI_ABSENT(OPEN_FILES, MPI_File_set_size, (MPI_File fh, MPI_Offset size));
+SHOAL_MPI_ABSENT(OPEN_FILES, MPI_File_set_view,
+                 (MPI_File fh, MPI_Offset disp, MPI_Datatype etype, MPI_Datatype filetype, const char *datarep,
+                  MPI_Info info));
+SHOAL_MPI_ABSENT(OPEN_FILES, MPI_File_sync, (MPI_File fh));
+SHOAL_MPI_ABSENT(OPEN_FILES, MPI_File_write,
+                 (MPI_File fh, const void *buf, int count, MPI_Datatype datatype, MPI_Status *status));
+SHOAL_MPI_ABSENT(OPEN_FILES, MPI_File_write_all,
+                 (MPI_File fh, const void *buf, int count, MPI_Datatype datatype, MPI_Status *status));
+SHOAL_MPI_ABSENT(OPEN_FILES, MPI_File_write_all_begin,
+                 (MPI_File fh, const void *buf, int count, MPI_Datatype datatype));
+SHOAL_MPI_ABSENT(OPEN_FILES, MPI_File_write_all_begin_c,
+                 (MPI_File fh, const void *buf, MPI_Count count, MPI_Datatype datatype));
+SHOAL_MPI_ABSENT(OPEN_FILES, MPI_File_write_all_c,
+                 (MPI_File fh, const void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Status *status));
+SHOAL_MPI_ABSENT(OPEN_FILES, MPI_File_write_all_end, (MPI_File fh, const void *buf, MPI_Status *status));
+SHOAL_MPI_ABSENT(OPEN_FILES, MPI_File_write_at,
+                 (MPI_File fh, MPI_Offset offset, const void *buf, int count, MPI_Datatype datatype,
+                  MPI_Status *status));
+SHOAL_MPI_ABSENT(OPEN_FILES, MPI_File_write_at_all,
+                 (MPI_File fh, MPI_Offset offset, const void *buf, int count, MPI_Datatype datatype,
+                  MPI_Status *status));
+SHOAL_MPI_ABSENT(OPEN_FILES, MPI_File_write_at_all_begin,
+                 (MPI_File fh, MPI_Offset offset, const void *buf, int count, MPI_Datatype datatype));
+SHOAL_MPI_ABSENT(OPEN_FILES, MPI_File_write_at_all_begin_c,
+                 (MPI_File fh, MPI_Offset offset, const void *buf, MPI_Count count, MPI_Datatype datatype));
+SHOAL_MPI_ABSENT(OPEN_FILES, MPI_File_write_at_all_c,
+                 (MPI_File fh, MPI_Offset offset, const void *buf, MPI_Count count, MPI_Datatype datatype,
+                  MPI_Status *status));
+SHOAL_MPI_ABSENT(OPEN_FILES, MPI_File_write_at_all_end, (MPI_File fh, const void *buf, MPI_Status *status));
+SHOAL_MPI_ABSENT(OPEN_FILES, MPI_File_write_at_c,
+                 (MPI_File fh, MPI_Offset offset, const void *buf, MPI_Count count, MPI_Datatype datatype,
+                  MPI_Status *status));
+SHOAL_MPI_ABSENT(OPEN_FILES, MPI_File_write_c,
+                 (MPI_File fh, const void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Status *status));
+SHOAL_MPI_ABSENT(OPEN_FILES, MPI_File_write_ordered,
+                 (MPI_File fh, const void *buf, int count, MPI_Datatype datatype, MPI_Status *status));
+SHOAL_MPI_ABSENT(OPEN_FILES, MPI_File_write_ordered_begin,
+                 (MPI_File fh, const void *buf, int count, MPI_Datatype datatype));
+SHOAL_MPI_ABSENT(OPEN_FILES, MPI_File_write_ordered_begin_c,
+                 (MPI_File fh, const void *buf, MPI_Count count, MPI_Datatype datatype));
+SHOAL_MPI_ABSENT(OPEN_FILES, MPI_File_write_ordered_c,
+                 (MPI_File fh, const void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Status *status));
+SHOAL_MPI_ABSENT(OPEN_FILES, MPI_File_write_ordered_end, (MPI_File fh, const void *buf, MPI_Status *status));
+SHOAL_MPI_ABSENT(OPEN_FILES, MPI_File_write_shared,
+                 (MPI_File fh, const void *buf, int count, MPI_Datatype datatype, MPI_Status *status));
+SHOAL_MPI_ABSENT(OPEN_FILES, MPI_File_write_shared_c,
+                 (MPI_File fh, const void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Status *status));
 
 /* The tool interface: these return MPI_T_ERR_INVALID_NAME */
 SHOAL_MPI_ABSENT(NO_NAME, MPI_T_category_get_index, (const char *name, int *cat_index));
