@@ -1,6 +1,6 @@
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 
-set(SHOAL_TEST_TRANSPORTS shm)
+set(SHOAL_TEST_TRANSPORTS shm tcp)
 set(SHOAL_TEST_SECONDS 120)
 
 # shoal_test_program(NAME LIBRARY... [SOURCES FILE...]): builds NAME.c of this folder as the target FOLDER_NAME.

@@ -13,6 +13,10 @@ uint64_t sh_now_ns(void) {
     return (uint64_t)now.tv_sec * SH_SECOND_NS + (uint64_t)now.tv_nsec;
 }
 
+void sh_pause_ns(uint64_t duration_ns) {
+    nanosleep(&(struct timespec){(time_t)(duration_ns / SH_SECOND_NS), (long)(duration_ns % SH_SECOND_NS)}, NULL);
+}
+
 void sh_futex_wait(_Atomic uint32_t *word, uint32_t expected, uint64_t timeout_ns) {
     struct timespec timeout = {(time_t)(timeout_ns / SH_SECOND_NS), (long)(timeout_ns % SH_SECOND_NS)};
     syscall(SYS_futex, word, FUTEX_WAIT, expected, &timeout, NULL, 0);

@@ -17,6 +17,9 @@ enum { SH_LINE_BYTES = 64 };
 /* CLOCK_MONOTONIC. */
 uint64_t sh_now_ns(void);
 
+/* Sleeps for that long, or until a signal comes. */
+void sh_pause_ns(uint64_t duration_ns);
+
 /* Sleeps while `*word` is `expected`, for `timeout_ns` at most. It may return early. Works across processes. */
 void sh_futex_wait(_Atomic uint32_t *word, uint32_t expected, uint64_t timeout_ns);
 void sh_futex_wake_all(_Atomic uint32_t *word);

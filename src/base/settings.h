@@ -4,11 +4,20 @@
 
 #include "base/status.h"
 
-typedef enum sh_transport_choice { SH_TRANSPORT_AUTO, SH_TRANSPORT_SHM } sh_transport_choice;
+typedef enum sh_transport_choice { SH_TRANSPORT_AUTO, SH_TRANSPORT_SHM, SH_TRANSPORT_TCP } sh_transport_choice;
+
+enum { SH_SETTING_TEXT_BYTES = 256 };
+
+typedef struct sh_range {
+    int first, last;
+} sh_range;
 
 typedef struct sh_settings {
     int transport; /* an sh_transport_choice */
     int reproducible;
+    char interface[SH_SETTING_TEXT_BYTES]; /* empty for any */
+    sh_range ports;                        /* zero for any */
+    int host_timeout_seconds;
 } sh_settings;
 
 /* Fills in every setting, from the environment or its default. A bad value is an error that lists the good ones. */

@@ -16,6 +16,7 @@ sh_group *sh_group_create(sh_rank *rank, sh_members *members, uint64_t context) 
                             .hosts = 1,
                             .crowded = rank->crowded,
                             .reproducible = rank->settings.reproducible};
+    if (rank->network) sh_network_place_team(rank->network, members, &group->team);
     sh_list_init(&group->operations);
     sh_list_init(&group->busy_link);
     sh_list_append(&rank->groups, &group->link);
@@ -53,6 +54,8 @@ void sh_group_destroy(sh_group *group) {
     sh_group *owner = group->owner;
     free(group->broken_cause);
     free(group->name);
+    free((void *)group->team.host_of);
+    free((void *)group->team.placement);
     free(group);
     sh_group_release(owner);
 }

@@ -101,7 +101,7 @@ SH_INLINE void start(sh_operation *operation, sh_group *group, bool blocks) {
     sh_list_append(&group->rank->busy_groups, &group->busy_link);
     if (operation->progress != SH_PROGRESS_NONE) return;
     advance_group(group);
-    if (!group->board) sh_post_count_sent(group->rank->post, operation->arguments.shape.bytes);
+    if (!group->board || group->team.host_of) sh_post_count_sent(group->rank->post, operation->arguments.shape.bytes);
 }
 
 void sh_operation_start(sh_operation *operation, sh_group *group) { start(operation, group, false); }

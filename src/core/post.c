@@ -23,6 +23,16 @@ static void deliver(void *owner, int peer, const sh_frame *frame, const void *pa
     }
 }
 
+/* Ends the job. A launcher that sees a rank die knows more of the cause, so it gets a moment to do that first. */
+static void lose(void *owner, int peer, const char *cause) {
+    sh_post *post = owner;
+    /* One to whom this rank had only notes to send may well have finalized and left. */
+    if (post->rank->finalizing && !post->peers[peer].sent && !post->peers[peer].received) return;
+    sh_pause_ns(SH_SECOND_NS / 2);
+    sh_say("rank %d has lost rank %d: %s", post->rank->job.rank, peer, cause);
+    sh_job_abort(&post->rank->job, EXIT_FAILURE);
+}
+
 shoal_status sh_post_open(sh_rank *rank) {
     sh_post *post = rank->post = sh_allocate_zeroed(1, sizeof *post);
     post->rank = rank;
@@ -33,9 +43,12 @@ shoal_status sh_post_open(sh_rank *rank) {
     const sh_job *job = &rank->job;
     int seats = job->roster->seat_count;
     sh_shm_place place = {job->descriptor, sh_roster_bytes(seats), job->seat, seats, job->rank};
-    SH_TRY(sh_shm_open(&place, (sh_receiver){post, deliver}, &rank->shm));
+    sh_receiver receiver = {post, deliver, sh_receive_window, lose};
+    SH_TRY(sh_shm_open(&place, receiver, &rank->shm));
     post->shm = rank->shm;
     post->eager_bytes = sh_min(KNOB(EAGER, EAGER_BYTES), post->shm->ring_data_bytes);
+    SH_TRY(sh_network_open(rank, receiver));
+    post->network = rank->network;
     return SHOAL_OK;
 }
 
@@ -45,6 +58,7 @@ void sh_post_close(sh_post *post) {
     sh_unexpected_destroy(post);
     sh_queue_destroy(&post->posted);
     sh_handles_destroy(&post->handles);
+    sh_network_close(post->rank->network);
     sh_shm_close(post->shm);
     free(post->peers);
     free(post);

@@ -12,6 +12,7 @@
 
 #include "core/fingerprint.h"
 #include "core/message.h"
+#include "core/network.h"
 #include "core/queue.h"
 #include "core/rank.h"
 #include "transport/shm/shm.h"
@@ -77,6 +78,7 @@ typedef struct sh_peer {
 struct sh_post {
     sh_rank *rank;
     sh_shm *shm;
+    sh_network *network;
     sh_peer *peers;
     sh_queue posted, unexpected;
     size_t posted_by_pattern[SH_PATTERNS];
@@ -108,6 +110,7 @@ void sh_transfer_end(sh_post *post, sh_transfer *transfer);
 
 SH_INLINE ptrdiff_t sh_post_send(sh_post *post, int peer, const sh_frame *frame, const sh_view *view, size_t offset,
                                  size_t bytes) {
+    if (SH_UNLIKELY(post->network)) return sh_network_send(post->network, peer, frame, view, offset, bytes);
     return sh_shm_send(post->shm, peer, frame, view, offset, bytes);
 }
 
@@ -169,6 +172,7 @@ void sh_send_cancel(sh_post *post, sh_transfer *send);
 void sh_receive_launch(sh_post *post, sh_transfer *receive);
 void sh_receive_on_message(sh_post *post, int peer, const sh_frame *frame, const void *payload, size_t bytes);
 void sh_receive_on_data(sh_post *post, int peer, const sh_frame *frame, const void *payload, size_t bytes);
+void *sh_receive_window(void *post, int peer, size_t *bytes);
 void sh_receive_on_abort(sh_post *post, int peer, const sh_frame *frame);
 
 /* Ends a receive that is posted or matched, and tells a sender that offered it that no more is wanted. */

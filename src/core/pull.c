@@ -18,7 +18,7 @@ static uint64_t key_of(int sender, int receiver, sh_handle send) {
 }
 
 uint64_t sh_loan_open(const sh_post *post, sh_transfer *send) {
-    if (send->view.layout || send->bytes == 0) return 0;
+    if (send->view.layout || send->bytes == 0 || sh_rank_seat_of(post->rank, send->peer) == SH_ELSEWHERE) return 0;
     send->loan.address = (uintptr_t)send->view.base + send->offset;
     atomic_store_explicit(&send->loan.key, key_of(post->rank->job.rank, send->peer, send->handle),
                           memory_order_relaxed);
@@ -26,7 +26,7 @@ uint64_t sh_loan_open(const sh_post *post, sh_transfer *send) {
 }
 
 static bool pull_piece(sh_post *post, sh_transfer *receive) {
-    pid_t process = post->rank->job.roster->seats[receive->peer].process;
+    pid_t process = post->rank->job.roster->seats[sh_rank_seat_of(post->rank, receive->peer)].process;
     uint64_t key = key_of(receive->peer, post->rank->job.rank, receive->peer_handle);
     sh_loan before, after;
     if (!sh_read_process(process, &before, receive->loan.address, sizeof before) || before.key != key) return false;

@@ -39,6 +39,7 @@ shoal_status sh_rank_open(const sh_job *job, sh_rank **opened) {
 
 /* A rank that waits here still moves its messages, and their receivers come here only once they have them. */
 shoal_status sh_rank_finalize(sh_rank *rank, const sh_caller *caller) {
+    rank->finalizing = true;
     sh_group *farewell = whole_job(rank, FAREWELL_CONTEXT, SH_FAREWELL_BOARD);
     sh_operation barrier = {.arguments.shape.kind = SH_BARRIER};
     shoal_status status = sh_operation_run(&barrier, farewell, caller);

@@ -14,16 +14,19 @@
 
 typedef struct sh_shm sh_shm;
 typedef struct sh_post sh_post;
+typedef struct sh_network sh_network;
 
 struct sh_rank {
     bool threaded; /* set by a face, before a second thread calls */
     sh_shm *shm;
+    sh_network *network; /* null where shared memory reaches every rank, and a seat is a rank */
     sh_post *post;       /* the state of its messages */
     sh_link busy_groups; /* those with a collective under way */
     sh_group *world;     /* every rank of the job. Each face makes channels or groups of its own from it. */
     /* A ring of the ranks that one thread drives, whose waits move each other's data; null for a rank on its own. */
     sh_rank *sibling;
     bool crowded; /* the ranks of this host outnumber their CPUs */
+    bool finalizing;
     sh_job job;
     sh_settings settings;
     sh_link groups;

@@ -130,6 +130,12 @@ static void end_matched(sh_post *post, sh_transfer *receive) {
     sh_transfer_end(post, receive);
 }
 
+/* Null where the receive is full, or its bytes do not lie in one run. */
+static char *next_byte(const sh_transfer *receive) {
+    if (receive->view.layout || receive->moved == receive->bytes) return NULL;
+    return receive->view.base + receive->offset + receive->moved;
+}
+
 void sh_receive_on_data(sh_post *post, int from, const sh_frame *frame, const void *payload, size_t bytes) {
     sh_peer *peer = &post->peers[from];
     if (frame->kind == SH_FRAME_DATA) {
@@ -140,9 +146,21 @@ void sh_receive_on_data(sh_post *post, int from, const sh_frame *frame, const vo
     if (peer->held) sh_unexpected_fill(peer, payload, bytes);
     sh_transfer *receive = peer->receive;
     if (!receive) return;
-    store(receive, payload, bytes);
+    if (payload == next_byte(receive))
+        receive->moved += bytes;
+    else
+        store(receive, payload, bytes);
     peer->left -= bytes;
     if (peer->left == 0) end_matched(post, receive);
+}
+
+void *sh_receive_window(void *post, int from, size_t *bytes) {
+    const sh_peer *peer = &((sh_post *)post)->peers[from];
+    *bytes = sh_min(*bytes, peer->left);
+    if (peer->held) return sh_held_payload(peer->held) + peer->held->arrived;
+    if (!peer->receive) return NULL;
+    *bytes = sh_min(*bytes, peer->receive->bytes - peer->receive->moved);
+    return next_byte(peer->receive);
 }
 
 static void note_aborted(sh_transfer *receive) {
@@ -242,8 +260,8 @@ shoal_status sh_receive(sh_group *group, const sh_caller *caller, int peer, int 
     sh_post *post = group->rank->post;
     if (peer == SH_ANY_SOURCE || post->posted.oldest || post->unexpected.oldest || group->revoked)
         return receive_and_wait(group, caller, peer, tag, view, envelope);
-    int source = sh_members_at(group->members, peer);
-    sh_ring_reader *reader = post->shm->neighbours[source].reader;
+    int source = sh_members_at(group->members, peer), seat = sh_rank_seat_of(group->rank, source);
+    sh_ring_reader *reader = seat == SH_ELSEWHERE ? NULL : post->shm->neighbours[seat].reader;
     if (!reader) return receive_and_wait(group, caller, peer, tag, view, envelope);
     sh_parcel parcel;
     for (unsigned glances = sh_glances(group->rank); !sh_ring_peek(post->shm, reader, &parcel); sh_cpu_relax())

@@ -29,7 +29,9 @@ SH_INLINE bool send_short(sh_post *post, sh_key key, const sh_view *view, size_t
 }
 
 static bool is_offered(const sh_post *post, const sh_transfer *send) {
-    return send->synchronous || send->bytes > post->eager_bytes || post->peers[send->peer].throttles_us;
+    bool is_far = sh_rank_seat_of(post->rank, send->peer) == SH_ELSEWHERE;
+    return send->synchronous || send->bytes > (is_far ? KNOB(NEAGER, SH_NETWORK_EAGER_BYTES) : post->eager_bytes) ||
+           post->peers[send->peer].throttles_us;
 }
 
 static sh_frame first_frame(sh_post *post, sh_transfer *send) {

@@ -31,8 +31,14 @@ static int set_aside(sh_rank *rank) {
     return NO_BOARD;
 }
 
-static void take_board(sh_group *group, const sh_board_offer *offers) {
-    group->board = sh_board_create(group->rank->shm, offers, group->team.size, group->team.rank);
+static bool shares_a_host(const sh_group *group) { return group->team.hosts < group->team.size; }
+
+/* No plan reads the board of a member on another host, so this member's own stands in for it. */
+static void take_board(sh_group *group, sh_board_offer *offers) {
+    const sh_team *team = &group->team;
+    for (int member = 0; team->host_of && member < team->size; member++)
+        if (team->host_of[member] != team->host_of[team->rank]) offers[member] = offers[team->rank];
+    group->board = sh_board_create(group->rank->shm, offers, team->size, team->rank);
     group->team.board_bytes = SH_BOARD_BYTES;
     group->team.board_rounds = SH_BOARD_ROUNDS;
     sh_short_cut_prepare(group);
@@ -62,7 +68,7 @@ void sh_group_settle(sh_group *group) {
     sh_rank *rank = group->rank;
     if (group->settled) return;
     group->settled = true;
-    if (group->team.size == 1 || group->team.first_side || rank->sibling) return;
+    if (!shares_a_host(group) || group->team.first_side || rank->sibling) return;
     size_t bytes = (size_t)group->team.size * sizeof(sh_board_offer);
     settling *settle = sh_allocate(sizeof *settle + bytes);
     int number = set_aside(rank);
@@ -80,9 +86,10 @@ void sh_group_settle(sh_group *group) {
 
 void sh_group_take_fixed_board(sh_group *group, int number) {
     group->settled = true;
-    if (group->team.size == 1) return;
+    if (!shares_a_host(group)) return;
     sh_board_offer *offers = sh_allocate((size_t)group->team.size * sizeof *offers);
-    for (int seat = 0; seat < group->team.size; seat++) offers[seat] = (sh_board_offer){.seat = seat, .number = number};
+    for (int member = 0; member < group->team.size; member++)
+        offers[member] = (sh_board_offer){.seat = sh_job_seat_of(&group->rank->job, member), .number = number};
     take_board(group, offers);
     free(offers);
 }

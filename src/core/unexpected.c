@@ -40,7 +40,8 @@ static sh_held *hold(size_t bytes, uint32_t ordinal, const uint64_t *fingerprint
 }
 
 void sh_unexpected_fill(sh_peer *peer, const void *payload, size_t bytes) {
-    sh_copy_bytes(sh_held_payload(peer->held) + peer->held->arrived, payload, bytes);
+    char *next = sh_held_payload(peer->held) + peer->held->arrived;
+    if (payload != next) sh_copy_bytes(next, payload, bytes);
     peer->held->arrived += bytes;
     peer->left -= bytes;
     if (peer->left == 0) peer->held = NULL;

@@ -37,7 +37,7 @@ SH_INLINE bool step(sh_rank *rank) {
     bool moved = !sh_list_is_empty(&rank->busy_groups) && sh_operations_advance(rank);
     if (!moved) {
         if (!sh_list_is_empty(&post->backlogs)) moved = sh_outbox_flush(post);
-        moved |= sh_shm_poll(rank->shm);
+        moved |= SH_UNLIKELY(rank->network) ? sh_network_poll(rank->network) : sh_shm_poll(rank->shm);
     }
     post->progressing = false;
     if (moved) sh_wake_threads(rank);
@@ -103,6 +103,8 @@ static shoal_status check_caller(const sh_caller *caller) {
 
 static uint64_t sleep_ns(const wait *wait, uint64_t longest_ns) {
     const sh_post *post = wait->rank->post;
+    /* A sibling's network rings only that sibling's bell. */
+    if (wait->rank->sibling && wait->rank->network) longest_ns = sh_min(longest_ns, TOKEN_SLEEP_NS);
     uint64_t now = sh_now_ns(),
              until = now + (wait->caller->cancelled ? sh_min(longest_ns, TOKEN_SLEEP_NS) : longest_ns);
     if (wait->caller->deadline_ns) until = sh_min(until, wait->caller->deadline_ns);
@@ -118,9 +120,11 @@ static bool doze(wait *wait, uint64_t longest_ns) {
     for (int look = 0; look < ARMED_LOOKS && !moved; look++, sh_cpu_relax()) moved = step_all(rank) || pull(rank);
     if (!moved && !is_over(wait)) {
         uint64_t timeout_ns = sleep_ns(wait, longest_ns);
+        if (rank->network) sh_network_set_asleep(rank->network, true);
         sh_rank_unlock(rank);
         sh_bell_sleep(rank->shm, armed, timeout_ns);
         sh_rank_lock(rank);
+        if (rank->network) sh_network_set_asleep(rank->network, false);
     }
     sh_bell_disarm(rank->shm);
     return moved;

@@ -28,6 +28,12 @@ typedef struct sh_receiver {
     void *owner;
     /* The frame and the payload are valid during the call. It may send, but does not poll. */
     void (*deliver)(void *owner, int peer, const sh_frame *frame, const void *payload, size_t bytes);
+    /* Where the next bytes of the peer's arriving message belong, with `*bytes` lowered to what fits; or null. It
+     * holds until this poll returns. Bytes put there are delivered as a MORE frame with that payload. */
+    void *(*window)(void *owner, int peer, size_t *bytes);
+    /* The peer cannot be reached, or went without a goodbye. Said once, after the last of its frames. What is sent to
+     * it from then on is dropped. */
+    void (*lost)(void *owner, int peer, const char *cause);
 } sh_receiver;
 
 #endif

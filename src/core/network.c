@@ -1,0 +1,178 @@
+/* Opens the carriers, publishes their cards as one address, and routes frames. A pair of ranks uses UCX if both have
+ * opened it, and otherwise TCP. */
+#include "core/network.h"
+
+#include "base/memory.h"
+#include "core/post.h"
+#include "plan/placement.h"
+#include "transport/tcp/tcp.h"
+
+_Static_assert((int)SH_SECRET_BYTES <= (int)SH_KEY_BYTES, "the secret is the start of the job's key");
+
+enum { TCP, UCX, CARRIERS };
+
+/* While shared memory keeps a rank busy, it spends a system call on the network only this often. */
+enum { LOOKS_A_POLL = 16 };
+
+static const uint64_t LEAVING_PAUSE_NS = 200 * SH_MICROSECOND_NS;
+
+/* What a rank publishes. The version stays first in every release. */
+typedef struct address {
+    uint32_t version;
+    uint16_t card_bytes[CARRIERS];
+    char cards[SH_ADDRESS_BYTES - sizeof(uint32_t) - CARRIERS * sizeof(uint16_t)];
+} address;
+
+struct sh_network {
+    sh_rank *rank;
+    bool shares_memory; /* with the other ranks of its host */
+    sh_carrier *carriers[CARRIERS];
+    sh_carrier **routes; /* by peer; null until the first send */
+    unsigned looks;
+    sh_control control;
+    pthread_mutex_t look_up_lock;
+};
+
+static sh_network *network_of(void *post) { return ((sh_post *)post)->rank->network; }
+
+static void wake(void *post) { sh_bell_wake(network_of(post)->rank->shm, network_of(post)->rank->job.seat); }
+
+static shoal_status look_up(sh_network *network, int peer, int carrier, sh_card *card) {
+    address found;
+    pthread_mutex_lock(&network->look_up_lock);
+    shoal_status status = sh_job_look_up(&network->rank->job, peer, &found, &card->bytes);
+    pthread_mutex_unlock(&network->look_up_lock);
+    if (status != SHOAL_OK || card->bytes == 0) return status;
+    if (found.version != SH_WIRE_VERSION)
+        return sh_fail(SHOAL_UNSUPPORTED,
+                       "it runs another release of Shoal, with version %u of the protocol and not %d", found.version,
+                       SH_WIRE_VERSION);
+    card->bytes = sh_min(found.card_bytes[carrier], SH_CARD_BYTES);
+    if (card->bytes == 0) return sh_fail(SHOAL_INVALID, "its SHOAL_TRANSPORT is not the same");
+    memcpy(card->data, found.cards + (carrier == UCX ? found.card_bytes[TCP] : 0), card->bytes);
+    return SHOAL_OK;
+}
+
+static shoal_status look_up_tcp(void *post, int peer, sh_card *card) {
+    return look_up(network_of(post), peer, TCP, card);
+}
+
+static void add_card(address *own, int carrier, const sh_card *card) {
+    memcpy(own->cards + own->card_bytes[TCP], card->data, card->bytes);
+    own->card_bytes[carrier] = (uint16_t)card->bytes;
+}
+
+static shoal_status open_carriers(sh_network *network, sh_receiver receiver, address *own) {
+    const sh_rank *rank = network->rank;
+    const sh_job *job = &rank->job;
+    sh_carrier_place place = {job->rank,        job->size,       job->host_count == 1,
+                              job->roster->key, &rank->settings, &network->control,
+                              receiver,         look_up_tcp,     wake};
+    sh_card card;
+    SH_TRY(sh_tcp_open(&place, &network->carriers[TCP], &card));
+    add_card(own, TCP, &card);
+    return SHOAL_OK;
+}
+
+shoal_status sh_network_open(sh_rank *rank, sh_receiver receiver) {
+    sh_job *job = &rank->job;
+    int choice = rank->settings.transport;
+    if (choice == SH_TRANSPORT_SHM && job->host_count > 1)
+        return sh_fail(SHOAL_INVALID, "SHOAL_TRANSPORT is shm, but the job spans %d hosts", job->host_count);
+    if (job->size == 1 || (job->host_count == 1 && choice <= SH_TRANSPORT_SHM)) return SHOAL_OK;
+    sh_network *network = rank->network = sh_allocate(sizeof *network);
+    *network = (sh_network){.rank = rank,
+                            .shares_memory = choice == SH_TRANSPORT_AUTO,
+                            .routes = sh_allocate_zeroed((size_t)job->size, sizeof(sh_carrier *)),
+                            .look_up_lock = PTHREAD_MUTEX_INITIALIZER};
+    address own = {.version = SH_WIRE_VERSION};
+    SH_TRY(sh_control_open(&network->control));
+    SH_TRY(open_carriers(network, receiver, &own));
+    SH_TRY(sh_job_publish(job, &own, offsetof(address, cards) + own.card_bytes[TCP] + own.card_bytes[UCX]));
+    return sh_control_start(&network->control);
+}
+
+static bool has_left(sh_network *network) {
+    bool all = true;
+    for (sh_carrier **each = network->carriers; each < network->carriers + CARRIERS; each++)
+        if (*each) all &= (*each)->leave(*each);
+    return all;
+}
+
+void sh_network_close(sh_network *network) {
+    if (!network) return;
+    uint64_t began = sh_now_ns(), waited_ns = 0;
+    while (network->control.running && !has_left(network) && waited_ns < sh_host_timeout_ns(&network->rank->settings)) {
+        sh_pause_ns(sh_clamp(waited_ns / 8, LEAVING_PAUSE_NS, 50 * LEAVING_PAUSE_NS));
+        waited_ns = sh_now_ns() - began;
+    }
+    sh_control_stop(&network->control);
+    for (sh_carrier **each = network->carriers; each < network->carriers + CARRIERS; each++)
+        if (*each) (*each)->destroy(*each);
+    sh_control_close(&network->control);
+    free(network->routes);
+    free(network);
+}
+
+int sh_network_seat_of(const sh_network *network, int peer) {
+    const sh_job *job = &network->rank->job;
+    return network->shares_memory || peer == job->rank ? sh_job_seat_of(job, peer) : SH_ELSEWHERE;
+}
+
+SH_COLD static sh_carrier *find_route(sh_network *network, int peer) {
+    sh_carrier *tcp = network->carriers[TCP], *ucx = network->carriers[UCX];
+    if (!tcp || !ucx) return tcp ? tcp : ucx;
+    sh_card card;
+    return look_up(network, peer, UCX, &card) == SHOAL_OK ? ucx : tcp;
+}
+
+ptrdiff_t sh_network_send(sh_network *network, int peer, const sh_frame *frame, const sh_view *view, size_t offset,
+                          size_t bytes) {
+    sh_carrier *carrier = network->routes[peer];
+    if (!carrier) {
+        int seat = sh_network_seat_of(network, peer);
+        if (seat != SH_ELSEWHERE) return sh_shm_send(network->rank->shm, seat, frame, view, offset, bytes);
+        carrier = network->routes[peer] = find_route(network, peer);
+    }
+    return carrier->send(carrier, peer, frame, view, offset, bytes);
+}
+
+bool sh_network_poll(sh_network *network) {
+    bool moved = sh_shm_poll(network->rank->shm);
+    if (moved && ++network->looks % LOOKS_A_POLL) return true;
+    for (sh_carrier **each = network->carriers; each < network->carriers + CARRIERS; each++)
+        if (*each) moved |= (*each)->poll(*each);
+    return moved;
+}
+
+void sh_network_set_asleep(sh_network *network, bool asleep) {
+    for (sh_carrier **each = network->carriers; each < network->carriers + CARRIERS; each++)
+        if (*each) (*each)->set_asleep(*each, asleep);
+}
+
+/* Returns how many hosts the members are on. */
+static int number_hosts(const sh_job *job, const sh_members *members, int *host_of) {
+    int *numbers = sh_allocate_zeroed((size_t)job->host_count, sizeof *numbers), hosts = 0;
+    for (int member = 0; member < members->count; member++) {
+        int *number = &numbers[sh_job_host_of(job, sh_members_at(members, member))];
+        if (!*number) *number = ++hosts;
+        host_of[member] = *number - 1;
+    }
+    free(numbers);
+    return hosts;
+}
+
+void sh_network_place_team(const sh_network *network, const sh_members *members, sh_team *team) {
+    int *host_of = sh_allocate((size_t)team->size * sizeof *host_of);
+    team->hosts = number_hosts(&network->rank->job, members, host_of);
+    /* Members must agree on it, and each knows only its own host. */
+    if (team->hosts > 1) team->crowded = false;
+    if (!network->shares_memory)
+        for (team->hosts = 0; team->hosts < team->size; team->hosts++) host_of[team->hosts] = team->hosts;
+    if (team->hosts == 1) {
+        free(host_of);
+        return;
+    }
+    team->host_of = host_of;
+    team->placement = sh_placement_create(team);
+}

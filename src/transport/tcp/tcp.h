@@ -1,0 +1,10 @@
+/* Frames over TCP: one connection for each pair of ranks that talk, made when either first sends. */
+#ifndef SH_TRANSPORT_TCP_TCP_H
+#define SH_TRANSPORT_TCP_TCP_H
+
+#include "transport/carrier.h"
+
+/* Starts to listen, and fills in the card that says where. Even on a failure there is a carrier to destroy. */
+shoal_status sh_tcp_open(const sh_carrier_place *place, sh_carrier **carrier, sh_card *card);
+
+#endif
