@@ -93,7 +93,8 @@ struct sh_tcp {
     size_t reading_count;
     int readable; /* an epoll set, which has their sockets while `uses_epoll` */
     bool uses_epoll, leaving;
-    unsigned sleepers;
+    bool has_spooled; /* some stream has more input that it has read already */
+    unsigned sleepers, spooled_polls;
     uint64_t polls;
     sh_watch arrival;
 };

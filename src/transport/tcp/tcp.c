@@ -7,7 +7,7 @@
 
 #include <unistd.h>
 
-enum { FEW_STREAMS = 2, EVENTS_A_POLL = 64, POLLS_A_SURVEY = 8 };
+enum { FEW_STREAMS = 2, EVENTS_A_POLL = 64, POLLS_A_SURVEY = 8, SPOOLED_POLLS = 128 };
 
 char *sh_spool_reserve(sh_spool *spool, size_t bytes) {
     if (spool->start == spool->end) spool->start = spool->end = 0;
@@ -146,12 +146,13 @@ static void survey(sh_tcp *tcp) {
 }
 
 static bool read_lively(sh_tcp *tcp) {
-    bool moved = false;
+    bool moved = tcp->has_spooled = false;
     SH_LIST_EACH (link, &tcp->lively) {
         sh_stream *stream = SH_CONTAINER_OF(link, sh_stream, lively_link);
         sh_intake intake = sh_stream_take(stream);
         if (intake == SH_INTAKE_ENDED) stop_reading(stream);
         if (intake == SH_INTAKE_NONE && stream->enlisted) sh_list_remove(link);
+        tcp->has_spooled |= intake == SH_INTAKE_SOME && sh_spool_bytes(&stream->input);
         moved |= intake != SH_INTAKE_NONE;
     }
     return moved;
@@ -159,6 +160,8 @@ static bool read_lively(sh_tcp *tcp) {
 
 static bool poll_streams(sh_carrier *carrier) {
     sh_tcp *tcp = SH_CONTAINER_OF(carrier, sh_tcp, carrier);
+    /* While it works through what it has read, the rank is not waiting, and its answers may form a burst. */
+    if (tcp->has_spooled && ++tcp->spooled_polls % SPOOLED_POLLS && read_lively(tcp)) return true;
     tcp->polls++;
     bool moved = atomic_load(&tcp->needs_attention) && attend(tcp);
     moved |= read_lively(tcp);
