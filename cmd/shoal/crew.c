@@ -1,120 +1,111 @@
 #include "crew.h"
 
-#include "environment.h"
+#include "process.h"
+#include "program.h"
 
-#include <errno.h>
 #include <fcntl.h>
-#include <string.h>
+#include <stdio.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/socket.h>
-#include <unistd.h>
 
-enum { SPARE_DESCRIPTORS = 64 };
+enum { SPARE_DESCRIPTORS = 64, STACK_BYTES = 16 * SH_KIB };
 
-/* What the ranks start from. */
-typedef struct cradle {
-    sh_crew *crew;
-    pid_t supervisor;
-    int no_input;
-    struct rlimit descriptor_limit; /* as the user set it */
-    bool limit_raised;
-    const sh_program *program;
-    sh_words variables;
-} cradle;
+/* The variables that differ between ranks come first in an environment. */
+enum { PLACE_VARIABLE, RANK_VARIABLE, LOCAL_RANK_VARIABLE, OWN_VARIABLES };
+static const char *const OWN_NAMES[OWN_VARIABLES] = {SH_ROSTER_VARIABLE, "PMI_RANK", "MPI_LOCALRANKID"};
 
-/* Runs in the child of a vfork, so it writes no memory but its stack and its seat. */
-static _Noreturn void become_rank(const cradle *cradle, int rank, const int outputs[2], char **environment) {
-    const sh_crew *crew = cradle->crew;
-    const sh_place *place = sh_placement_of(&crew->placement, rank);
+/* What a rank reads until it has executed its program. It lies just above the stack on which it runs. */
+struct sh_birth {
+    const sh_crew *crew;
+    void *block;
+    int rank, outputs[2];
+    char own_variables[OWN_VARIABLES][64];
+    char *environment[];
+};
 
+/* Shares the supervisor's memory, and writes none but its stack and its seat. */
+static int become_rank(void *argument) {
+    sh_birth *birth = argument;
+    const sh_crew *crew = birth->crew;
+    const sh_place *place = sh_placement_of(&crew->placement, birth->rank);
+    sh_seat *seat = &crew->roster->seats[birth->rank];
     if (place) sched_setaffinity(0, sizeof place->cpus, &place->cpus);
     prctl(PR_SET_PDEATHSIG, SIGKILL);
-    if (getppid() != cradle->supervisor) _exit(EXIT_FAILURE);
-    if (rank > 0) dup2(cradle->no_input, STDIN_FILENO);
-    dup2(outputs[0], STDOUT_FILENO);
-    dup2(outputs[1], STDERR_FILENO);
-    if (cradle->limit_raised) setrlimit(RLIMIT_NOFILE, &cradle->descriptor_limit);
-    sigprocmask(SIG_SETMASK, &crew->family.original_mask, NULL);
-    if (!cradle->program->folder || chdir(cradle->program->folder) == 0)
-        sh_program_execute(cradle->program, environment);
-    crew->roster->seats[rank].start_error = errno;
+    if (getppid() != crew->supervisor) _exit(EXIT_FAILURE);
+    if (birth->rank > 0) dup2(crew->no_input, STDIN_FILENO);
+    dup2(birth->outputs[0], STDOUT_FILENO);
+    dup2(birth->outputs[1], STDERR_FILENO);
+    setrlimit(RLIMIT_NOFILE, &crew->descriptor_limit);
+    sigprocmask(SIG_SETMASK, &crew->family->original_mask, NULL);
+    seat->start_error = sh_executable_run(&crew->executables[seat->program], birth->environment);
     _exit(SH_EXIT_NOT_FOUND);
 }
 
-static pid_t fork_rank(const cradle *cradle, int rank, const int outputs[2], char **environment) {
-    /* posix_spawn can neither bind nor ask for a signal at the parent's death. */
-    pid_t process = vfork();                                           // NOLINT(*.vfork)
-    if (process == 0) become_rank(cradle, rank, outputs, environment); // NOLINT(*.Vfork)
-    return process;
+static sh_birth *prepare_birth(const sh_crew *crew, int rank) {
+    const sh_executable *executable = &crew->executables[crew->roster->seats[rank].program];
+    /* To run a script that names no interpreter, the C library copies the command onto the stack. */
+    size_t stack_bytes = sh_round_up(STACK_BYTES + executable->program->command.count * sizeof(char *), SH_LINE_BYTES);
+    size_t environment_bytes = (executable->environment_count + 1) * sizeof(char *);
+    char *block = sh_allocate(stack_bytes + sizeof(sh_birth) + environment_bytes);
+    sh_birth *birth = (void *)(block + stack_bytes);
+    *birth = (sh_birth){.crew = crew, .block = block, .rank = rank};
+    memcpy(birth->environment, executable->environment, environment_bytes);
+    for (int i = 0; i < OWN_VARIABLES; i++) {
+        char *text = birth->environment[i] = birth->own_variables[i];
+        if (i == PLACE_VARIABLE)
+            snprintf(text, sizeof birth->own_variables[i], "%s=%d,%d,%d", OWN_NAMES[i], crew->roster_descriptor, rank,
+                     crew->supervisor);
+        else
+            snprintf(text, sizeof birth->own_variables[i], "%s=%d", OWN_NAMES[i], rank);
+    }
+    return birth;
 }
 
-static void set_number(sh_words *variables, const char *name, int value) {
-    sh_variables_set(variables, sh_format("%s=%d", name, value));
-}
-
-static char **environment_of(cradle *cradle, int rank) {
-    const sh_crew *crew = cradle->crew;
-    sh_words *variables = &cradle->variables;
-    sh_variables_set(variables,
-                     sh_format(SH_ROSTER_VARIABLE "=%d,%d,%d", crew->roster_descriptor, rank, cradle->supervisor));
-    set_number(variables, "PMI_FD", crew->tripwire[1]);
-    set_number(variables, "PMI_RANK", rank);
-    set_number(variables, "PMI_SIZE", crew->launch->ranks);
-    set_number(variables, "MPI_LOCALRANKID", rank);
-    set_number(variables, "MPI_LOCALNRANKS", crew->launch->ranks);
-    return sh_variables_over_inherited(variables);
-}
-
-static shoal_status start_rank(cradle *cradle, int rank) {
-    sh_crew *crew = cradle->crew;
-    int outputs[2];
-    SH_TRY(sh_output_connect(crew->output, rank, outputs));
-    char **environment = environment_of(cradle, rank);
-    pid_t process = fork_rank(cradle, rank, outputs, environment);
+static shoal_status start_rank(sh_crew *crew, int rank) {
+    sh_birth *birth = crew->births[rank] = prepare_birth(crew, rank);
+    SH_TRY(sh_output_connect(crew->output, rank, birth->outputs));
+    pid_t process = sh_process_start(become_rank, birth, birth);
     shoal_status status = process < 0 ? sh_fail_system("cannot start rank %d", rank) : SHOAL_OK;
-    free(environment);
-    close(outputs[0]);
-    close(outputs[1]);
+    close(birth->outputs[0]);
+    close(birth->outputs[1]);
     SH_TRY(status);
     crew->processes[rank] = process;
     crew->running++;
     return SHOAL_OK;
 }
 
-static shoal_status start_program(cradle *cradle, int first_rank) {
-    const sh_program *program = cradle->program;
-    if (program->folder && access(program->folder, X_OK) != 0)
-        return sh_fail_system("cannot run in %s", program->folder);
-    SH_TRY(sh_program_variables(cradle->crew->launch, program, &cradle->variables));
-    for (int rank = first_rank; rank < first_rank + program->ranks; rank++) {
-        SH_TRY(start_rank(cradle, rank));
-        if (cradle->crew->roster->seats[rank].start_error) break;
+/* Goes round the places, so that all have work at once, and comes last to the one that the supervisor is using. */
+static shoal_status start_ranks(sh_crew *crew) {
+    int block = crew->placement.ranks_per_place, places = crew->launch->ranks / block, first = 0;
+    size_t cpu = (size_t)sched_getcpu();
+    for (int place = 0; crew->placement.places && place < places; place++)
+        if (CPU_ISSET(cpu, &crew->placement.places[place].cpus)) first = place + 1;
+    for (int turn = 0; turn < crew->launch->ranks; turn++)
+        SH_TRY(start_rank(crew, (first + turn) % places * block + turn / places));
+    return SHOAL_OK;
+}
+
+static shoal_status prepare_programs(sh_crew *crew, int *exit_code) {
+    const sh_launch *launch = crew->launch;
+    for (size_t i = 0; i < launch->program_count; i++) {
+        sh_executable *executable = &crew->executables[i];
+        for (int own = 0; own < OWN_VARIABLES; own++) sh_executable_set(executable, sh_format("%s=", OWN_NAMES[own]));
+        sh_executable_set(executable, sh_format("PMI_FD=%d", crew->tripwire[1]));
+        sh_executable_set(executable, sh_format("PMI_SIZE=%d", launch->ranks));
+        sh_executable_set(executable, sh_format("MPI_LOCALNRANKS=%d", launch->ranks));
+        SH_TRY(sh_executable_prepare(executable, launch, &launch->programs[i], exit_code));
     }
     return SHOAL_OK;
 }
 
-static shoal_status start_programs(cradle *cradle) {
-    const sh_launch *launch = cradle->crew->launch;
-    shoal_status status = SHOAL_OK;
-    int first_rank = 0;
-    for (size_t i = 0; i < launch->program_count && status == SHOAL_OK; first_rank += launch->programs[i++].ranks) {
-        cradle->program = &launch->programs[i];
-        status = start_program(cradle, first_rank);
-        sh_words_free(&cradle->variables);
-    }
-    return status;
-}
-
-static shoal_status make_room_for_pipes(cradle *cradle, int ranks) {
-    rlim_t needed = 2 * (rlim_t)ranks + SPARE_DESCRIPTORS;
-    getrlimit(RLIMIT_NOFILE, &cradle->descriptor_limit);
-    rlim_t most = cradle->descriptor_limit.rlim_max;
-    if (2 * (rlim_t)ranks > most)
-        return sh_fail(SHOAL_SYSTEM, "%d ranks need %ju open files, and the limit is %ju (ulimit -Hn)", ranks,
-                       (uintmax_t)needed, (uintmax_t)most);
-    if (needed > cradle->descriptor_limit.rlim_cur)
-        cradle->limit_raised = setrlimit(RLIMIT_NOFILE, &(struct rlimit){most, most}) == 0;
+static shoal_status make_room_for_pipes(sh_crew *crew) {
+    rlim_t pipes = 2 * (rlim_t)crew->launch->ranks;
+    getrlimit(RLIMIT_NOFILE, &crew->descriptor_limit);
+    rlim_t most = crew->descriptor_limit.rlim_max;
+    if (pipes > most)
+        return sh_fail(SHOAL_SYSTEM, "%d ranks need %ju open files, and the limit is %ju (ulimit -Hn)",
+                       crew->launch->ranks, (uintmax_t)pipes + SPARE_DESCRIPTORS, (uintmax_t)most);
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){most, most});
     return SHOAL_OK;
 }
 
@@ -133,32 +124,37 @@ static shoal_status lay_out_roster(sh_crew *crew) {
     return SHOAL_OK;
 }
 
-static shoal_status lay_tripwire(sh_crew *crew) {
+static shoal_status open_shared_descriptors(sh_crew *crew) {
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, crew->tripwire) != 0)
         return sh_fail_system("cannot make a socket for the ranks");
     fcntl(crew->tripwire[1], F_SETFD, 0);
-    return SHOAL_OK;
+    crew->no_input = open("/dev/null", O_RDONLY | O_CLOEXEC);
+    return crew->no_input < 0 ? sh_fail_system("cannot open /dev/null") : SHOAL_OK;
 }
 
-shoal_status sh_crew_start(sh_crew *crew) {
-    const sh_launch *launch = crew->launch;
-    cradle cradle = {.crew = crew, .supervisor = getpid()};
+shoal_status sh_crew_start(sh_crew *crew, const sh_launch *launch, const sh_family *family, int *exit_code) {
+    *crew = (sh_crew){.launch = launch, .family = family, .supervisor = getpid(), .tripwire = {-1, -1}};
     crew->processes = sh_allocate_zeroed((size_t)launch->ranks, sizeof(pid_t));
+    crew->births = sh_allocate_zeroed((size_t)launch->ranks, sizeof(sh_birth *));
+    crew->executables = sh_allocate_zeroed(launch->program_count, sizeof(sh_executable));
     crew->output = sh_output_create(launch->ranks, launch->tag_output);
     sh_placement_choose(&crew->placement, launch);
-    SH_TRY(make_room_for_pipes(&cradle, launch->ranks));
+    *exit_code = EXIT_FAILURE;
+    SH_TRY(make_room_for_pipes(crew));
     SH_TRY(lay_out_roster(crew));
-    SH_TRY(lay_tripwire(crew));
-    cradle.no_input = open("/dev/null", O_RDONLY | O_CLOEXEC);
-    if (cradle.no_input < 0) return sh_fail_system("cannot open /dev/null");
-    shoal_status status = start_programs(&cradle);
-    close(cradle.no_input);
-    return status;
+    SH_TRY(open_shared_descriptors(crew));
+    SH_TRY(prepare_programs(crew, exit_code));
+    return start_ranks(crew);
 }
 
 void sh_crew_free(sh_crew *crew) {
+    for (int rank = 0; rank < crew->launch->ranks; rank++)
+        if (crew->births[rank]) free(crew->births[rank]->block);
+    for (size_t i = 0; i < crew->launch->program_count; i++) sh_executable_free(&crew->executables[i]);
     sh_output_destroy(crew->output);
     sh_placement_free(&crew->placement);
     sh_roster_unmap(crew->roster);
+    free(crew->executables);
+    free(crew->births);
     free(crew->processes);
 }

@@ -1,6 +1,7 @@
 #include "family.h"
 
 #include "launch.h"
+#include "process.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -9,6 +10,14 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+enum { STACK_BYTES = 512 * SH_KIB };
+
+typedef struct founding {
+    sh_family family;
+    int (*supervise)(const sh_family *family, const void *job);
+    const void *job;
+} founding;
+
 static bool has_child(idtype_t kind, pid_t process) {
     siginfo_t state;
     return waitid(kind, (id_t)process, &state, WEXITED | WNOHANG | WNOWAIT) == 0;
@@ -16,14 +25,15 @@ static bool has_child(idtype_t kind, pid_t process) {
 
 /* A child's number cannot pass to another process before it is reaped, so this never kills a stranger. */
 static int kill_children(void) {
-    int killed = 0;
-    DIR *processes = opendir("/proc");
-    if (!processes) return 0;
-    for (struct dirent *entry; (entry = readdir(processes));) {
-        pid_t process = (pid_t)strtol(entry->d_name, NULL, 10);
-        if (process > 0 && has_child(P_PID, process) && kill(process, SIGKILL) == 0) killed++;
+    int killed = 0, processes = open("/proc", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    _Alignas(struct dirent64) char entries[8 * SH_KIB];
+    for (ssize_t length; (length = getdents64(processes, entries, sizeof entries)) > 0;) {
+        for (ssize_t at = 0; at < length; at += ((struct dirent64 *)&entries[at])->d_reclen) {
+            pid_t process = (pid_t)strtol(((struct dirent64 *)&entries[at])->d_name, NULL, 10);
+            if (process > 0 && has_child(P_PID, process) && kill(process, SIGKILL) == 0) killed++;
+        }
     }
-    closedir(processes);
+    close(processes);
     return killed;
 }
 
@@ -33,19 +43,25 @@ void sh_family_sweep(void) {
         while (killed-- > 0) wait(NULL);
 }
 
-static _Noreturn void be_the_front(pid_t supervisor, const sigset_t *watched) {
+/* Shares the supervisor's memory, so until that has ended it only makes system calls, and ones that do not fail. */
+static int wait_as_the_front(pid_t supervisor, int signals) {
     int state = 0;
-    for (siginfo_t signal;;) {
-        if (sigwaitinfo(watched, &signal) < 0) continue;
-        if (signal.si_signo != SIGCHLD)
-            sigqueue(supervisor, signal.si_signo, (union sigval){.sival_int = signal.si_code});
+    for (struct signalfd_siginfo signal; read(signals, &signal, sizeof signal) > 0;) {
+        if (signal.ssi_signo != SIGCHLD)
+            sigqueue(supervisor, (int)signal.ssi_signo, (union sigval){.sival_int = signal.ssi_code});
         else if (waitpid(supervisor, &state, WNOHANG) == supervisor)
             break;
     }
-    if (WIFEXITED(state)) _exit(WEXITSTATUS(state));
-    sh_family_sweep();
-    sh_say("the launcher was killed by signal %d (%s)", WTERMSIG(state), strsignal(WTERMSIG(state)));
-    _exit(SH_EXIT_SIGNAL + WTERMSIG(state));
+    return state;
+}
+
+static int become_supervisor(void *argument) {
+    const founding *self = argument;
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    prctl(PR_SET_PDEATHSIG, SIGCHLD);
+    int exit_code = self->supervise(&self->family, self->job);
+    if (SH_SANITIZED) exit(exit_code); /* which looks for leaks */
+    _exit(exit_code);
 }
 
 static sigset_t watched_signals(void) {
@@ -65,23 +81,37 @@ static void open_standard_descriptors(void) {
         if (fcntl(descriptor, F_GETFD) < 0) open("/dev/null", O_RDWR);
 }
 
-shoal_status sh_family_found(sh_family *family) {
+static int take_over_signals(sigset_t *original_mask) {
     sigset_t watched = watched_signals(), blocked = watched;
     sigaddset(&blocked, SIGPIPE);
     sigaddset(&blocked, SIGTTOU);
-    sigprocmask(SIG_BLOCK, &blocked, &family->original_mask);
-    signal(SIGCHLD, SIG_DFL); /* ignored, it would hide how children end */
-    signal(SIGINT, SIG_DFL);  /* a script's background commands inherit it ignored */
+    sigprocmask(SIG_BLOCK, &blocked, original_mask);
+    signal(SIGCHLD, SIG_DFL);                   /* ignored, it would hide how children end */
+    signal(SIGINT, SIG_DFL);                    /* a script's background commands inherit it ignored */
+    return signalfd(-1, &watched, SFD_CLOEXEC); /* from which each process reads its own signals */
+}
+
+/* A killed supervisor may have been inside the allocator, so neither this nor the sweep uses it. */
+static _Noreturn void clean_up_after_supervisor(int signal) {
+    sh_family_sweep();
+    sh_say("the launcher was killed by signal %d", signal);
+    _exit(SH_EXIT_SIGNAL + signal);
+}
+
+int sh_family_run(int (*supervise)(const sh_family *, const void *), const void *job) {
+    static _Alignas(max_align_t) char stack[STACK_BYTES];
+    founding self = (founding){.family.front = getpid(), .supervise = supervise, .job = job};
     open_standard_descriptors();
-    family->front = getpid();
+    self.family.signals = take_over_signals(&self.family.original_mask);
     prctl(PR_SET_CHILD_SUBREAPER, 1);
-    pid_t supervisor = fork();
-    if (supervisor < 0) return sh_fail_system("cannot start the job");
-    if (supervisor > 0) be_the_front(supervisor, &watched);
-    prctl(PR_SET_CHILD_SUBREAPER, 1);
-    prctl(PR_SET_PDEATHSIG, SIGCHLD);
-    family->signals = signalfd(-1, &watched, SFD_CLOEXEC | SFD_NONBLOCK);
-    return family->signals < 0 ? sh_fail_system("cannot watch for signals") : SHOAL_OK;
+    pid_t supervisor = self.family.signals < 0 ? -1 : sh_process_start(become_supervisor, &self, stack + sizeof stack);
+    if (supervisor < 0) {
+        sh_say("cannot start the job: %s", strerror(errno));
+        return EXIT_FAILURE;
+    }
+    int state = wait_as_the_front(supervisor, self.family.signals);
+    if (WIFSIGNALED(state)) clean_up_after_supervisor(WTERMSIG(state));
+    return WEXITSTATUS(state);
 }
 
 void sh_family_step_aside(void) { setpgid(0, 0); }

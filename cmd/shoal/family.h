@@ -18,8 +18,8 @@ typedef struct sh_family {
     sigset_t original_mask; /* for the ranks */
 } sh_family;
 
-/* Returns in the supervisor only. The front exits as the supervisor does. */
-shoal_status sh_family_found(sh_family *family);
+/* Calls `supervise` in the supervisor, and returns in the front with the exit code that it gave. */
+int sh_family_run(int (*supervise)(const sh_family *family, const void *job), const void *job);
 
 /* Takes the supervisor out of the front's process group, so that killing the group leaves it to clean up. Any child
  * started later would be outside too. */

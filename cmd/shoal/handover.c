@@ -1,7 +1,7 @@
 #include "handover.h"
 
-#include "environment.h"
 #include "home.h"
+#include "program.h"
 #include "slurm.h"
 
 #include "boot/roster.h"
@@ -107,14 +107,9 @@ static const struct engine {
 };
 
 static bool is_on_path(const char *name) {
-    bool found = false;
-    for (const char *folder = getenv("PATH"); folder && *folder && !found; folder += strspn(folder, ":")) {
-        int length = (int)strcspn(folder, ":");
-        char *path = sh_format("%.*s/%s", length, folder, name);
-        found = access(path, X_OK) == 0;
-        free(path);
-        folder += length;
-    }
+    char *path = sh_find_on_path(name, getenv("PATH"));
+    bool found = path != NULL;
+    free(path);
     return found;
 }
 
@@ -164,12 +159,6 @@ static void add_rank_command(sh_words *line, const sh_launch *launch) {
         add_program(line, &launch->programs[i], i + 1 == launch->program_count);
 }
 
-static int report_failure_to_run(const char *name) {
-    int error = errno;
-    sh_say("cannot run %s: %s", name, strerror(error));
-    return sh_exit_code_of_start(error);
-}
-
 bool sh_handover_is_needed(const sh_launch *launch) {
     return launch->engine || (launch->hosts.count ? !sh_hosts_are_here(&launch->hosts) : sh_slurm_reaches_elsewhere());
 }
@@ -191,7 +180,8 @@ int sh_hand_over(const sh_launch *launch) {
     add_rank_command(&line, launch);
     unsetenv(SH_ROSTER_VARIABLE); /* of a job that this command is a rank of */
     execvp(line.items[0], line.items);
-    int exit_code = report_failure_to_run(line.items[0]);
+    int exit_code = sh_fail_to_run(line.items[0], errno);
+    sh_say("%s", sh_error_text());
     sh_words_free(&line);
     return exit_code;
 }
@@ -204,32 +194,23 @@ static shoal_status find_own_program(const sh_launch *launch, size_t *index) {
     return SHOAL_OK;
 }
 
-static shoal_status prepare_rank(sh_launch *launch, char **words, sh_words *variables, const sh_program **program) {
+static shoal_status prepare_rank(sh_launch *launch, char **words, sh_executable *executable, int *exit_code) {
     size_t index;
+    for (char **word = words; *word; word++) *word += **word == *SHIELD;
     SH_TRY(sh_launch_parse(launch, words));
     SH_TRY(find_own_program(launch, &index));
-    *program = &launch->programs[index];
-    if ((*program)->folder && chdir((*program)->folder) != 0)
-        return sh_fail_system("cannot run in %s", (*program)->folder);
-    sh_variables_set(variables, sh_format(SH_PROGRAM_VARIABLE "=%zu", index));
-    return sh_program_variables(launch, *program, variables);
+    sh_executable_set(executable, sh_format(SH_PROGRAM_VARIABLE "=%zu", index));
+    return sh_executable_prepare(executable, launch, &launch->programs[index], exit_code);
 }
 
 int sh_become_rank(char **words) {
     sh_launch launch;
-    sh_words variables = {0};
-    const sh_program *program;
-    int exit_code = EXIT_FAILURE;
-    for (char **word = words; *word; word++) *word += **word == *SHIELD;
-    if (prepare_rank(&launch, words, &variables, &program) == SHOAL_OK) {
-        char **environment = sh_variables_over_inherited(&variables);
-        sh_program_execute(program, environment);
-        exit_code = report_failure_to_run(program->command.items[0]);
-        free(environment);
-    } else {
-        sh_say("%s", sh_error_text());
-    }
-    sh_words_free(&variables);
+    sh_executable executable = {0};
+    int exit_code = SH_EXIT_USAGE;
+    if (prepare_rank(&launch, words, &executable, &exit_code) == SHOAL_OK)
+        exit_code = sh_fail_to_run(executable.path, sh_executable_run(&executable, executable.environment));
+    sh_say("%s", sh_error_text());
+    sh_executable_free(&executable);
     sh_launch_free(&launch);
     return exit_code;
 }

@@ -5,8 +5,6 @@
 #include "hosts.h"
 #include "words.h"
 
-#include <errno.h>
-
 /* The launcher's own exit codes, as the shell and timeout(1) use them. */
 enum {
     SH_EXIT_USAGE = 2,
@@ -15,8 +13,6 @@ enum {
     SH_EXIT_NOT_FOUND = 127,
     SH_EXIT_SIGNAL = 128
 };
-
-static inline int sh_exit_code_of_start(int error) { return error == ENOENT ? SH_EXIT_NOT_FOUND : SH_EXIT_CANNOT_RUN; }
 
 typedef enum sh_binding { SH_BIND_DEFAULT, SH_BIND_NONE, SH_BIND_CORE, SH_BIND_THREAD } sh_binding;
 

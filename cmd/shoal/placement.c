@@ -2,8 +2,8 @@
  * it, nothing is stored, and the kernel drops the locks however a launcher ends. */
 #include "placement.h"
 
-#include "environment.h"
 #include "home.h"
+#include "program.h"
 
 #include <fcntl.h>
 #include <spawn.h>

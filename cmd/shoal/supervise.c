@@ -3,6 +3,7 @@
 #include "supervise.h"
 
 #include "crew.h"
+#include "program.h"
 
 #include <errno.h>
 #include <string.h>
@@ -85,12 +86,15 @@ static void judge_exited(supervisor *self, int rank, int code) {
         self->absentee = rank;
 }
 
+static void judge_unstarted(supervisor *self, const sh_seat *seat) {
+    int exit_code = sh_fail_to_run(self->crew.executables[seat->program].path, seat->start_error);
+    end_job(self, exit_code, sh_duplicate_text(sh_error_text()));
+}
+
 static void judge(supervisor *self, int rank, int state) {
     const sh_seat *seat = &self->crew.roster->seats[rank];
     if (seat->start_error)
-        end_job(self, sh_exit_code_of_start(seat->start_error),
-                sh_format("cannot run %s: %s", self->crew.launch->programs[seat->program].command.items[0],
-                          strerror(seat->start_error)));
+        judge_unstarted(self, seat);
     else if (standing_of(self, rank) == SH_ABORTED)
         obey_abort(self, rank);
     else if (WIFSIGNALED(state))
@@ -163,7 +167,7 @@ static void take_signal(supervisor *self, const struct signalfd_siginfo *signal)
 
 static void take_signals(supervisor *self) {
     struct signalfd_siginfo signals[8];
-    ssize_t bytes = read(self->crew.family.signals, signals, sizeof signals);
+    ssize_t bytes = read(self->crew.family->signals, signals, sizeof signals);
     for (ssize_t i = 0; i < bytes / (ssize_t)sizeof *signals; i++) take_signal(self, &signals[i]);
     reap(self);
 }
@@ -188,7 +192,7 @@ static void watch_ranks(supervisor *self) {
     const sh_launch *launch = self->crew.launch;
     uint64_t now_ns = sh_now_ns(), tick_ns = now_ns + TICK_NS;
     uint64_t timeout_ns = launch->timeout_ns ? now_ns + launch->timeout_ns : NEVER;
-    while (!self->childless && now_ns < self->end_ns && !sh_family_front_is_gone(&self->crew.family)) {
+    while (!self->childless && now_ns < self->end_ns && !sh_family_front_is_gone(self->crew.family)) {
         if (now_ns < tick_ns) {
             wait_and_serve(self, sh_min(tick_ns, self->end_ns) - now_ns);
         } else {
@@ -212,7 +216,7 @@ static void flush_output(supervisor *self, const char *last_words) {
     self->end_ns = NEVER;
     if (self->interrupted_ns) end_within(self, LINGER_NS);
     while (sh_output_is_pending(self->crew.output) && sh_now_ns() < self->end_ns &&
-           !sh_family_front_is_gone(&self->crew.family))
+           !sh_family_front_is_gone(self->crew.family))
         wait_and_serve(self, TICK_NS);
 }
 
@@ -231,16 +235,15 @@ static void wind_up(supervisor *self) {
     flush_output(self, self->verdict);
 }
 
-int sh_supervise(const sh_launch *launch) {
-    supervisor self = {.crew.launch = launch, .end_ns = NEVER, .absentee = NOBODY};
-    if (sh_family_found(&self.crew.family) != SHOAL_OK) {
-        sh_say("%s", sh_error_text());
-        return EXIT_FAILURE;
-    }
-    if (sh_crew_start(&self.crew) != SHOAL_OK) end_job(&self, EXIT_FAILURE, sh_duplicate_text(sh_error_text()));
+static int supervise(const sh_family *family, const void *job) {
+    const sh_launch *launch = job;
+    supervisor self = {.end_ns = NEVER, .absentee = NOBODY};
+    int exit_code;
+    if (sh_crew_start(&self.crew, launch, family, &exit_code) != SHOAL_OK)
+        end_job(&self, exit_code, sh_duplicate_text(sh_error_text()));
     sh_family_step_aside();
     self.watches = sh_allocate_zeroed(WATCH_OUTPUT + sh_output_most_watches(launch->ranks), sizeof *self.watches);
-    self.watches[WATCH_SIGNALS] = (struct pollfd){self.crew.family.signals, POLLIN, 0};
+    self.watches[WATCH_SIGNALS] = (struct pollfd){family->signals, POLLIN, 0};
     self.watches[WATCH_TRIPWIRE] = (struct pollfd){self.crew.tripwire[0], POLLIN, 0};
     watch_ranks(&self);
     wind_up(&self);
@@ -249,3 +252,5 @@ int sh_supervise(const sh_launch *launch) {
     free(self.verdict);
     return self.exit_code;
 }
+
+int sh_supervise(const sh_launch *launch) { return sh_family_run(supervise, launch); }

@@ -14,6 +14,14 @@
 #define SH_EXPORT __attribute__((visibility("default")))
 #define SH_PRINTF(format_at, values_at) __attribute__((format(printf, format_at, values_at)))
 
+#if defined(__has_feature)
+#define SH_SANITIZED (__has_feature(address_sanitizer) || __has_feature(thread_sanitizer))
+#elif defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#define SH_SANITIZED 1
+#else
+#define SH_SANITIZED 0
+#endif
+
 #define SH_COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define SH_CONTAINER_OF(pointer, type, member) ((type *)(void *)((char *)(pointer)-offsetof(type, member)))
 

@@ -3,7 +3,7 @@ foreach(name line output terminal endings leftovers binding limits hosts)
 endforeach()
 
 set(launcher ${PROJECT_SOURCE_DIR}/cmd/shoal)
-shoal_unit_test(placement shoal_core SOURCES ${launcher}/placement.c ${launcher}/environment.c)
+shoal_unit_test(placement shoal_core SOURCES ${launcher}/placement.c ${launcher}/program.c)
 target_include_directories(run_placement PRIVATE ${launcher})
 target_compile_definitions(run_placement PRIVATE BUILD_FOLDER="${PROJECT_BINARY_DIR}")
 add_dependencies(run_placement shoal-cores)

@@ -29,6 +29,13 @@ exits 126 mpiexec -n 2 ./local-program
 equal "$output" "shoal: cannot run ./local-program: Permission denied"
 chmod +x local-program
 equal "$(mpiexec -n 1 local-program)" found
+equal "$(mpiexec -n 1 -wdir first ./local-program)" found
+echo 'echo plain "$@"' >first/plain && printf '#!/no/such/shell\n' >broken && chmod +x first/plain broken
+equal "$(mpiexec -n 1 -wdir first ./plain a)" "plain a"
+equal "$(mpiexec -n 1 -x "PATH=$PWD/first" plain)" plain
+exits 127 mpiexec -n 2 ./broken
+equal "$output" "shoal: cannot run ./broken: No such file or directory"
+exits 126 mpiexec ./first
 exits 0 "$member"
 printed "rank 0 of 1"
 equal "$(mpiexec -n 2 mpiexec -n 3 "$member" | grep -c ' of 3 program')" 6

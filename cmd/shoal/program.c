@@ -1,0 +1,148 @@
+#include "program.h"
+
+#include "home.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define MPICH_FOLDER "lib/shoal/mpich"
+#define STANDARD_PATH "/bin:/usr/bin"
+
+/* The last assignment to the name with which `text` begins. */
+static char **find(const sh_words *variables, const char *text) {
+    size_t length = strcspn(text, "=");
+    for (size_t i = variables->count; i-- > 0;)
+        if (strncmp(variables->items[i], text, length) == 0 && variables->items[i][length] == '=')
+            return &variables->items[i];
+    return NULL;
+}
+
+void sh_executable_set(sh_executable *executable, char *assignment) {
+    char **earlier = find(&executable->variables, assignment);
+    if (earlier) {
+        free(*earlier);
+        *earlier = assignment;
+    } else {
+        sh_words_take(&executable->variables, assignment);
+    }
+}
+
+const char *sh_program_variable(const sh_launch *launch, const sh_program *program, const char *name) {
+    char **assignment = find(&program->variables, name);
+    if (!assignment) assignment = find(&launch->variables, name);
+    return assignment ? *assignment + strlen(name) + 1 : getenv(name);
+}
+
+/* NAME=FIRST:SECOND, where either may be null or empty. */
+static char *join_lists(const char *name, const char *first, const char *second) {
+    bool both = first && *first && second && *second;
+    return sh_format("%s=%s%s%s", name, first ? first : "", both ? ":" : "", second ? second : "");
+}
+
+/* A packaged binary's RPATH beats LD_LIBRARY_PATH, so the library is also preloaded under both of its names: last,
+ * after any profiler. */
+static shoal_status use_mpich_abi(sh_executable *executable, const sh_launch *launch) {
+    char *home = sh_home_path(MPICH_FOLDER);
+    int descriptor = open(home, O_PATH | O_DIRECTORY);
+    shoal_status status = descriptor < 0 ? sh_fail_system("--abi mpich needs %s", home) : SHOAL_OK;
+    /* LD_PRELOAD cannot quote a space or a colon, so such a folder goes by a descriptor that stays open here. */
+    bool awkward = strpbrk(home, " :");
+    char *folder = awkward ? sh_format("/proc/%d/fd/%d", getpid(), descriptor) : sh_duplicate_text(home);
+    if (!awkward && descriptor >= 0) close(descriptor);
+    char *libraries = sh_format("%s/libmpi.so.12:%s/libmpich.so.12", folder, folder);
+    const char *path = sh_program_variable(launch, executable->program, "LD_LIBRARY_PATH");
+    const char *preloaded = sh_program_variable(launch, executable->program, "LD_PRELOAD");
+    sh_executable_set(executable, join_lists("LD_LIBRARY_PATH", folder, path));
+    sh_executable_set(executable, join_lists("LD_PRELOAD", preloaded, libraries));
+    free(libraries);
+    free(folder);
+    free(home);
+    return status;
+}
+
+static void set_all(sh_executable *executable, const sh_words *variables) {
+    for (size_t i = 0; i < variables->count; i++) sh_executable_set(executable, sh_duplicate_text(variables->items[i]));
+}
+
+static void add_inherited(sh_executable *executable) {
+    const sh_words *variables = &executable->variables;
+    size_t inherited = 0, count = 0;
+    while (environ[inherited]) inherited++;
+    executable->environment = sh_allocate_zeroed(variables->count + inherited + 1, sizeof(char *));
+    for (; count < variables->count; count++) executable->environment[count] = variables->items[count];
+    for (size_t i = 0; i < inherited; i++)
+        if (!find(variables, environ[i])) executable->environment[count++] = environ[i];
+    executable->environment_count = count;
+}
+
+/* Returns `path` if that can be executed. Else it frees it, and leaves errno set. */
+static char *if_executable(char *path) {
+    struct stat file;
+    int error = stat(path, &file) == 0 ? EACCES : errno;
+    if (error == EACCES && access(path, X_OK) == 0 && S_ISREG(file.st_mode)) return path;
+    free(path);
+    errno = error;
+    return NULL;
+}
+
+char *sh_find_on_path(const char *name, const char *folders) {
+    char *found = NULL;
+    for (const char *folder = folders ? folders : STANDARD_PATH; *folder && !found; folder += strspn(folder, ":")) {
+        int length = (int)strcspn(folder, ":");
+        if (length > 0) found = if_executable(sh_format("%.*s/%s", length, folder, name));
+        folder += length;
+    }
+    return found;
+}
+
+/* Looks on the PATH and then, as other launchers do, in the folder to run in and in the current one. */
+static char *find_file(const sh_launch *launch, const sh_program *program) {
+    const char *name = program->command.items[0];
+    if (*name == '/') return if_executable(sh_duplicate_text(name));
+    char *path = strchr(name, '/') ? NULL : sh_find_on_path(name, sh_program_variable(launch, program, "PATH"));
+    if (!path && program->folder) path = if_executable(sh_format("%s/%s", program->folder, name));
+    if (!path) path = if_executable(sh_format("%s%s", strchr(name, '/') ? "" : "./", name));
+    if (!path || *path == '/' || !program->folder) return path;
+    char *here = getcwd(NULL, 0), *absolute = here ? sh_format("%s/%s", here, path) : NULL;
+    free(here);
+    free(path);
+    return absolute;
+}
+
+int sh_fail_to_run(const char *name, int error) {
+    sh_set_error("cannot run %s: %s", name, strerror(error));
+    return error == ENOENT ? SH_EXIT_NOT_FOUND : SH_EXIT_CANNOT_RUN;
+}
+
+shoal_status sh_executable_prepare(sh_executable *executable, const sh_launch *launch, const sh_program *program,
+                                   int *exit_code) {
+    executable->program = program;
+    *exit_code = EXIT_FAILURE;
+    if (program->folder && access(program->folder, X_OK) != 0)
+        return sh_fail_system("cannot run in %s", program->folder);
+    executable->path = find_file(launch, program);
+    if (!executable->path) {
+        *exit_code = sh_fail_to_run(program->command.items[0], errno);
+        return SHOAL_NOT_FOUND;
+    }
+    set_all(executable, &launch->variables);
+    set_all(executable, &program->variables);
+    if (launch->mpich_abi) SH_TRY(use_mpich_abi(executable, launch));
+    add_inherited(executable);
+    return SHOAL_OK;
+}
+
+void sh_executable_free(sh_executable *executable) {
+    free(executable->path);
+    free(executable->environment);
+    sh_words_free(&executable->variables);
+}
+
+int sh_executable_run(const sh_executable *executable, char **environment) {
+    const sh_program *program = executable->program;
+    if (!program->folder || chdir(program->folder) == 0) execvpe(executable->path, program->command.items, environment);
+    return errno;
+}
