@@ -62,13 +62,14 @@ static bool bundles(const sh_collective *call, size_t short_bytes) {
     return call->bytes <= short_bytes && sh_places(call) > SH_DIRECT_MEMBERS && !shuns_levels(call);
 }
 
+/* Stages do not nest, so the leaders of hosts, who are never crowded or reproducible, must not go through a root. */
 static const sh_algorithm *select_allreduce(const sh_collective *call) {
     size_t size = (size_t)call->team->size;
     if (call->bytes <= (size <= 2 ? SH_SHORT_PAIR_VECTOR_BYTES : SH_SHORT_VECTOR_BYTES))
         return shuns_levels(call) ? &sh_through_root : or_else(call, &sh_doubling_allreduce, &sh_through_root);
     if (shuns_levels(call)) return &sh_pairwise_fold;
     bool has_short_shares = call->bytes / size <= SH_SHORT_BLOCK_BYTES && sh_may_regroup(call);
-    return or_else(call, &sh_circulant, has_short_shares ? &sh_through_root : &sh_pairwise_fold);
+    return or_else(call, &sh_circulant, has_short_shares ? &sh_doubling_allreduce : &sh_pairwise_fold);
 }
 
 static const sh_algorithm *select_scan(const sh_collective *call) {

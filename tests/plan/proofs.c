@@ -146,6 +146,20 @@ static void every_root_of_every_tree(void **state) {
             }
 }
 
+/* A stage selects for itself, so each side of each threshold is met again among the leaders and within a host. */
+static void every_threshold_on_many_hosts(void **state) {
+    (void)state;
+    for (sh_kind kind = SH_BROADCAST; kind <= SH_ALLGATHER; kind++)
+        for (size_t bytes = 8; bytes <= 4 * SH_MIB; bytes *= 3)
+            for (int choice = 0; choice < 8; choice++) {
+                scenario given = {
+                    .team = {.size = 40, .hosts = choice & 1 ? 3 : 30, .crowded = choice & 2},
+                    .call = {.kind = kind, .root = 7, .bytes = bytes, .element_bytes = 8, .commutative = choice & 4},
+                    .placing = IN_BLOCKS};
+                prove(&given, true);
+            }
+}
+
 static bool is_quadratic(sh_kind kind) { return kind >= SH_ALLGATHER && kind <= SH_REDUCE_SCATTERV; }
 
 static void large_odd_counts(void **state) {
@@ -175,8 +189,11 @@ static void no_algorithm_went_unproved(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(plain_calls_on_up_to_64_ranks), cmocka_unit_test(drawn_calls_on_up_to_64_ranks),
-        cmocka_unit_test(every_root_of_every_tree),      cmocka_unit_test(large_odd_counts),
+        cmocka_unit_test(plain_calls_on_up_to_64_ranks),
+        cmocka_unit_test(drawn_calls_on_up_to_64_ranks),
+        cmocka_unit_test(every_root_of_every_tree),
+        cmocka_unit_test(every_threshold_on_many_hosts),
+        cmocka_unit_test(large_odd_counts),
         cmocka_unit_test(no_algorithm_went_unproved),
     };
     return cmocka_run_group_tests(tests, list_algorithms, NULL);
