@@ -56,9 +56,19 @@ static shoal_status join_alone(sh_job *job) {
     return take_seat_and_close(job, descriptor, 0);
 }
 
+/* Reads a number and the character after it; else -1. Paging in sscanf would cost each rank more than joining does. */
+static int next_number(const char **text, char separator) {
+    char *end;
+    long number = strtol(*text, &end, 10);
+    if (end == *text || *end != separator || number > INT_MAX) return -1;
+    *text = end + 1;
+    return (int)number;
+}
+
 static shoal_status join_own_launcher(sh_job *job, const char *place) {
-    int descriptor, seat, holder;
-    if (sscanf(place, "%d,%d,%d", &descriptor, &seat, &holder) != 3)
+    const char *rest = place;
+    int descriptor = next_number(&rest, ','), seat = next_number(&rest, ','), holder = next_number(&rest, '\0');
+    if (descriptor < 0 || seat < 0 || holder < 0)
         return sh_fail(SHOAL_INVALID, "%s is \"%s\"; only the launcher sets it", SH_ROSTER_VARIABLE, place);
     shoal_status status = sh_job_take_seat(job, descriptor, seat);
     if (status == SHOAL_OK) close(descriptor);
