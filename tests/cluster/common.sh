@@ -1,9 +1,9 @@
 # shellcheck shell=bash
-# What the tests on the cluster share. $member is the program tests/boot/member.c.
+# What the tests on the cluster share. Their last four arguments are programs: tests/boot/member.c, census.c in each
+# binary interface, and examples/sum.c.
 source "$(dirname "${BASH_SOURCE[0]}")/../support/test.sh"
+member=${*: -4:1} censuses=("${@: -3:2}") native=${*: -1}
 exec </dev/null
-# The launchers and libpmix keep memory to the end.
-export ASAN_OPTIONS=detect_leaks=0
 
 # finds_hosts EXPECTED LAUNCH...: each rank's host and seat, as in "0.0 1.0 0.1".
 finds_hosts() {
@@ -11,6 +11,18 @@ finds_hosts() {
     shift
     exits 0 "$@" "$member"
     equal "$(grep '^rank ' <<<"$output" | sort | awk '{print $8 "." $12}' | paste -sd' ')" "$expected"
+}
+
+# runs_every_interface HOSTS LAUNCH...: of five ranks.
+runs_every_interface() {
+    local hosts=$1
+    shift
+    for census in "${censuses[@]}"; do
+        exits 0 "$@" "$census"
+        printed "Shoal: 5 ranks on $hosts hosts"
+    done
+    exits 0 "$@" "$native"
+    printed "task0: the sum is 15" "task4: the sum is 15"
 }
 
 # hands_over LAUNCH...: given three ranks on h1, h2 and h2, the line means what it does on one host.

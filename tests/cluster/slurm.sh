@@ -1,10 +1,14 @@
 #!/usr/bin/env bash
-# slurm.sh MEMBER: inside the testbed, start-up under srun, and the hand-over to it.
+# slurm.sh PROGRAM...: inside the testbed, start-up under srun, and the hand-over to it.
 source "$(dirname "$0")/common.sh"
-member=$1
 
-finds_hosts "0.0 1.0 2.0 0.1 1.1" srun --mpi=pmi2 -N3 -n5 --distribution=cyclic
-finds_hosts "0.0 1.0 1.1 1.2 0.1" srun --mpi=pmix -n5 --distribution=arbitrary --nodelist=h1,h2,h2,h2,h1
+cyclic=(srun --mpi=pmi2 -N3 -n5 --distribution=cyclic)
+uneven=(srun --mpi=pmix -n5 --distribution=arbitrary --nodelist "h1,h2,h2,h2,h1")
+finds_hosts "0.0 1.0 2.0 0.1 1.1" "${cyclic[@]}"
+finds_hosts "0.0 1.0 1.1 1.2 0.1" "${uneven[@]}"
+runs_every_interface 3 "${cyclic[@]}"
+runs_every_interface 2 "${uneven[@]}"
+
 exits non-zero srun --mpi=none -N2 "$member"
 printed "one of 2 tasks" "--mpi=pmi2"
 not_printed "rank 0 of 1"

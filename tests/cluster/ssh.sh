@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
-# ssh.sh LAUNCHER MEMBER: inside the testbed, start-up under a launcher that reaches the hosts by ssh.
+# ssh.sh LAUNCHER PROGRAM...: inside the testbed, start-up under a launcher that reaches the hosts by ssh.
 source "$(dirname "$0")/common.sh"
-launcher=$1 member=$2
+launcher=$1
 needs "$launcher"
 
 if [[ $launcher == mpiexec.hydra ]]; then
@@ -10,6 +10,7 @@ else
     cyclic=("$launcher" --bind-to none --host "h1:2,h2:2,h3:1" --map-by node -n 5)
 fi
 finds_hosts "0.0 1.0 2.0 0.1 1.1" "${cyclic[@]}"
+runs_every_interface 3 "${cyclic[@]}"
 hands_over shoal run --engine "$launcher" --hosts h1:1,h2:2
 
 # Open MPI's launcher would give the other ranks two seconds to end.
