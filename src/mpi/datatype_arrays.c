@@ -51,18 +51,15 @@ static shoal_status check_dimensions(sh_mpi_call *call, int ndims, bool has_arra
                : sh_mpi_fail(call, MPI_ERR_ARG, "one of the arrays that describe the dimensions is a null pointer");
 }
 
-static int64_t number_at(const sh_mpi_construction *made, size_t argument, size_t index) {
-    return sh_mpi_number(made->arguments[argument].numbers, index);
-}
-
 /* Subarrays */
 
 enum { SUBARRAY_SIZES = 1, SUBARRAY_LENGTHS, SUBARRAY_STARTS };
 
 static shoal_status select_range(sh_mpi_call *call, const sh_mpi_construction *made, size_t dimension,
                                  selection *chosen) {
-    int64_t size = number_at(made, SUBARRAY_SIZES, dimension), length = number_at(made, SUBARRAY_LENGTHS, dimension);
-    int64_t start = number_at(made, SUBARRAY_STARTS, dimension);
+    int64_t size = sh_mpi_argument_at(made, SUBARRAY_SIZES, dimension),
+            length = sh_mpi_argument_at(made, SUBARRAY_LENGTHS, dimension);
+    int64_t start = sh_mpi_argument_at(made, SUBARRAY_STARTS, dimension);
     if (length < 0 || length > size || start < 0 || start > size - length)
         return sh_mpi_fail(call, MPI_ERR_ARG, "dimension %zu has size %ld, and so no %ld items from %ld on", dimension,
                            size, length, start);
@@ -100,9 +97,10 @@ enum { DARRAY_RANK = 1, DARRAY_SIZES = 3, DARRAY_KINDS, DARRAY_LENGTHS, DARRAY_G
 
 /* Ranks fill the grid row by row, whatever the order of the array. */
 static int64_t coordinate_in_grid(const sh_mpi_construction *made, size_t dimension) {
-    int64_t rank = number_at(made, DARRAY_RANK, 0);
-    for (size_t i = dimension + 1; i < made->arguments[DARRAY_GRID].count; i++) rank /= number_at(made, DARRAY_GRID, i);
-    return rank % number_at(made, DARRAY_GRID, dimension);
+    int64_t rank = sh_mpi_argument_at(made, DARRAY_RANK, 0);
+    for (size_t i = dimension + 1; i < made->arguments[DARRAY_GRID].count; i++)
+        rank /= sh_mpi_argument_at(made, DARRAY_GRID, i);
+    return rank % sh_mpi_argument_at(made, DARRAY_GRID, dimension);
 }
 
 /* Every distribution is a cyclic one with some length of block. */
@@ -119,10 +117,11 @@ static shoal_status find_block_length(sh_mpi_call *call, int64_t kind, int64_t s
 
 static shoal_status select_share(sh_mpi_call *call, const sh_mpi_construction *made, size_t dimension,
                                  selection *chosen) {
-    int64_t size = number_at(made, DARRAY_SIZES, dimension), ranks = number_at(made, DARRAY_GRID, dimension);
-    int64_t length = number_at(made, DARRAY_LENGTHS, dimension), own = coordinate_in_grid(made, dimension);
+    int64_t size = sh_mpi_argument_at(made, DARRAY_SIZES, dimension),
+            ranks = sh_mpi_argument_at(made, DARRAY_GRID, dimension);
+    int64_t length = sh_mpi_argument_at(made, DARRAY_LENGTHS, dimension), own = coordinate_in_grid(made, dimension);
     if (size < 1) return sh_mpi_fail(call, MPI_ERR_ARG, "dimension %zu has size %ld", dimension, size);
-    SH_TRY(find_block_length(call, number_at(made, DARRAY_KINDS, dimension), size, ranks, &length));
+    SH_TRY(find_block_length(call, sh_mpi_argument_at(made, DARRAY_KINDS, dimension), size, ranks, &length));
     int64_t blocks = size / length, count = blocks / ranks + (own < blocks % ranks);
     *chosen = (selection){.size = size,
                           .start = count ? own * length : 0,

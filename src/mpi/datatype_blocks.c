@@ -4,8 +4,6 @@
 
 #include <stdlib.h>
 
-static int64_t first_of(sh_mpi_argument argument) { return sh_mpi_number(argument.numbers, 0); }
-
 static shoal_status check_count(sh_mpi_call *call, int64_t count) {
     return count < 0 ? sh_mpi_fail(call, MPI_ERR_COUNT, "the count is negative (%ld)", count) : SHOAL_OK;
 }
@@ -28,16 +26,16 @@ static shoal_status to_bytes(sh_mpi_call *call, int combiner, int64_t distance, 
 static shoal_status make_vector(sh_mpi_call *call, const sh_mpi_construction *made, MPI_Datatype *newtype) {
     sh_mpi_type *old;
     const sh_layout *layout;
-    int64_t count = first_of(made->arguments[0]);
+    int64_t count = sh_mpi_argument_at(made, 0, 0);
     SH_TRY(check_count(call, count));
     SH_TRY(sh_mpi_type_find(call, *made->types, &old));
     if (made->combiner == MPI_COMBINER_CONTIGUOUS) {
         SH_TRY(sh_layout_vector(1, (size_t)count, 0, old->layout, &layout));
     } else {
-        int64_t length = first_of(made->arguments[1]);
+        int64_t length = sh_mpi_argument_at(made, 1, 0);
         ptrdiff_t stride;
         SH_TRY(check_length(call, length, 0));
-        SH_TRY(to_bytes(call, made->combiner, first_of(made->arguments[2]), old->layout, &stride));
+        SH_TRY(to_bytes(call, made->combiner, sh_mpi_argument_at(made, 2, 0), old->layout, &stride));
         SH_TRY(sh_layout_vector((size_t)count, (size_t)length, stride, old->layout, &layout));
     }
     return sh_mpi_type_create(call, made, layout, newtype);
@@ -62,7 +60,7 @@ static shoal_status lay_out_blocks(sh_mpi_call *call, const sh_mpi_construction 
 }
 
 static shoal_status make_list(sh_mpi_call *call, const sh_mpi_construction *made, MPI_Datatype *newtype) {
-    int64_t count = first_of(made->arguments[0]);
+    int64_t count = sh_mpi_argument_at(made, 0, 0);
     SH_TRY(check_count(call, count));
     if (count && !(made->arguments[1].numbers.items && made->arguments[2].numbers.items && made->types))
         return sh_mpi_fail(call, MPI_ERR_ARG, "there are %ld blocks, but one of their arrays is a null pointer", count);

@@ -5,6 +5,8 @@
 
 #include "mpi/datatype.h"
 
+#include <assert.h>
+
 struct sh_mpi_recipe {
     int combiner;
     bool large; /* made by a large-count call, so `wides` are counts and not addresses */
@@ -33,6 +35,12 @@ typedef struct sh_mpi_construction {
     size_t type_count;
     sh_mpi_argument arguments[8];
 } sh_mpi_construction;
+
+static inline int64_t sh_mpi_argument_at(const sh_mpi_construction *construction, size_t argument, size_t index) {
+    sh_mpi_numbers numbers = construction->arguments[argument].numbers;
+    assert(numbers.items);
+    return sh_mpi_number(numbers, index);
+}
 
 /* Gives the program a new type. It takes over the reference to `layout`, on a failure too. */
 shoal_status sh_mpi_type_create(sh_mpi_call *call, const sh_mpi_construction *construction, const sh_layout *layout,

@@ -11,3 +11,7 @@ function(mpi_test name)
   target_compile_options(mpi_${name} PRIVATE -O0)
   target_compile_options(mpi_${name}_mpich PRIVATE -O0)
 endfunction()
+
+mpi_test(datatype 1)
+mpi_test(datatype_pack 1 3)
+mpi_test(op 2 5)
