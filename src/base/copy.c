@@ -11,7 +11,7 @@
 
 #define WITH_AVX2 __attribute__((target("avx2")))
 
-enum { VECTOR_BYTES = 32, READ_AHEAD_BYTES = 1024 };
+enum { VECTOR_BYTES = 32, READ_AHEAD_BYTES = 2048 };
 
 WITH_AVX2 static inline __m256i load(const char *from) { return _mm256_loadu_si256((const void *)from); }
 
@@ -23,6 +23,8 @@ WITH_AVX2 static inline void copy_line(char *to, const char *from) {
 
 WITH_AVX2 static void copy_lines(char *to, const char *from, size_t bytes) {
     size_t last = bytes - SH_LINE_BYTES, at = SH_LINE_BYTES - (uintptr_t)to % SH_LINE_BYTES;
+    for (size_t ahead = 0; ahead < READ_AHEAD_BYTES && ahead < last; ahead += SH_LINE_BYTES)
+        __builtin_prefetch(from + ahead);
     copy_line(to, from);
     /* Reading ahead stops at the end: what lies beyond is still being written. */
     for (; at + READ_AHEAD_BYTES < last; at += SH_LINE_BYTES) {

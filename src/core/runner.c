@@ -1,6 +1,7 @@
 /* Takes the steps of a plan on real buffers, messages and boards. */
 #include "core/runner.h"
 
+#include "base/knob.h"
 #include "base/memory.h"
 #include "core/post.h"
 #include "plan/steps.h"
@@ -82,7 +83,8 @@ static bool copy(sh_runner *runner, const sh_step *step) {
     spot to, from;
     if (!locate(runner, &step->from, step->round, &from) || !locate(runner, &step->to, step->round, &to)) return false;
     if (step->to.buffer == SH_SLOT)
-        sh_board_write(runner->board, to.view.base + to.offset, &from.view, from.offset, step->bytes);
+        sh_board_write(runner->board, KNOB(RD, 1) ? step->peer : runner->board->self, to.view.base + to.offset,
+                       &from.view, from.offset, step->bytes);
     else if (!from.view.layout)
         sh_view_write(&to.view, to.offset, from.view.base + from.offset, step->bytes);
     else

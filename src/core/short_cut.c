@@ -40,8 +40,8 @@ SH_INLINE bool give(cut *cut, const char *from, bool deals) {
     char *slot = sh_board_reserve(board, 0, before + after);
     if (!slot) return false;
     sh_view view = sh_view_of_bytes(from, SIZE_MAX);
-    sh_board_write(board, slot, &view, 0, before);
-    if (deals) sh_board_write(board, slot + before, &view, before + cut->bytes, after);
+    sh_board_write(board, board->self, slot, &view, 0, before);
+    if (deals) sh_board_write(board, board->self, slot + before, &view, before + cut->bytes, after);
     sh_board_publish(board, 0, cut->fingerprint.words);
     return true;
 }

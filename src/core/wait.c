@@ -5,13 +5,14 @@
 #include "base/knob.h"
 #include "core/post.h"
 #include "core/runner.h"
+#include "transport/shm/board.h"
 
 #include <sched.h>
 
 enum {
     SPINS = 512,            /* some 20 us */
     LOOKS_A_CLOCK = 16,     /* reading the clock costs as much as a look */
-    TURNS = 4000,           /* a millisecond on a core of one's own; waking from sleep costs 2 to 5% of that */
+    TURNS = 1500,           /* a millisecond on a core of one's own; waking from sleep costs 2 to 5% of that */
     CROWDED_TURNS = 500,    /* each costs a switch of context */
     ARMED_LOOKS = 16,       /* between arming the bell and sleeping: see bell.h */
     STEPS_A_PROGRESS = 4096 /* so that a flood cannot keep a call that only polls */
@@ -27,7 +28,8 @@ typedef struct wait {
     sh_request *const *requests; /* those before it that are done are dropped */
     size_t count;
     bool any;
-    unsigned looks, idle_looks;
+    unsigned looks;
+    unsigned spins, turns; /* since anything moved */
 } wait;
 
 /* Collectives come first: a rank that is leaving one need not queue the messages of those who have left already. */
@@ -137,29 +139,40 @@ static shoal_status sleep_until_moved(wait *wait) {
     }
 }
 
+/* On a shared core a rank keeps its turn only as the last of that core to reach a short collective, which the others
+ * there could do nothing but wait in. That saves one switch of context in four, with four ranks to a core. */
+static bool is_worth_spinning(const wait *wait) {
+    if (wait->rank->threaded) return false;
+    if (!wait->rank->crowded) return true;
+    const sh_request *request = wait->requests[0];
+    return request && request->kind == SH_REQUEST_COLLECTIVE &&
+           SH_CONTAINER_OF(request, sh_operation, request)->progress >= SH_PROGRESS_SHORT_CUT &&
+           sh_board_core_has_published(request->group->board);
+}
+
 static shoal_status idle(wait *wait) {
     sh_rank *rank = wait->rank;
-    unsigned looks = wait->idle_looks++, spins = rank->crowded || rank->threaded ? 0 : SPINS;
-    if (looks < spins) {
+    if (wait->spins < KNOB(SPINS, SPINS) && is_worth_spinning(wait)) {
+        wait->spins++;
         sh_cpu_relax();
-    } else if (pull(rank)) {
-        wait->idle_looks = spins;
-        return check_caller(wait->caller);
-    } else if (looks < spins + (rank->crowded ? KNOB(TURNS, CROWDED_TURNS) : TURNS)) {
+        return SHOAL_OK;
+    }
+    if (pull(rank)) {
+        wait->turns = 0;
+    } else if (wait->turns++ < (rank->crowded ? KNOB(TURNS, CROWDED_TURNS) : TURNS)) {
         give_up_turn(rank);
-        return check_caller(wait->caller);
     } else {
-        wait->idle_looks = 0;
+        wait->spins = wait->turns = 0;
         return sleep_until_moved(wait);
     }
-    return SHOAL_OK;
+    return check_caller(wait->caller);
 }
 
 static shoal_status block(wait *wait) {
     while (!is_over(wait)) {
         shoal_status status = SHOAL_OK;
         if (step_all(wait->rank))
-            wait->idle_looks = 0;
+            wait->spins = wait->turns = 0;
         else
             status = idle(wait);
         if (status == SHOAL_OK && ++wait->looks % LOOKS_A_CLOCK == 0) status = check_caller(wait->caller);

@@ -30,9 +30,14 @@ static void fold(sh_steps *steps, size_t round, sh_region to, sh_region left, sh
     if (bytes) sh_steps_add(steps, (sh_step){SH_STEP_FOLD, 0, (uint32_t)round, bytes, to, left, right});
 }
 
+/* Into the member's own slot, for one reader or, where that is the member itself, for all. */
+static void fill(sh_steps *steps, size_t round, sh_region to, sh_region from, size_t bytes, int reader) {
+    if (bytes) sh_steps_add(steps, (sh_step){SH_STEP_COPY, reader, (uint32_t)round, bytes, .to = to, .from = from});
+}
+
 static void publish(sh_steps *steps, size_t round, int self, sh_region from, size_t bytes) {
     reserve(steps, round, bytes);
-    copy(steps, round, sh_slot_at(self, 0), from, bytes);
+    fill(steps, round, sh_slot_at(self, 0), from, bytes, self);
     mark(steps, SH_STEP_PUBLISH, round);
 }
 
@@ -142,8 +147,10 @@ static void give_piece(const sh_plan *plan, sh_steps *steps, int piece) {
     int rank = call->team->rank, pieces = pieces_of(call);
     sh_span chunk = chunk_of(plan, plan->turn);
     if (piece == 0) reserve(steps, plan->turn, (size_t)pieces * chunk.bytes);
-    copy(steps, plan->turn, sh_slot_at(rank, (size_t)piece * chunk.bytes),
-         given_to(call, piece + (piece >= rank), chunk.offset), chunk.bytes);
+    int member = piece + (piece >= rank), reader = deals(call->kind) ? member : rank;
+    if (call->kind == SH_REDUCE || call->kind == SH_GATHER) reader = call->root;
+    fill(steps, plan->turn, sh_slot_at(rank, (size_t)piece * chunk.bytes), given_to(call, member, chunk.offset),
+         chunk.bytes, reader);
     if (piece == pieces - 1) mark(steps, SH_STEP_PUBLISH, plan->turn);
 }
 
@@ -326,6 +333,7 @@ size_t sh_board_one_round_below(const sh_team *team, sh_kind kind) {
 }
 
 const sh_algorithm *sh_board_select(const sh_collective *call) {
+    if (call->bytes > KNOB(BMAX, SIZE_MAX)) return NULL;
     const sh_algorithm *best = best_for(call);
     return best->applies(call) ? best : NULL;
 }

@@ -28,7 +28,7 @@ typedef enum sh_action {
     SH_STEP_SEND,    /* from, to peer */
     SH_STEP_RECEIVE, /* to, from peer */
     SH_STEP_WAIT,    /* until all started transfers are complete */
-    SH_STEP_COPY,    /* to = from; they do not overlap */
+    SH_STEP_COPY,    /* to = from; they do not overlap. Into a slot, peer is its one reader, or else this member. */
     SH_STEP_FOLD,    /* to = from op with; `to` is exactly one of them, or apart from both */
     SH_STEP_RESERVE, /* a slot of `bytes` */
     SH_STEP_PUBLISH,

@@ -83,6 +83,16 @@ char *sh_board_reserve_data(sh_board *board, uint64_t round, size_t bytes) {
     return board->members[board->self].data + start % SH_BOARD_BYTES;
 }
 
+bool sh_board_core_has_published(const sh_board *board) {
+    int cpu = sh_distance_note_cpu(board->shm);
+    for (const sh_board_member *member = board->members; member < board->members + board->count; member++) {
+        if (sh_distance_cpu_of(board->shm, member->seat) != cpu) continue;
+        const sh_board_slot *slot = &member->head->slots[board->first_round % SH_BOARD_ROUNDS];
+        if (atomic_load_explicit(&slot->stamp, memory_order_relaxed) / 2 != board->first_round + 1) return false;
+    }
+    return true;
+}
+
 void sh_board_wake_members(const sh_board *board) {
     for (int member = 0; member < board->count; member++)
         if (member != board->self) sh_bell_ring(board->shm, board->members[member].seat);

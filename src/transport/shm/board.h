@@ -53,6 +53,9 @@ sh_board *sh_board_create(sh_shm *shm, const sh_board_offer *offers, int count, 
 void sh_board_leave(sh_board *board);
 bool sh_board_is_deserted(const sh_board *board);
 
+/* Whether every member on this one's core has published the plan's first round. */
+bool sh_board_core_has_published(const sh_board *board);
+
 /* Reads how far every member has retired. */
 void sh_board_refresh(sh_board *board);
 char *sh_board_reserve_data(sh_board *board, uint64_t round, size_t bytes);
@@ -76,10 +79,12 @@ SH_INLINE char *sh_board_own_slot(const sh_board *board, uint32_t plan_round) {
     return board->reserved[(board->first_round + plan_round) % SH_BOARD_ROUNDS].memory;
 }
 
-/* Writes into this member's slot, in the way that suits the member furthest round the group. */
-SH_INLINE void sh_board_write(sh_board *board, char *to, const sh_view *view, size_t offset, size_t bytes) {
-    int half = board->count / 2, opposite = board->self < half ? board->self + half : board->self - half;
-    sh_distance_write(board->shm, board->members[opposite].seat, to, view, offset, bytes);
+/* Writes into this member's slot, in the way that suits its reader. A member that names itself writes for all, and
+ * goes by the one furthest round the group. */
+SH_INLINE void sh_board_write(sh_board *board, int reader, char *to, const sh_view *view, size_t offset, size_t bytes) {
+    int half = board->count / 2;
+    if (reader == board->self) reader += reader < half ? half : -half;
+    sh_distance_write(board->shm, board->members[reader].seat, to, view, offset, bytes);
 }
 
 SH_INLINE void sh_board_publish(sh_board *board, uint32_t plan_round, const uint64_t label[2]) {

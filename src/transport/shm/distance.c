@@ -3,25 +3,39 @@
 #include "base/copy.h"
 #include "base/knob.h"
 
+#include <sched.h>
+
 size_t SH_LONG_PAYLOAD_BYTES = 4096;
 __attribute__((constructor)) static void knobs(void) { SH_LONG_PAYLOAD_BYTES = KNOB(LONG, 4096); }
 
-/* A load from a neighbour's cache takes some 25 ns on Zen, and one from another die over 100. */
-enum { FAR_NS = 75, FARNESS_MOST = 3 };
+/* A load from a neighbour's cache takes up to 60 ns on Zen 3, and one from another die over 100. */
+enum { FAR_NS = 85, FARNESS_MOST = 3 };
 static const size_t SOUNDING_EVERY_BYTES = 128 * SH_KIB;
+
+int sh_distance_note_cpu(sh_shm *shm) {
+    int cpu = sched_getcpu();
+    if (sh_distance_cpu_of(shm, shm->seat) != cpu)
+        atomic_store_explicit(&shm->ports[shm->seat].cpu, cpu, memory_order_relaxed);
+    return cpu;
+}
+
+void sh_distance_flash(sh_shm *shm) {
+    sh_distance_note_cpu(shm);
+    atomic_store_explicit(&shm->ports[shm->seat].beacon, ++shm->beacon, memory_order_relaxed);
+}
 
 static void sound(sh_shm *shm, int seat) {
     sh_neighbour *neighbour = &shm->neighbours[seat];
     const _Atomic uint32_t *beacon = &shm->ports[seat].beacon;
-    /* This maps the page, so that the miss is in the cache alone. */
-    (void)atomic_load_explicit(&shm->ports[seat].rings_claimed, memory_order_relaxed);
     uint64_t before = sh_now_ns(), start = sh_now_ns();
     /* The address depends on the clock, so the load cannot begin before it is read. */
     uint32_t flash = atomic_load_explicit(beacon + (start >> 63), memory_order_acquire);
     uint64_t end = sh_now_ns();
     if (flash == neighbour->beacon_seen) return;
     neighbour->beacon_seen = flash;
-    bool far = end - start > start - before + FAR_NS;
+    /* On this very core a slow load only means that the line was pushed out of the cache. */
+    bool far =
+        sh_distance_cpu_of(shm, seat) != sh_distance_cpu_of(shm, shm->seat) && end - start > start - before + FAR_NS;
     if (far && neighbour->farness < FARNESS_MOST) neighbour->farness++;
     if (!far && neighbour->farness > 0) neighbour->farness--;
 }

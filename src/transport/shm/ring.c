@@ -37,7 +37,7 @@ bool sh_ring_refresh(const sh_shm *shm, sh_ring_writer *writer) {
 /* The receiver starts on a piece once it is whole, so a message's first and last pieces are not overlapped: they grow
  * from the start of the message and shrink towards its end. */
 static size_t piece_bytes(size_t offset, size_t left) {
-    size_t least = KNOB(PLEAST, SH_WHOLE_BYTES), most = KNOB(PMOST, 32 * SH_KIB);
+    size_t least = KNOB(PLEAST, SH_WHOLE_BYTES), most = KNOB(PMOST, 64 * SH_KIB);
     size_t piece = sh_clamp(sh_min(offset, left / 2), least, most) / SH_WHOLE_BYTES * SH_WHOLE_BYTES;
     return sh_min(piece, left);
 }

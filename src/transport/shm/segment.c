@@ -1,5 +1,6 @@
 #include "transport/shm/segment.h"
 
+#include "base/knob.h"
 #include "base/memory.h"
 #include "transport/shm/inbox.h"
 
@@ -64,6 +65,7 @@ shoal_status sh_shm_open(const sh_shm_place *place, sh_receiver receiver, sh_shm
     shm->rings_a_rank = shm->seat_count < SH_RINGS ? shm->seat_count : SH_RINGS;
     shm->ring_data_bytes = (uint32_t)RING_DATA_MOST;
     while (shm->ring_data_bytes * (size_t)shm->rings_a_rank > RING_DATA_BUDGET) shm->ring_data_bytes /= 2;
+    shm->ring_data_bytes = (uint32_t)KNOB(RING, shm->ring_data_bytes);
     shoal_status status = map(shm);
     if (status == SHOAL_OK)
         *opened = shm;

@@ -37,6 +37,7 @@ typedef struct sh_port {
     SH_APART _Atomic uint32_t inbox;  /* the newest cell; senders push, and the owner takes all */
     _Atomic uint32_t rings_claimed;   /* by senders */
     SH_APART _Atomic uint32_t beacon; /* by the owner, as it moves long payloads: see distance.h */
+    SH_APART _Atomic int32_t cpu;     /* by the owner: where it last waited. Only a hint, so relaxed. */
 } sh_port;
 
 /* A frame in one cache line. Its first word is stored last, and says which lap of the ring it belongs to. */
