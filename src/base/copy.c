@@ -29,6 +29,7 @@ WITH_AVX2 static void copy_lines(char *to, const char *from, size_t bytes) {
     /* Reading ahead stops at the end: what lies beyond is still being written. */
     for (; at + READ_AHEAD_BYTES < last; at += SH_LINE_BYTES) {
         __builtin_prefetch(from + at + READ_AHEAD_BYTES);
+        sh_prefetch_to_write(to + at + READ_AHEAD_BYTES);
         copy_line(to + at, from + at);
     }
     for (; at < last; at += SH_LINE_BYTES) copy_line(to + at, from + at);
@@ -36,13 +37,14 @@ WITH_AVX2 static void copy_lines(char *to, const char *from, size_t bytes) {
 }
 
 WITH_AVX2 static void stream_lines(char *to, const char *from, size_t bytes) {
-    size_t whole = bytes - bytes % SH_LINE_BYTES;
-    for (size_t at = 0; at < whole; at += SH_LINE_BYTES) {
+    size_t at = sh_min(-(uintptr_t)to % SH_LINE_BYTES, bytes);
+    if (at) memcpy(to, from, at);
+    for (; at + SH_LINE_BYTES <= bytes; at += SH_LINE_BYTES) {
         __m256i low = load(from + at), high = load(from + at + VECTOR_BYTES);
         _mm256_stream_si256((void *)(to + at), low);
         _mm256_stream_si256((void *)(to + at + VECTOR_BYTES), high);
     }
-    if (whole < bytes) memcpy(to + whole, from + whole, bytes - whole);
+    if (at < bytes) memcpy(to + at, from + at, bytes - at);
     _mm_sfence();
 }
 

@@ -2,6 +2,9 @@
 
 #include <limits.h>
 #include <linux/futex.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <time.h>
@@ -15,6 +18,31 @@ uint64_t sh_now_ns(void) {
 
 void sh_pause_ns(uint64_t duration_ns) {
     nanosleep(&(struct timespec){(time_t)(duration_ns / SH_SECOND_NS), (long)(duration_ns % SH_SECOND_NS)}, NULL);
+}
+
+/* sysconf would give the sum of all of an AMD package's. */
+size_t sh_shared_cache_bytes(void) {
+    char text[32];
+    FILE *file = fopen("/sys/devices/system/cpu/cpu0/cache/index3/size", "re");
+    bool told = file && fgets(text, sizeof text, file);
+    if (file) fclose(file);
+    return told ? strtoul(text, NULL, 10) * SH_KIB : 32 * SH_MIB;
+}
+
+void *sh_map_for_huge_pages(int descriptor, size_t offset, size_t bytes) {
+    char *room = mmap(NULL, bytes + SH_HUGE_PAGE_BYTES, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (room == MAP_FAILED) return NULL;
+    size_t before = -(uintptr_t)room % SH_HUGE_PAGE_BYTES;
+    if (before) munmap(room, before);
+    munmap(room + before + bytes, SH_HUGE_PAGE_BYTES - before);
+    void *memory =
+        mmap(room + before, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, descriptor, (off_t)offset);
+    return memory == MAP_FAILED ? NULL : memory;
+}
+
+void sh_use_huge_page(void *address) {
+    enum { COLLAPSE = 25 }; /* MADV_COLLAPSE, which older headers lack */
+    madvise((char *)address - (uintptr_t)address % SH_HUGE_PAGE_BYTES, SH_HUGE_PAGE_BYTES, COLLAPSE);
 }
 
 void sh_futex_wait(_Atomic uint32_t *word, uint32_t expected, uint64_t timeout_ns) {

@@ -20,6 +20,17 @@ uint64_t sh_now_ns(void);
 /* Sleeps for that long, or until a signal comes. */
 void sh_pause_ns(uint64_t duration_ns);
 
+/* The size of the last cache, which cores share. It reads a file. */
+size_t sh_shared_cache_bytes(void);
+
+#define SH_HUGE_PAGE_BYTES (2 * SH_MIB)
+
+/* Maps part of a file, shared, at the start of a huge page. Null on failure, with errno set. Release it with munmap. */
+void *sh_map_for_huge_pages(int descriptor, size_t offset, size_t bytes);
+
+/* Asks for the shared memory around an address to become one huge page. Kernels before 6.1 decline, which is fine. */
+SH_COLD void sh_use_huge_page(void *address);
+
 /* Sleeps while `*word` is `expected`, for `timeout_ns` at most. It may return early. Works across processes. */
 void sh_futex_wait(_Atomic uint32_t *word, uint32_t expected, uint64_t timeout_ns);
 void sh_futex_wake_all(_Atomic uint32_t *word);

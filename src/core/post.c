@@ -1,7 +1,6 @@
 /* A rank's messages as a whole: their state, the frames that arrive, and what sends and receives have in common. */
 #include "core/post.h"
 
-#include "base/knob.h"
 #include "base/memory.h"
 
 /* Above this the handshake costs under 2% of the copy, and saves a late receiver a second one. */
@@ -46,7 +45,7 @@ shoal_status sh_post_open(sh_rank *rank) {
     sh_receiver receiver = {post, deliver, sh_receive_window, lose};
     SH_TRY(sh_shm_open(&place, receiver, &rank->shm));
     post->shm = rank->shm;
-    post->eager_bytes = sh_min(KNOB(EAGER, EAGER_BYTES), post->shm->ring_data_bytes);
+    post->eager_bytes = sh_min(EAGER_BYTES, post->shm->ring_data_bytes);
     SH_TRY(sh_network_open(rank, receiver));
     post->network = rank->network;
     return SHOAL_OK;
@@ -62,6 +61,17 @@ void sh_post_close(sh_post *post) {
     sh_shm_close(post->shm);
     free(post->peers);
     free(post);
+}
+
+/* Half of a rank's share, since there is an input too. Eight cores to a cache is AMD's figure; where more share a
+ * larger one, this errs towards using it. */
+size_t sh_post_cache_share(sh_post *post) {
+    enum { CORES_A_CACHE = 8 };
+    if (post->cache_share_bytes) return post->cache_share_bytes;
+    const sh_roster *roster = post->rank->job.roster;
+    size_t ranks = (size_t)roster->seat_count;
+    size_t sharers = sh_min(ranks, CORES_A_CACHE * sh_divide_up(ranks, (size_t)roster->cpus));
+    return post->cache_share_bytes = sh_shared_cache_bytes() / sharers / 2;
 }
 
 void sh_transfer_end(sh_post *post, sh_transfer *transfer) {

@@ -88,6 +88,7 @@ struct sh_post {
     sh_link probes;  /* that are blocked */
     sh_handles handles;
     size_t eager_bytes;
+    size_t cache_share_bytes; /* zero until it is first needed */
     size_t sent_since_poll;
     bool progressing; /* so this is a completion's callback, which must not poll */
     size_t held_bytes;
@@ -100,6 +101,13 @@ struct sh_post {
 
 shoal_status sh_post_open(sh_rank *rank);
 void sh_post_close(sh_post *post);
+
+size_t sh_post_cache_share(sh_post *post);
+
+/* Whether a result is too large to be still in the cache when the user reads it, and so is best written around it. */
+static inline bool sh_post_outgrows_cache(sh_post *post, size_t bytes) {
+    return SH_UNLIKELY(bytes >= SH_MIB / 2) && bytes >= sh_post_cache_share(post);
+}
 
 /* Withdraws, with a failure that sh_fail has just worded, every transfer under way for which `condemned` holds. */
 void sh_post_withdraw_if(sh_post *post, bool (*condemned)(const sh_transfer *, const void *), const void *context,

@@ -1,5 +1,4 @@
 /* The receiver's side of the protocols in post.h: matching, and moving a matched message's bytes. */
-#include "base/knob.h"
 #include "base/memory.h"
 #include "core/post.h"
 
@@ -62,9 +61,12 @@ SH_INLINE void accept(sh_transfer *receive, sh_key key, size_t bytes, const uint
     receive->envelope.bytes = receive->bytes = sh_min(bytes, receive->bytes);
 }
 
-SH_INLINE void store(sh_transfer *receive, const void *payload, size_t bytes) {
+SH_INLINE void store(sh_post *post, sh_transfer *receive, const void *payload, size_t bytes) {
     bytes = sh_min(bytes, receive->bytes - receive->moved);
-    sh_view_write(&receive->view, receive->offset + receive->moved, payload, bytes);
+    if (sh_post_outgrows_cache(post, receive->bytes) && !receive->view.layout)
+        sh_copy_around_caches(receive->view.base + receive->offset + receive->moved, payload, bytes);
+    else
+        sh_view_write(&receive->view, receive->offset + receive->moved, payload, bytes);
     receive->moved += bytes;
 }
 
@@ -86,7 +88,7 @@ static void take_offer(sh_post *post, sh_transfer *receive, const sh_arrival *of
 
 /* Takes what has arrived of an eager message; `left` bytes of it are still to come. */
 SH_INLINE void take_eager(sh_post *post, sh_transfer *receive, const void *payload, size_t bytes, size_t left) {
-    store(receive, payload, bytes);
+    store(post, receive, payload, bytes);
     if (left == 0) {
         receive->stage = SH_STAGE_OVER;
         sh_request_complete(&receive->request);
@@ -149,7 +151,7 @@ void sh_receive_on_data(sh_post *post, int from, const sh_frame *frame, const vo
     if (payload == next_byte(receive))
         receive->moved += bytes;
     else
-        store(receive, payload, bytes);
+        store(post, receive, payload, bytes);
     peer->left -= bytes;
     if (peer->left == 0) end_matched(post, receive);
 }

@@ -1,7 +1,6 @@
 /* Takes the steps of a plan on real buffers, messages and boards. */
 #include "core/runner.h"
 
-#include "base/knob.h"
 #include "base/memory.h"
 #include "core/post.h"
 #include "plan/steps.h"
@@ -26,6 +25,7 @@ struct sh_runner {
     sh_board *board;
     sh_fingerprint fingerprint;
     bool is_pairwise; /* members' calls may differ in size and type, so each transfer speaks for itself */
+    bool streams;     /* its OUTPUT outgrows the cache */
     int tag;
     sh_link legs, spare_legs;
     sh_view scratch;
@@ -83,8 +83,9 @@ static bool copy(sh_runner *runner, const sh_step *step) {
     spot to, from;
     if (!locate(runner, &step->from, step->round, &from) || !locate(runner, &step->to, step->round, &to)) return false;
     if (step->to.buffer == SH_SLOT)
-        sh_board_write(runner->board, KNOB(RD, 1) ? step->peer : runner->board->self, to.view.base + to.offset,
-                       &from.view, from.offset, step->bytes);
+        sh_board_write(runner->board, step->peer, to.view.base + to.offset, &from.view, from.offset, step->bytes);
+    else if (runner->streams && step->to.buffer == SH_OUTPUT && !from.view.layout && !to.view.layout)
+        sh_copy_around_caches(to.view.base + to.offset, from.view.base + from.offset, step->bytes);
     else if (!from.view.layout)
         sh_view_write(&to.view, to.offset, from.view.base + from.offset, step->bytes);
     else
@@ -99,16 +100,19 @@ static const char *packed(const spot *spot, size_t at, char *stage, size_t bytes
 }
 
 SH_NOINLINE static void fold_staged(sh_runner *runner, const spot *to, const spot *left, const spot *right,
-                                    size_t bytes) {
+                                    bool streams, size_t bytes) {
     const sh_fold *fold = runner->operation->arguments.fold;
     size_t most = sh_round_up(STAGED_FOLD_BYTES, fold->element_bytes);
     runner->stage = sh_grow(runner->stage, &runner->stage_capacity, 2 * most, 1);
     for (size_t at = 0; at < bytes; at += most) {
         size_t part = sh_min(most, bytes - at);
-        char *out = to->view.layout ? runner->stage : to->view.base + to->offset + at;
+        char *out = to->view.layout || streams ? runner->stage : to->view.base + to->offset + at;
         const char *first = packed(left, at, runner->stage, part);
         fold->apply(fold, out, first, packed(right, at, runner->stage + most, part), part);
-        if (to->view.layout) sh_view_unpack(&to->view, to->offset + at, out, part);
+        if (to->view.layout)
+            sh_view_unpack(&to->view, to->offset + at, out, part);
+        else if (streams)
+            sh_copy_around_caches(to->view.base + to->offset + at, out, part);
     }
 }
 
@@ -118,8 +122,11 @@ static bool fold(sh_runner *runner, const sh_step *step) {
         !locate(runner, &step->to, step->round, &to))
         return false;
     const sh_fold *kernel = runner->operation->arguments.fold;
-    if (SH_UNLIKELY(to.view.layout || left.view.layout || right.view.layout))
-        fold_staged(runner, &to, &left, &right, step->bytes);
+    /* With two members a fold is the last; with more, its result is read again at once. */
+    bool streams = runner->streams && step->to.buffer == SH_OUTPUT && runner->group->team.size == 2 &&
+                   !runner->operation->arguments.shape.in_place;
+    if (SH_UNLIKELY(streams || to.view.layout || left.view.layout || right.view.layout))
+        fold_staged(runner, &to, &left, &right, streams, step->bytes);
     else
         kernel->apply(kernel, to.view.base + to.offset, left.view.base + left.offset, right.view.base + right.offset,
                       step->bytes);
@@ -266,6 +273,8 @@ sh_runner *sh_runner_start(sh_operation *operation) {
     runner->next_step = runner->steps.count = 0;
     runner->fingerprint = sh_operation_fingerprint(arguments);
     runner->is_pairwise = sh_kind_has_own_blocks(shape->kind) || group->team.first_side;
+    runner->streams =
+        sh_post_outgrows_cache(group->rank->post, (arguments->input.view.bytes + arguments->output.view.bytes) / 2);
     shape->team = &group->team;
     shape->element_bytes = arguments->fold ? arguments->fold->element_bytes : 1;
     shape->commutative = arguments->fold && arguments->fold->commutative;

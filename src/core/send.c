@@ -1,9 +1,8 @@
 /* The sender's side of the protocols in post.h. */
-#include "base/knob.h"
 #include "core/post.h"
 
 /* A stream gives way after this much, so that two ranks that send to each other also take turns to receive. */
-#define TURN_BYTES KNOB(TURN, 256 * SH_KIB)
+static const size_t TURN_BYTES = 256 * SH_KIB;
 
 static void add_fingerprint(sh_frame *frame, const sh_fingerprint *fingerprint) {
     if (!fingerprint) return;
@@ -30,7 +29,7 @@ SH_INLINE bool send_short(sh_post *post, sh_key key, const sh_view *view, size_t
 
 static bool is_offered(const sh_post *post, const sh_transfer *send) {
     bool is_far = sh_rank_seat_of(post->rank, send->peer) == SH_ELSEWHERE;
-    return send->synchronous || send->bytes > (is_far ? KNOB(NEAGER, SH_NETWORK_EAGER_BYTES) : post->eager_bytes) ||
+    return send->synchronous || send->bytes > (is_far ? SH_NETWORK_EAGER_BYTES : post->eager_bytes) ||
            post->peers[send->peer].throttles_us;
 }
 

@@ -2,7 +2,6 @@
  * looks, and then sleeps until a peer rings its bell. Where ranks share cores it skips the spinning. */
 #include "core/wait.h"
 
-#include "base/knob.h"
 #include "core/post.h"
 #include "core/runner.h"
 #include "transport/shm/board.h"
@@ -152,14 +151,14 @@ static bool is_worth_spinning(const wait *wait) {
 
 static shoal_status idle(wait *wait) {
     sh_rank *rank = wait->rank;
-    if (wait->spins < KNOB(SPINS, SPINS) && is_worth_spinning(wait)) {
+    if (wait->spins < SPINS && is_worth_spinning(wait)) {
         wait->spins++;
         sh_cpu_relax();
         return SHOAL_OK;
     }
     if (pull(rank)) {
         wait->turns = 0;
-    } else if (wait->turns++ < (rank->crowded ? KNOB(TURNS, CROWDED_TURNS) : TURNS)) {
+    } else if (wait->turns++ < (rank->crowded ? CROWDED_TURNS : TURNS)) {
         give_up_turn(rank);
     } else {
         wait->spins = wait->turns = 0;

@@ -5,8 +5,15 @@
  * Reductions fold in rank order from the left, except that a chain to a root starts after it where that is allowed. */
 #include "plan/board.h"
 
-#include "base/knob.h"
 #include "plan/steps.h"
+
+/* Measured on Zen 3, on 2 ranks and on 8 sharing two cores. */
+static const size_t CHUNK_COST_BYTES = 8 * SH_KIB, LARGEST_CHUNK_BYTES = 128 * SH_KIB;
+/* What one member may fold by itself, of everybody's data, before sharing the work out is worth a second crossing. */
+static const size_t DIRECT_ALLREDUCE_BYTES = 16 * SH_KIB, DIRECT_REDUCE_BYTES = 128 * SH_KIB;
+static const size_t LEAST_SHARE_BYTES = 512;
+/* A chain saves a pass over the data, once there are this many bytes a member to fill it with. */
+static const size_t CHAIN_BYTES = 32 * SH_KIB, LONGEST_CHAIN = 32;
 
 static void reserve(sh_steps *steps, size_t round, size_t bytes) {
     sh_steps_add(steps, (sh_step){.action = SH_STEP_RESERVE, .round = (uint32_t)round, .bytes = bytes});
@@ -49,12 +56,12 @@ static sh_span chunk_of(const sh_plan *plan, size_t index) {
 /* The most that a slot may hold so that `ahead` of them can be unread while another is reserved. */
 static size_t slot_limit(const sh_team *team, size_t ahead) { return team->board_bytes / (ahead + 2); }
 
-/* On cores of their own, a call takes as long as its first chunk plus all of them, and a chunk costs about as much as
- * 1 KiB. Ranks that take turns overlap nothing, and want few turns. */
+/* On cores of their own, a call takes as long as its first chunk plus all of them, and each costs as much as 8 KiB
+ * more. Where all write as well as read, or ranks take turns, nothing overlaps, and a chunk need only stay cached. */
 static size_t preferred_chunk(const sh_collective *call) {
-    if (call->team->crowded) return KNOB(CCHUNK, 64 * SH_KIB);
-    size_t chunk = KNOB(CLEAST, 4 * SH_KIB);
-    while (chunk < KNOB(CMOST, 32 * SH_KIB) && chunk * chunk < call->bytes * KNOB(CCOST, SH_KIB)) chunk *= 2;
+    if (call->team->crowded || (call->team->size == 2 && !sh_kind_has_root(call->kind))) return LARGEST_CHUNK_BYTES / 2;
+    size_t chunk = CHUNK_COST_BYTES;
+    while (chunk < LARGEST_CHUNK_BYTES && chunk * chunk / CHUNK_COST_BYTES < call->bytes) chunk *= 2;
     return chunk;
 }
 
@@ -225,7 +232,7 @@ static void shared_prepare(sh_plan *plan) {
 
 /* Shares too small to be worth a crossing are left to fewer members. */
 static int sharers_of(const sh_collective *call, sh_span chunk) {
-    size_t least = sh_max(KNOB(SHARE, 512), call->element_bytes);
+    size_t least = sh_max(LEAST_SHARE_BYTES, call->element_bytes);
     return (int)sh_clamp(chunk.bytes / least, 1, (size_t)call->team->size);
 }
 
@@ -271,9 +278,7 @@ static bool may_end_at_root(const sh_collective *call) {
 static int last_of(const sh_collective *call) { return may_end_at_root(call) ? call->root : call->team->size - 1; }
 
 /* How many chunks the first member folds before it waits for the result of one. */
-static size_t chain_lag(const sh_team *team) {
-    return sh_min((size_t)team->size + KNOB(LAG, 0), team->board_rounds / 2);
-}
+static size_t chain_lag(const sh_team *team) { return sh_min((size_t)team->size, team->board_rounds / 2); }
 
 static bool chain_applies(const sh_collective *call) {
     return is_plain(call) && reduces(call) && call->bytes && holds(call, chain_lag(call->team), 1);
@@ -316,13 +321,13 @@ const sh_algorithm *const sh_board_algorithms[] = {&DIRECT, &SHARED, &CHAIN, NUL
 /* Up to here it pays for a member to fold everything itself. */
 static size_t direct_reduction_bytes(const sh_team *team, sh_kind kind) {
     if (team->size == 2) return SIZE_MAX;
-    return (kind == SH_REDUCE ? KNOB(RDIRECT, 128 * SH_KIB) : KNOB(ADIRECT, 16 * SH_KIB)) / (size_t)team->size;
+    return (kind == SH_REDUCE ? DIRECT_REDUCE_BYTES : DIRECT_ALLREDUCE_BYTES) / (size_t)team->size;
 }
 
 static const sh_algorithm *best_for(const sh_collective *call) {
     size_t size = (size_t)call->team->size;
     if (!reduces(call) || call->bytes <= direct_reduction_bytes(call->team, call->kind)) return &DIRECT;
-    return call->bytes >= size * KNOB(CHAIN, 32 * SH_KIB) && size <= 32 ? &CHAIN : &SHARED;
+    return call->bytes >= size * CHAIN_BYTES && size <= LONGEST_CHAIN ? &CHAIN : &SHARED;
 }
 
 size_t sh_board_one_round_below(const sh_team *team, sh_kind kind) {
@@ -333,7 +338,6 @@ size_t sh_board_one_round_below(const sh_team *team, sh_kind kind) {
 }
 
 const sh_algorithm *sh_board_select(const sh_collective *call) {
-    if (call->bytes > KNOB(BMAX, SIZE_MAX)) return NULL;
     const sh_algorithm *best = best_for(call);
     return best->applies(call) ? best : NULL;
 }

@@ -1,6 +1,5 @@
 #include "transport/shm/board.h"
 
-#include "base/knob.h"
 #include "base/memory.h"
 
 _Static_assert(sizeof(sh_board_slot) == SH_LINE_BYTES, "a slot is one cache line");
@@ -75,11 +74,13 @@ char *sh_board_reserve_data(sh_board *board, uint64_t round, size_t bytes) {
     uint64_t start = board->position, next_lap = start - used + SH_BOARD_BYTES;
     /* Small slots keep to the start of the data, which stays in the caches. Only a plan's first round may cut a lap
      * short: later ones could wait for the lap to end, and so for themselves. */
-    bool far_enough = round == board->first_round && used >= sh_max(KNOB(BWIN, 64 * SH_KIB), KNOB(BMUL, 16) * room);
+    bool far_enough = round == board->first_round && used >= sh_max(128 * SH_KIB, SH_BOARD_ROUNDS * room);
     if (used + room > SH_BOARD_BYTES || (far_enough && is_free_now(board, next_lap + room))) start = next_lap;
     if (!is_free_now(board, start + room)) return NULL;
     board->leases[board->next_lease++ % SH_BOARD_ROUNDS] = (sh_board_lease){round, start};
     board->position = start + room;
+    if (board->bytes_carried < SH_HEAVY_USE_BYTES && (board->bytes_carried += room) >= SH_HEAVY_USE_BYTES)
+        sh_use_huge_page(board->members[board->self].data);
     return board->members[board->self].data + start % SH_BOARD_BYTES;
 }
 

@@ -28,6 +28,7 @@ typedef struct sh_board {
     uint64_t all_retired; /* by every member, when last looked at */
     int count, self, number;
     uint64_t position;
+    size_t bytes_carried; /* up to SH_HEAVY_USE_BYTES */
     uint32_t oldest_lease, next_lease;
     sh_board_lease leases[SH_BOARD_ROUNDS];
     sh_link link; /* the core's */

@@ -1,12 +1,8 @@
 #include "transport/shm/distance.h"
 
 #include "base/copy.h"
-#include "base/knob.h"
 
 #include <sched.h>
-
-size_t SH_LONG_PAYLOAD_BYTES = 4096;
-__attribute__((constructor)) static void knobs(void) { SH_LONG_PAYLOAD_BYTES = KNOB(LONG, 4096); }
 
 /* A load from a neighbour's cache takes up to 60 ns on Zen 3, and one from another die over 100. */
 enum { FAR_NS = 85, FARNESS_MOST = 3 };
@@ -47,8 +43,7 @@ void sh_distance_write_long(sh_shm *shm, int reader_seat, char *to, const char *
         reader->bytes_to_sounding = sh_max(SOUNDING_EVERY_BYTES, bytes);
     }
     reader->bytes_to_sounding -= bytes;
-    size_t force = KNOB(NT, 2);
-    if ((force == 2 ? 2 * reader->farness > FARNESS_MOST : force) && (uintptr_t)to % SH_LINE_BYTES == 0)
+    if (2 * reader->farness > FARNESS_MOST)
         sh_copy_around_caches(to, from, bytes);
     else
         sh_copy_long(to, from, bytes);

@@ -9,7 +9,7 @@
 #include "transport/shm/segment.h"
 
 /* Shorter payloads are not worth the wait for memory, however far they go. */
-extern size_t SH_LONG_PAYLOAD_BYTES;
+enum { SH_LONG_PAYLOAD_BYTES = 3072 };
 
 /* Notes the core that this rank is on, and returns it. */
 int sh_distance_note_cpu(sh_shm *shm);

@@ -1,7 +1,5 @@
 #include "transport/shm/ring.h"
 
-#include "base/knob.h"
-
 _Static_assert(sizeof(sh_slot) == SH_LINE_BYTES, "a slot is one cache line");
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "a slot's head is the start of its frame");
 
@@ -34,19 +32,19 @@ bool sh_ring_refresh(const sh_shm *shm, sh_ring_writer *writer) {
     return writer->slots != writer->slots_free_to;
 }
 
-/* The receiver starts on a piece once it is whole, so a message's first and last pieces are not overlapped: they grow
- * from the start of the message and shrink towards its end. */
-static size_t piece_bytes(size_t offset, size_t left) {
-    size_t least = KNOB(PLEAST, SH_WHOLE_BYTES), most = KNOB(PMOST, 64 * SH_KIB);
-    size_t piece = sh_clamp(sh_min(offset, left / 2), least, most) / SH_WHOLE_BYTES * SH_WHOLE_BYTES;
-    return sh_min(piece, left);
+/* The receiver starts on a piece once it is whole, and each costs as much as copying 4 KiB more. The sum of the two
+ * losses is least at the geometric mean of that and the message. */
+static size_t piece_bytes(const sh_shm *shm, size_t message_bytes) {
+    size_t piece = SH_WHOLE_BYTES, most = sh_min(128 * SH_KIB, shm->ring_data_bytes / 4);
+    while (piece < most && piece * piece / (4 * SH_KIB) < message_bytes) piece *= 2;
+    return piece;
 }
 
 static bool is_free(const sh_ring_writer *writer, uint32_t end) { return (int32_t)(writer->data_free_to - end) >= 0; }
 
 ptrdiff_t sh_ring_write_data(sh_shm *shm, int seat, sh_slot *slot, const sh_view *view, size_t offset, size_t bytes) {
     sh_ring_writer *writer = &shm->neighbours[seat].writer;
-    uint32_t piece = (uint32_t)piece_bytes(offset, bytes), mask = shm->ring_data_bytes - 1;
+    uint32_t piece = (uint32_t)sh_min(bytes, piece_bytes(shm, offset + bytes)), mask = shm->ring_data_bytes - 1;
     uint32_t room = (uint32_t)sh_round_up(piece, SH_LINE_BYTES), start = writer->position;
     if ((start & mask) + room > shm->ring_data_bytes) start = (start | mask) + 1;
     if (!is_free(writer, start + room)) {
@@ -54,6 +52,10 @@ ptrdiff_t sh_ring_write_data(sh_shm *shm, int seat, sh_slot *slot, const sh_view
         if (!is_free(writer, start + room)) return SH_NO_ROOM;
     }
     sh_distance_write(shm, seat, writer->data + (start & mask), view, offset, piece);
+    if (SH_UNLIKELY(!writer->has_huge_pages) && start >= SH_HEAVY_USE_BYTES) {
+        writer->has_huge_pages = true;
+        sh_use_huge_page(writer->data);
+    }
     writer->position = start + room;
     slot->position = start;
     slot->bytes = piece;

@@ -3,7 +3,6 @@
 #ifndef SH_TRANSPORT_SHM_RING_H
 #define SH_TRANSPORT_SHM_RING_H
 
-#include "base/knob.h"
 #include "transport/shm/bell.h"
 #include "transport/shm/distance.h"
 
@@ -65,7 +64,8 @@ SH_INLINE bool sh_ring_peek(const sh_shm *shm, const sh_ring_reader *reader, sh_
     uint64_t head = atomic_load_explicit(&slot->head, memory_order_acquire);
     if ((head >> 16 & SH_SLOT_ODD_LAP) != sh_ring_lap(reader->slots)) return false;
     size_t length = head >> 16 & SH_SLOT_LENGTH, word_count = head >> 8 & UINT8_MAX;
-    if (KNOB(NX, 1) && length == SH_SLOT_IN_DATA && slot->bytes >= SH_LONG_PAYLOAD_BYTES)
+    /* More is likely to follow a long payload, and its slot can cross while this is copied. */
+    if (length == SH_SLOT_IN_DATA && slot->bytes >= SH_LONG_PAYLOAD_BYTES)
         __builtin_prefetch(&reader->ring->slots[(reader->slots + 1) % SH_RING_SLOTS]);
     if (length == SH_SLOT_IN_DATA)
         *parcel = (sh_parcel){&slot->frame, reader->data + (slot->position & (shm->ring_data_bytes - 1)), slot->bytes};

@@ -1,6 +1,5 @@
 #include "transport/shm/segment.h"
 
-#include "base/knob.h"
 #include "base/memory.h"
 #include "transport/shm/inbox.h"
 
@@ -24,9 +23,9 @@ static offsets lay_out(const sh_shm *shm) {
     at.board_heads = at.ports + seats * sizeof(sh_port);
     at.cells = sh_round_up(at.board_heads + SH_BOARDS * seats * sizeof(sh_board_head), PAGE_BYTES);
     at.rings = at.cells + seats * sh_inbox_bytes_a_rank();
-    at.ring_data = sh_round_up(at.rings + rings * sizeof(sh_ring), 2 * SH_MIB);
-    at.board_data = sh_round_up(at.ring_data + rings * shm->ring_data_bytes, 2 * SH_MIB);
-    at.end = at.board_data + SH_BOARDS * seats * SH_BOARD_BYTES;
+    at.ring_data = sh_round_up(at.rings + rings * sizeof(sh_ring), SH_HUGE_PAGE_BYTES);
+    at.board_data = sh_round_up(at.ring_data + rings * shm->ring_data_bytes, SH_HUGE_PAGE_BYTES);
+    at.end = sh_round_up(at.board_data + SH_BOARDS * seats * SH_BOARD_BYTES, SH_HUGE_PAGE_BYTES);
     return at;
 }
 
@@ -35,8 +34,8 @@ static shoal_status map(sh_shm *shm) {
     /* Every rank asks for the same size, so it does not matter who comes first. */
     if (ftruncate(shm->descriptor, (off_t)(shm->file_offset + at.end)) != 0)
         return sh_fail_system("cannot size the shared memory of %d ranks", shm->seat_count);
-    char *memory = mmap(NULL, at.end, PROT_READ | PROT_WRITE, MAP_SHARED, shm->descriptor, (off_t)shm->file_offset);
-    if (memory == MAP_FAILED)
+    char *memory = sh_map_for_huge_pages(shm->descriptor, shm->file_offset, at.end);
+    if (!memory)
         return sh_fail_system("cannot map %zu MiB of addresses for the shared memory of %d ranks", at.end / SH_MIB,
                               shm->seat_count);
     /* A core dump would fill in every hole. */
@@ -65,7 +64,6 @@ shoal_status sh_shm_open(const sh_shm_place *place, sh_receiver receiver, sh_shm
     shm->rings_a_rank = shm->seat_count < SH_RINGS ? shm->seat_count : SH_RINGS;
     shm->ring_data_bytes = (uint32_t)RING_DATA_MOST;
     while (shm->ring_data_bytes * (size_t)shm->rings_a_rank > RING_DATA_BUDGET) shm->ring_data_bytes /= 2;
-    shm->ring_data_bytes = (uint32_t)KNOB(RING, shm->ring_data_bytes);
     shoal_status status = map(shm);
     if (status == SHOAL_OK)
         *opened = shm;

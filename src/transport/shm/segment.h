@@ -27,6 +27,9 @@ enum {
 };
 #define SH_BOARD_BYTES SH_MIB
 
+/* Data that has carried this much moves to a huge page, which costs half a millisecond and speeds copies by a tenth. */
+#define SH_HEAVY_USE_BYTES (16 * SH_MIB)
+
 typedef struct sh_host {
     SH_APART _Atomic uint32_t sleepers; /* threads between arming their bell and waking; by them */
     /* By seat. Odd while its rank may be asleep; its owner makes it odd, and whoever wakes it counts it on. */
@@ -85,6 +88,7 @@ typedef struct sh_ring_writer {
     char *data;
     uint32_t slots, slots_free_to;
     uint32_t position, data_free_to;
+    bool has_huge_pages;
 } sh_ring_writer;
 
 typedef struct sh_ring_reader {

@@ -1,13 +1,12 @@
 /* Receiving. Short records are read many at a time and delivered one at a time, so that a waiter stops as soon as it
  * has what it wants. A long payload is read straight to where the core wants it, all but its first few KiB. */
-#include "base/knob.h"
 #include "transport/tcp/stream.h"
 
 #include <errno.h>
 
 /* How much to read without knowing what comes: at first, and while short records keep coming. */
-#define GLANCE_BYTES KNOB(GLANCE, 8 * SH_KIB)
-#define GULP_BYTES KNOB(GULP, 64 * SH_KIB)
+#define GLANCE_BYTES 8 * SH_KIB
+#define GULP_BYTES 64 * SH_KIB
 
 static const sh_frame MORE = {.kind = SH_FRAME_MORE};
 

@@ -4,7 +4,6 @@
  * Only in a burst are short frames held back: where a send follows the last to that peer at once, with no poll
  * between. They leave together when they fill a packet, at the rank's next poll or, should it have gone to compute,
  * on the control thread's alarm. A stream whose bursts end that way then sends more of each burst one by one. */
-#include "base/knob.h"
 #include "transport/tcp/stream.h"
 
 #include <errno.h>
@@ -12,13 +11,12 @@
 /* A write to a socket costs 3 to 6 us, so holding pays only while frames come faster than that. */
 static const uint64_t BURST_GAP_NS = 3 * SH_MICROSECOND_NS;
 /* Each alarm takes some 10 us from the rank's core. */
-#define HOLD_NS KNOB(HOLDNS, 250 * SH_MICROSECOND_NS)
+#define HOLD_NS 250 * SH_MICROSECOND_NS
 
 enum { WARY_PROMPT_SENDS = 8 };
-#define HELD_BYTES KNOB(HELD, 60 * SH_KIB)    /* fills the largest packet that the kernel builds */
-#define COPIED_BYTES KNOB(COPIED, 8 * SH_KIB) /* up to here a copy costs less than a gathering write */
-#define LEAST_PIECE_BYTES \
-    KNOB(LPIECE, 64 * SH_KIB) /* goes without asking for room, and so bounds the usual remainder */
+#define HELD_BYTES 60 * SH_KIB        /* fills the largest packet that the kernel builds */
+#define COPIED_BYTES 8 * SH_KIB       /* up to here a copy costs less than a gathering write */
+#define LEAST_PIECE_BYTES 64 * SH_KIB /* goes without asking for room, and so bounds the usual remainder */
 
 static void append(sh_spool *spool, const void *bytes, size_t count) {
     memcpy(sh_spool_reserve(spool, count), bytes, count);
@@ -128,8 +126,7 @@ static ptrdiff_t send_copied(sh_stream *stream, const sh_frame *frame, const sh_
 static ptrdiff_t send_in_place(sh_stream *stream, const sh_frame *frame, const char *payload, size_t bytes) {
     sh_spool *spool = &stream->output;
     if (bytes > LEAST_PIECE_BYTES)
-        bytes = sh_min(
-            bytes, sh_clamp(sh_socket_room(stream->socket), LEAST_PIECE_BYTES, KNOB(MPIECE, SH_RECORD_PAYLOAD_BYTES)));
+        bytes = sh_min(bytes, sh_clamp(sh_socket_room(stream->socket), LEAST_PIECE_BYTES, SH_RECORD_PAYLOAD_BYTES));
     size_t head_bytes = append_head(spool, frame, bytes), written = write_out(stream, payload, bytes);
     if (sh_spool_bytes(spool) >= head_bytes) {
         spool->end -= head_bytes;
