@@ -29,4 +29,13 @@ static inline void sh_list_remove(sh_link *link) {
     sh_list_init(link);
 }
 
+/* Takes the first link out of a list that has one. */
+static inline sh_link *sh_list_pop(sh_link *list) {
+    sh_link *first = list->next;
+    list->next = first->next;
+    list->next->previous = list;
+    sh_list_init(first);
+    return first;
+}
+
 #endif

@@ -51,12 +51,11 @@ void sh_outbox_add(sh_post *post, sh_transfer *send) {
 /* Says whether the backlog is now empty. A send's completion may add to it. */
 static bool drain(sh_post *post, sh_backlog *backlog, bool *moved) {
     for (;;) {
-        SH_LIST_EACH (link, &backlog->notes) {
-            note *oldest = SH_CONTAINER_OF(link, note, link);
+        while (!sh_list_is_empty(&backlog->notes)) {
+            note *oldest = SH_CONTAINER_OF(backlog->notes.next, note, link);
             if (!try_note(post, backlog->peer, &oldest->frame, oldest->payload, oldest->bytes)) return false;
             *moved = true;
-            sh_list_remove(link);
-            free(oldest);
+            free(SH_CONTAINER_OF(sh_list_pop(&backlog->notes), note, link));
         }
         if (sh_list_is_empty(&backlog->sends)) return true;
         if (!sh_send_push(post, SH_CONTAINER_OF(backlog->sends.next, sh_transfer, link), moved)) return false;

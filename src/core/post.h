@@ -179,8 +179,8 @@ void sh_send_cancel(sh_post *post, sh_transfer *send);
 
 void sh_receive_launch(sh_post *post, sh_transfer *receive);
 void sh_receive_on_message(sh_post *post, int peer, const sh_frame *frame, const void *payload, size_t bytes);
-void sh_receive_on_data(sh_post *post, int peer, const sh_frame *frame, const void *payload, size_t bytes);
-void *sh_receive_window(void *post, int peer, size_t *bytes);
+void sh_receive_on_data(sh_post *post, int from, const sh_frame *frame, const void *payload, size_t bytes);
+void *sh_receive_window(void *post, int from, size_t *bytes);
 void sh_receive_on_abort(sh_post *post, int peer, const sh_frame *frame);
 
 /* Ends a receive that is posted or matched, and tells a sender that offered it that no more is wanted. */

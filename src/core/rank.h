@@ -38,7 +38,7 @@ struct sh_rank {
 };
 
 /* Makes the rank of a job that has been joined, and takes the job over. It waits for no other rank. */
-shoal_status sh_rank_open(const sh_job *job, sh_rank **rank);
+shoal_status sh_rank_open(const sh_job *job, sh_rank **opened);
 
 /* Delivers what this rank still has to send, and waits until every rank of the job has called this too. */
 shoal_status sh_rank_finalize(sh_rank *rank, const sh_caller *caller);

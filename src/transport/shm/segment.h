@@ -146,7 +146,7 @@ typedef struct sh_shm_place {
     int seat, seat_count, rank;
 } sh_shm_place;
 
-shoal_status sh_shm_open(const sh_shm_place *place, sh_receiver receiver, sh_shm **shm);
+shoal_status sh_shm_open(const sh_shm_place *place, sh_receiver receiver, sh_shm **opened);
 void sh_shm_close(sh_shm *shm);
 
 #endif
