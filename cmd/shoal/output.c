@@ -27,6 +27,7 @@ typedef struct sink {
     bool is_file, is_terminal;
     int error;
     buffer queue;
+    size_t written_bytes;     /* at the head of the queue; never all of it */
     struct stream *open_line; /* whose unfinished line the queue ends with, or null */
     size_t held_bytes;        /* by all its streams */
     int waited_ticks;
@@ -71,16 +72,18 @@ static size_t writable_bytes(const sink *sink, const char *bytes, size_t length)
 }
 
 static void write_queue(sink *sink) {
-    size_t done = 0;
-    while (done < sink->queue.length && !sink->error) {
-        const char *next = sink->queue.bytes + done;
-        size_t length = writable_bytes(sink, next, sink->queue.length - done);
+    while (sink->written_bytes < sink->queue.length && !sink->error) {
+        const char *next = sink->queue.bytes + sink->written_bytes;
+        size_t length = writable_bytes(sink, next, sink->queue.length - sink->written_bytes);
         ssize_t written = length ? write(sink->descriptor, next, length) : 0;
         if (written < 0 && errno != EAGAIN && errno != EINTR) sink->error = errno;
         if (written <= 0) break;
-        done += (size_t)written;
+        sink->written_bytes += (size_t)written;
     }
-    drop(&sink->queue, sink->error ? sink->queue.length : done);
+    if (sink->error) sink->written_bytes = sink->queue.length;
+    if (sink->written_bytes < sink->queue.length / 2) return; /* so that no byte is moved many times */
+    drop(&sink->queue, sink->written_bytes);
+    sink->written_bytes = 0;
 }
 
 static void break_open_line(sink *sink) {

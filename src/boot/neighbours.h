@@ -9,7 +9,7 @@ enum { SH_NO_DESCRIPTOR = -1 };
 
 /* The first rank to call this with a job's `name` gets a listening socket, and `*first` is true. The others get a
  * connection to it, without waiting for it to be accepted. */
-shoal_status sh_neighbours_meet(uint64_t name, int *socket, bool *first);
+shoal_status sh_neighbours_meet(uint64_t name, int *result, bool *first);
 
 /* Takes the next connection of this user on which `bytes` of greeting have already arrived, and reads that. Any other
  * is dropped. `*socket` is SH_NO_DESCRIPTOR once none is left. */

@@ -4,6 +4,8 @@
 source "$(dirname "${BASH_SOURCE[0]}")/../support/test.sh"
 member=${*: -4:1} censuses=("${@: -3:2}") native=${*: -1}
 exec </dev/null
+echo leak:libpmix >leaks
+export LSAN_OPTIONS=suppressions=$PWD/leaks:print_suppressions=0
 
 # finds_hosts EXPECTED LAUNCH...: each rank's host and seat, as in "0.0 1.0 0.1".
 finds_hosts() {
@@ -29,7 +31,7 @@ runs_every_interface() {
 hands_over() {
     mkdir -p folder
     local show='echo "<$(hostname) $A $B $C $SHOAL_TRANSPORT ${PWD##*/} [$1] [$2]>"; exec "$0"'
-    C=inherited SHOAL_TRANSPORT=auto exits 0 "$@" -x 'A=a  b' -x C -n 1 -env B '$own' -wdir folder sh -c "$show" "$member" \
+    C=inherited SHOAL_TRANSPORT=auto exits 0 "$@" -x 'A=a  b' -x C -x LSAN_OPTIONS -n 1 -env B '$own' -wdir folder sh -c "$show" "$member" \
         : -n 2 -- sh -c "$show" "$member" : ''
     printed '<h1 a  b $own inherited auto folder [] []>' '<h2 a  b  inherited auto folder [:] []>' \
         "rank 0 of 3 program 0 host 0" "rank 2 of 3 program 1 host 1"

@@ -7,7 +7,7 @@ needs "$launcher"
 if [[ $launcher == mpiexec.hydra ]]; then
     cyclic=("$launcher" -hosts "h1,h2,h3" -n 5)
 else
-    cyclic=("$launcher" --bind-to none --host "h1:2,h2:2,h3:1" --map-by node -n 5)
+    cyclic=("$launcher" -x LSAN_OPTIONS --bind-to none --host "h1:2,h2:2,h3:1" --map-by node -n 5)
 fi
 finds_hosts "0.0 1.0 2.0 0.1 1.1" "${cyclic[@]}"
 runs_every_interface 3 "${cyclic[@]}"
