@@ -8,11 +8,8 @@
 static shoal_status find_block(sh_mpi_call *call, const sh_mpi_spread *spread, size_t index, MPI_Count *next,
                                sh_view *view, sh_signature *signature) {
     MPI_Count count = spread->form >= SH_MPI_COUNTED ? sh_mpi_number(spread->counts, index) : spread->count;
-    *view = (sh_view){0};
-    *signature = (sh_signature){0};
-    if (spread->form == SH_MPI_W && count == 0) return SHOAL_OK; /* its type is often left null */
     sh_mpi_type *type;
-    SH_TRY(sh_mpi_type_find(call, spread->form == SH_MPI_W ? spread->types[index] : spread->type, &type));
+    SH_TRY(sh_mpi_type_of_items(call, count, spread->form == SH_MPI_W ? spread->types[index] : spread->type, &type));
     MPI_Count place = spread->form >= SH_MPI_V ? sh_mpi_number(spread->displacements, index) : *next;
     ptrdiff_t offset;
     if (__builtin_mul_overflow(place, spread->form == SH_MPI_W ? 1 : type->layout->extent, &offset) ||
@@ -90,7 +87,8 @@ shoal_status sh_mpi_collective_launch(sh_mpi_call *call, sh_mpi_request *made, s
         sh_mpi_release(made);
         return status;
     }
-    sh_mpi_comm *comm = made->comm = sh_mpi_retain(collective->comm);
+    sh_mpi_comm *comm = made->comm = collective->comm;
+    comm->scope.object.references++;
     made->class = &collectives;
     visit_views(collective, sh_mpi_view_retain);
     if (folds_by_program(collective)) {

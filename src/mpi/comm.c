@@ -1,7 +1,6 @@
 /* A communicator's life, and what a program can ask of one. */
 #include "mpi/comm.h"
 
-#include "core/operation.h"
 #include "mpi/errors.h"
 #include "mpi/info.h"
 #include "mpi/message.h"
@@ -44,7 +43,6 @@ sh_mpi_comm *sh_mpi_comm_create(const sh_mpi_call *call, sh_mpi_scope *session, 
     sh_members_release(members);
     comm->scope.errhandler = sh_mpi_retain(call->scope->errhandler);
     comm->session = sh_mpi_retain(session);
-    sh_group_settle(comm->group);
     return comm;
 }
 

@@ -91,7 +91,8 @@ static inline MPI_Comm sh_mpi_comm_handle(const sh_mpi_comm *comm) {
 /* A communicator around a group, whose reference it takes over. It retains the two sides. */
 sh_mpi_comm *sh_mpi_comm_wrap(sh_group *group, sh_members *local, sh_members *remote);
 
-/* A new communicator with the call's error handler, or null where this rank is not in `local`. It never blocks. */
+/* A new communicator with the call's error handler, or null where this rank is not in `local`. It never blocks.
+ * It gets boards only once it has run some collectives, so those that a library makes and leaves idle take none. */
 sh_mpi_comm *sh_mpi_comm_create(const sh_mpi_call *call, sh_mpi_scope *session, sh_members *local, sh_members *remote,
                                 uint64_t context);
 

@@ -79,7 +79,7 @@ SH_INLINE shoal_status one(sh_mpi_call *call, manner how, MPI_Request *request, 
     return conclude(call, how, found, request, status);
 }
 
-/* The statuses of a call that completes several requests. Their error fields are written only if one fails. */
+/* The statuses of a call that completes several requests. Each gets its error field, as programs expect. */
 typedef struct tally {
     MPI_Status *statuses; /* null where they are unwanted */
     int count;
@@ -95,13 +95,9 @@ SH_INLINE MPI_Status *next_status(const tally *tally) {
 }
 
 SH_INLINE void count_in(sh_mpi_call *call, tally *tally, shoal_status outcome) {
-    if (SH_UNLIKELY(outcome != SHOAL_OK || tally->failed)) {
-        int code = sh_mpi_take_error_code(call, outcome);
-        for (int i = 0; tally->statuses && !tally->failed && i < tally->count; i++)
-            tally->statuses[i].MPI_ERROR = MPI_SUCCESS;
-        if (tally->statuses) tally->statuses[tally->count].MPI_ERROR = code;
-        tally->failed = true;
-    }
+    int code = SH_LIKELY(outcome == SHOAL_OK) ? MPI_SUCCESS : sh_mpi_take_error_code(call, outcome);
+    if (tally->statuses) tally->statuses[tally->count].MPI_ERROR = code;
+    tally->failed |= outcome != SHOAL_OK;
     tally->count++;
 }
 

@@ -45,11 +45,18 @@ SH_INLINE shoal_status sh_mpi_check_buffer(sh_mpi_call *call, const void *buffer
                                                             : sh_mpi_check_buffer_slowly(call, buffer, count, type);
 }
 
+/* The same as sh_mpi_type_find for a buffer's type, which programs may leave null where there are no items. */
+SH_INLINE shoal_status sh_mpi_type_of_items(sh_mpi_call *call, MPI_Count count, MPI_Datatype datatype,
+                                            sh_mpi_type **type) {
+    if (SH_UNLIKELY(datatype == MPI_DATATYPE_NULL) && count == 0) datatype = MPI_BYTE;
+    return sh_mpi_type_find(call, datatype, type);
+}
+
 /* The checked view of a buffer. It takes no reference to the layout. */
 SH_INLINE shoal_status sh_mpi_view(sh_mpi_call *call, const void *buffer, MPI_Count count, MPI_Datatype datatype,
                                    sh_view *view) {
     sh_mpi_type *type;
-    SH_TRY(sh_mpi_type_find(call, datatype, &type));
+    SH_TRY(sh_mpi_type_of_items(call, count, datatype, &type));
     SH_TRY(sh_mpi_check_buffer(call, buffer, count, type));
     *view = sh_view_of(buffer, (size_t)count, type->layout);
     return SHOAL_OK;

@@ -1,5 +1,5 @@
 /* MPI_Dims_create: of all ways to write a number as a product of so many factors, the one whose largest and smallest
- * are closest; among equals, the one with the smaller large factors. */
+ * are closest; among equals, the one whose smallest is largest. */
 #include "mpi/call.h"
 
 #include <limits.h>
@@ -32,7 +32,8 @@ static bool power_reaches(int base, int exponent, int64_t target) {
 static void try_factors(search *search, int place, int rest) {
     if (place == search->count) {
         int spread = search->factors[0] - search->factors[place - 1];
-        if (spread >= search->best_spread) return;
+        if (spread > search->best_spread || (spread == search->best_spread && search->factors[0] == search->best[0]))
+            return;
         search->best_spread = spread;
         memcpy(search->best, search->factors, sizeof search->best);
         return;
@@ -42,8 +43,8 @@ static void try_factors(search *search, int place, int rest) {
         if (factor > rest || (place > 0 && factor > search->factors[place - 1])) return;
         if (rest % factor || !power_reaches(factor, left, rest)) continue;
         search->factors[place] = factor;
-        /* To beat the best, none of the factors from here on may be below this. */
-        int least = search->factors[0] - search->best_spread + 1;
+        /* To match the best, none of the factors from here on may be below this. */
+        int least = search->factors[0] - search->best_spread;
         if (least > 1 && (factor < least || power_reaches(least, left - 1, (int64_t)rest / factor + 1))) continue;
         try_factors(search, place + 1, rest / factor);
     }

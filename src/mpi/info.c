@@ -72,8 +72,6 @@ shoal_status sh_mpi_info_give(sh_mpi_call *call, MPI_Info *info, sh_mpi_info **m
 static void describe_environment(sh_mpi_info *info) {
     struct utsname machine;
     sh_mpi_info_set(info, "command", "%s", program_invocation_name);
-    if (sh_mpi.rank) sh_mpi_info_set(info, "maxprocs", "%d", sh_mpi.rank->job.size);
-    if (sh_mpi.initialized) sh_mpi_info_set(info, "thread_level", "%s", sh_mpi_thread_level_name(sh_mpi.thread_level));
     if (uname(&machine) == 0) {
         sh_mpi_info_set(info, "host", "%s", machine.nodename);
         sh_mpi_info_set(info, "arch", "%s", machine.machine);
@@ -82,10 +80,17 @@ static void describe_environment(sh_mpi_info *info) {
     sh_mpi_info_set(info, "mpi_memory_alloc_kinds", SH_MPI_MEMORY_KINDS);
 }
 
+/* MPI_INFO_ENV knows of the job too. MPI_Info_create_env does not, so that it says the same at any time. */
+static sh_mpi_info *environment(void) {
+    static sh_mpi_info info = {.object = SH_MPI_PREDEFINED(SH_MPI_INFO, MPI_INFO_ENV)};
+    describe_environment(&info);
+    if (sh_mpi.rank) sh_mpi_info_set(&info, "maxprocs", "%d", sh_mpi.rank->job.size);
+    if (sh_mpi.initialized) sh_mpi_info_set(&info, "thread_level", "%s", sh_mpi_thread_level_name(sh_mpi.thread_level));
+    return &info;
+}
+
 static shoal_status find(sh_mpi_call *call, MPI_Info info, sh_mpi_info **found) {
-    static sh_mpi_info environment = {.object = SH_MPI_PREDEFINED(SH_MPI_INFO, MPI_INFO_ENV)};
-    if (info == MPI_INFO_ENV) describe_environment(&environment);
-    *found = info == MPI_INFO_ENV ? &environment : sh_mpi_object_find(SH_MPI_VALUE(info), SH_MPI_INFO);
+    *found = info == MPI_INFO_ENV ? environment() : sh_mpi_object_find(SH_MPI_VALUE(info), SH_MPI_INFO);
     return sh_mpi_found(call, *found, SH_MPI_INFO, info);
 }
 

@@ -7,7 +7,7 @@ SH_INLINE sh_collective *shape_of(sh_mpi_collective *draft) { return &draft->ope
 SH_INLINE shoal_status even(sh_mpi_call *call, sh_mpi_collective *draft, sh_mpi_direction direction,
                             const sh_mpi_spread *spread, int blocks) {
     sh_mpi_type *type;
-    SH_TRY(sh_mpi_type_find(call, spread->type, &type));
+    SH_TRY(sh_mpi_type_of_items(call, spread->count, spread->type, &type));
     return sh_mpi_describe_blocks(call, draft, direction, spread->buffer, spread->count, type, blocks);
 }
 
