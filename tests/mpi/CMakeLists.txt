@@ -15,3 +15,37 @@ endfunction()
 mpi_test(datatype 1)
 mpi_test(datatype_pack 1 3)
 mpi_test(op 2 5)
+mpi_test(messages 1 3)
+mpi_test(requests 1)
+mpi_test(collectives 1 4)
+mpi_test(random_collectives 1 2 7 4)
+mpi_test(communicators 5)
+mpi_test(topologies 6)
+mpi_test(environment 2)
+mpi_test(threads 2)
+set_property(TEST mpi.threads.shm.2 APPEND PROPERTY LABELS threads)
+add_dependencies(threaded_tests mpi_threads)
+
+# It takes 4 GiB and some seconds, so it runs once, and not under the sanitizers.
+shoal_test_program(large mpi_abi)
+if(NOT SHOAL_SANITIZE)
+  shoal_test(large ${SHOAL_BIN}/mpiexec -n 2 $<TARGET_FILE:mpi_large>)
+  set_tests_properties(mpi.large PROPERTIES ENVIRONMENT CMOCKA_TEST_ABORT=1)
+  shoal_test(mpich ${CMAKE_CURRENT_SOURCE_DIR}/mpich.sh $<TARGET_FILE_DIR:mpi_abi>)
+endif()
+
+shoal_test_program(lives mpi_abi)
+shoal_test(lives ${CMAKE_CURRENT_SOURCE_DIR}/lives.sh $<TARGET_FILE:mpi_lives>)
+
+shoal_test_program(zeros mpi_abi ${CMAKE_DL_LIBS})
+shoal_test(coverage ${CMAKE_CURRENT_SOURCE_DIR}/coverage.sh $<TARGET_FILE:mpi_abi> $<TARGET_FILE:mpi_mpich>
+           $<TARGET_FILE:mpi_zeros>)
+
+shoal_test(header ${CMAKE_CURRENT_SOURCE_DIR}/header.sh ${CMAKE_C_COMPILER})
+foreach(library mpi_abi mpi_abi_static)
+  add_executable(${library}_profiled profiled.c)
+  target_link_libraries(${library}_profiled PRIVATE ${library})
+  shoal_test(profiled.${library} ${SHOAL_BIN}/mpiexec -n 2 $<TARGET_FILE:${library}_profiled>)
+  set_tests_properties(mpi.profiled.${library} PROPERTIES PASS_REGULAR_EXPRESSION
+                       "^(1 barrier, 2 ranks, extent 12, Shoal\n)+$")
+endforeach()

@@ -1,0 +1,124 @@
+/* Ways for a process to begin and end, one for each name that lives.sh gives it. */
+#include "mpi/support.h"
+
+#include <stdio.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* What a library does that knows nothing of its program's MPI. */
+static void use_a_session(void) {
+    MPI_Session session;
+    MPI_Group group;
+    MPI_Comm comm;
+    MPI_Info info;
+    char name[MPI_MAX_PSET_NAME_LEN];
+    int length = sizeof name, sum;
+    OK(MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_RETURN, &session));
+    assert_int_equal(ASK(MPI_Session_get_num_psets, session, MPI_INFO_NULL), 2);
+    OK(MPI_Session_get_nth_pset(session, MPI_INFO_NULL, 0, &length, name));
+    assert_int_equal(length, sizeof "mpi://WORLD");
+    assert_refused(MPI_Group_from_session_pset(session, "mpi://NONE", &group), MPI_ERR_ARG, "mpi://NONE");
+    OK(MPI_Group_from_session_pset(session, name, &group) || MPI_Session_get_pset_info(session, name, &info));
+    OK(MPI_Comm_create_from_group(group, "library", MPI_INFO_NULL, MPI_ERRORS_RETURN, &comm));
+    OK(MPI_Allreduce(INTS(1), &sum, 1, MPI_INT, MPI_SUM, comm));
+    assert_true(ASK(MPI_Info_get, info, "mpi_size", 9, name) && strtol(name, NULL, 10) == sum);
+    OK(MPI_Session_attach_buffer(session, MPI_BUFFER_AUTOMATIC, 0) ||
+       MPI_Bsend(&sum, 1, MPI_INT, ASK(MPI_Comm_rank, comm), 0, comm));
+    OK(MPI_Recv(&sum, 1, MPI_INT, MPI_ANY_SOURCE, 0, comm, MPI_STATUS_IGNORE));
+    OK(MPI_Info_free(&info) || MPI_Group_free(&group) || MPI_Comm_free(&comm) || MPI_Session_finalize(&session));
+    printf("a session of %d\n", sum);
+}
+
+static void sessions(void) {
+    int initialized;
+    use_a_session();
+    use_a_session();
+    OK(MPI_Initialized(&initialized) || initialized);
+    OK(MPI_Init(NULL, NULL));
+    use_a_session();
+    OK(MPI_Barrier(WORLD) || MPI_Finalize());
+    use_a_session();
+}
+
+static void forks(void) {
+    int status;
+    use_a_session();
+    OK(fflush(NULL));
+    pid_t child = fork();
+    if (child == 0) exit(0);
+    OK(waitpid(child, &status, 0) != child || status);
+    use_a_session();
+}
+
+static int on_finalize(MPI_Comm comm, int keyval, void *value, void *state) {
+    int finalized;
+    (void)comm, (void)keyval, (void)state;
+    OK(MPI_Finalized(&finalized) || finalized || MPI_Barrier(WORLD));
+    if (rank == 0) printf("%s", (char *)value);
+    return MPI_SUCCESS;
+}
+
+static void in_order(void) {
+    MPI_Info info;
+    int flag, key;
+    OK(MPI_Info_create(&info) || MPI_Info_set(info, "made", "before") || MPI_Init(NULL, NULL) || find_place());
+    for (char **word = (char *[]){"last\n", "second ", "first ", NULL}; *word; word++)
+        OK(MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, on_finalize, &key, NULL) ||
+           MPI_Comm_set_attr(MPI_COMM_SELF, key, *word));
+    OK(MPI_Finalize() || MPI_Finalized(&flag) || !flag || MPI_Initialized(&flag) || !flag);
+    OK(ASK(MPI_Info_get_nkeys, info) != 1 || MPI_Info_free(&info));
+}
+
+static void too_early(void) { MPI_Comm_rank(WORLD, &rank); }
+
+static void too_late(void) {
+    OK(MPI_Init(NULL, NULL) || MPI_Finalize());
+    MPI_Barrier(WORLD);
+}
+
+static void session_too_late(void) {
+    MPI_Session session;
+    OK(MPI_Init(NULL, NULL) || MPI_Finalize());
+    assert_refused(MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_RETURN, &session), MPI_ERR_OTHER, "left its job");
+}
+
+/* The others wait for the last rank, which never comes. */
+static bool is_last(void) {
+    OK(MPI_Init(NULL, NULL) || find_place());
+    if (rank < size - 1) MPI_Barrier(WORLD);
+    return rank == size - 1;
+}
+
+static void bad_rank(void) {
+    if (is_last()) MPI_Recv(&left, 1, MPI_INT, size, 0, WORLD, MPI_STATUS_IGNORE);
+}
+
+static void aborts(void) {
+    if (is_last()) MPI_Abort(WORLD, 42);
+}
+
+static void window(void) {
+    if (is_last()) MPI_Win_fence(0, MPI_WIN_NULL);
+}
+
+static void file(void) {
+    MPI_File handle = MPI_FILE_NULL;
+    if (!is_last()) return;
+    assert_refused(MPI_File_open(MPI_COMM_SELF, "any", 0, MPI_INFO_NULL, &handle), MPI_ERR_UNSUPPORTED_OPERATION,
+                   "MPI_File_open");
+    MPI_File_write(handle, &rank, 1, MPI_INT, MPI_STATUS_IGNORE);
+}
+
+#define LIFE(name) \
+    { #name, name }
+
+int main(int argc, char **argv) {
+    static const struct {
+        const char *name;
+        void (*live)(void);
+    } LIVES[] = {LIFE(sessions),         LIFE(forks),    LIFE(in_order), LIFE(too_early), LIFE(too_late),
+                 LIFE(session_too_late), LIFE(bad_rank), LIFE(aborts),   LIFE(window),    LIFE(file)};
+    for (size_t i = 0; argc == 2 && i < sizeof LIVES / sizeof *LIVES; i++)
+        if (strcmp(argv[1], LIVES[i].name) == 0) return LIVES[i].live(), 0;
+    return 2;
+}
