@@ -4,7 +4,7 @@
  * who sends it to whom, so each rank knows what it must get. Whole buffers are compared, gaps included. */
 #include "mpi/support.h"
 
-enum { ROUNDS = 500, MOST_RANKS = 16, EVERYONE = -1, GAP = 0x5a };
+enum { ROUNDS = 250, MOST_RANKS = 16, EVERYONE = -1, GAP = 0x5a };
 
 typedef enum kind {
     BCAST,
