@@ -180,8 +180,9 @@ SHOAL_API uint64_t shoal_after(double seconds);
  * A collective that one member gives up is given up for all. At each other member that same call, whether under way or
  * yet to be made, returns SHOAL_CANCELLED, unless that member could complete its part, with the right result. It
  * counts as made everywhere, so members stay in step, and the group or operator remains usable with nothing to reset.
- * Only a later call that some member finished (or began in place) before the news reached it is lost in the same way.
- * A shoal_barrier on the group draws the line: no call after it is lost to a cancellation before it. */
+ * A later call on that group or operator is lost in the same way only if some member finished it, or began it in
+ * place, before the news arrived. A shoal_barrier on the group draws the line: no call after it is lost to a
+ * cancellation before it. */
 typedef struct shoal_options {
     size_t struct_size;
     const shoal_token *token;

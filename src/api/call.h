@@ -38,7 +38,6 @@ typedef struct sh_call {
     sh_request request;     /* the call as a whole, unless it ends on the fast path */
     sh_operation operation; /* its present attempt */
     bool elaborate;         /* the fields from `memory` on are in use */
-    bool flying;            /* `operation` is under way */
     sh_lane *lane;
     uint64_t number;
     sh_link link;
@@ -53,6 +52,8 @@ typedef struct sh_call {
     sh_coded *coded; /* while it flies */
     _Alignas(max_align_t) char room[SH_CALL_ROOM_BYTES];
 } sh_call;
+
+SH_INLINE bool sh_call_is_coded(const sh_call *call) { return call->elaborate && call->ask.coding; }
 
 SH_INLINE bool sh_ask_splits(sh_kind kind) {
     return kind == SH_SCATTER || kind == SH_REDUCE_SCATTER || kind == SH_ALLTOALL;

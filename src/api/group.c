@@ -5,6 +5,7 @@
 #include "api/mailbox.h"
 #include "base/hash.h"
 #include "base/memory.h"
+#include "core/post.h"
 
 #include <stdio.h>
 
@@ -40,9 +41,8 @@ void sh_api_group_destroy(shoal_group *group) {
 void sh_api_group_fail(shoal_group *group, shoal_status status, const char *cause) {
     if (group->failure.status != SHOAL_OK) return;
     sh_verdict_set(&group->failure, status, cause);
-    group->last_mailbox = NULL;
-    if (!group->core->revoked) sh_group_revoke(group->core);
     SH_LIST_EACH (link, &group->lane_list) sh_lane_fail(SH_CONTAINER_OF(link, sh_lane, link), status, cause);
+    sh_group_revoke_here(group->core, sh_verdict_report(&group->failure)); /* for its mailboxes */
 }
 
 int shoal_rank(const shoal_group *group) { return group ? group->position : SHOAL_NOBODY; }

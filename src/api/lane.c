@@ -8,31 +8,62 @@
 
 #include <stdio.h>
 
+#define UNCUT UINT64_MAX
+
+typedef struct epoch {
+    sh_link link;
+    uint64_t number;
+    sh_group *channel;
+    bool stalled;               /* another member broke off a call in it, and the notice of a cut is on its way */
+    uint64_t cut, lost_through; /* the calls from one to the other are lost; the second is final once `agreed` */
+    sh_verdict loss;            /* why the call at the cut was given up */
+    bool entered, agreed;       /* its agreement */
+} epoch;
+
 static void advance(sh_lane *lane);
 
-static void open_channel(sh_lane *lane) {
-    if (lane->last_channel) sh_group_release(lane->last_channel);
-    lane->last_channel = lane->channel;
-    lane->channel = sh_group_channel(lane->group->core, sh_hash_number(lane->epoch, lane->key));
-    lane->stalled = false;
-    sh_lane_set_name(lane, lane->name);
+static epoch *epoch_at(const sh_link *link) { return SH_CONTAINER_OF(link, epoch, link); }
+static epoch *first_epoch(const sh_lane *lane) { return epoch_at(lane->epochs.next); }
+static epoch *last_epoch(const sh_lane *lane) { return epoch_at(lane->epochs.previous); }
+
+static sh_call *first_held(const sh_lane *lane) {
+    return sh_list_is_empty(&lane->held) ? NULL : SH_CONTAINER_OF(lane->held.next, sh_call, link);
+}
+
+static void add_epoch(sh_lane *lane, uint64_t number) {
+    epoch *added = sh_allocate(sizeof *added);
+    *added = (epoch){.number = number, .cut = UNCUT};
+    added->channel = sh_group_channel(lane->group->core, sh_hash_number(number, lane->key));
+    sh_group_set_name(added->channel, lane->name);
+    sh_list_append(&lane->epochs, &added->link);
+}
+
+/* Revoking it here drops the messages of its lost calls. */
+static void drop_epoch(epoch *dropped) {
+    sh_list_remove(&dropped->link);
+    if (dropped->cut != UNCUT) sh_group_revoke_here(dropped->channel, sh_fail(SHOAL_REVOKED, "its epoch is over"));
+    sh_group_release(dropped->channel);
+    free(dropped->loss.cause);
+    free(dropped);
 }
 
 void sh_lane_set_name(sh_lane *lane, const char *name) {
     lane->name = name;
-    sh_group_set_name(lane->channel, name);
+    SH_LIST_EACH (link, &lane->epochs) sh_group_set_name(epoch_at(link)->channel, name);
 }
 
 sh_lane *sh_lane_find(shoal_group *group, uint64_t key) {
     sh_lane *lane = sh_table_find(&group->lanes, key);
     if (lane) return lane;
     lane = sh_allocate(sizeof *lane);
-    *lane = (sh_lane){.key = key, .group = group, .clear = true};
+    *lane = (sh_lane){.key = key, .group = group};
     sh_list_init(&lane->held);
-    open_channel(lane);
+    sh_list_init(&lane->epochs);
+    add_epoch(lane, 0);
     sh_table_add(&group->lanes, lane);
     sh_list_append(&group->lane_list, &lane->link);
-    if (group->failure.status != SHOAL_OK) sh_lane_fail(lane, group->failure.status, group->failure.cause);
+    if (group->failure.status != SHOAL_OK) sh_verdict_set(&lane->failure, group->failure.status, group->failure.cause);
+    advance(lane);
     return lane;
 }
 
@@ -43,41 +74,40 @@ void sh_lane_destroy(void *object) {
         sh_request_withdraw(&lane->agreement.request, SHOAL_CANCELLED);
         (void)sh_request_finish(&lane->agreement.request);
     }
-    if (lane->agreement_channel) sh_group_release(lane->agreement_channel);
-    if (lane->last_channel) sh_group_release(lane->last_channel);
-    sh_group_release(lane->channel);
-    free(lane->loss.cause);
+    sh_group_release(lane->agreement_channel);
+    SH_LIST_EACH (link, &lane->epochs) drop_epoch(epoch_at(link));
     free(lane->failure.cause);
     free(lane);
 }
 
-/* The status has just been worded, unless it is SHOAL_OK. */
-static void finish(sh_call *call, shoal_status status) {
-    sh_rank *rank = call->lane->group->rank;
-    if (status != SHOAL_OK) sh_request_note(&call->request, status);
-    if (call->elaborate) sh_call_conclude(call, call->request.status == SHOAL_OK);
-    sh_request_complete(&call->request);
-    if (rank->threaded) sh_wake_threads(rank);
+/* The epoch in which a call runs or is lost, for all that this member knows. Beyond the cut of one whose agreement it
+ * has not entered, it can still have the call lost there. */
+static epoch *epoch_of(const sh_lane *lane, uint64_t number) {
+    epoch *found = first_epoch(lane);
+    while (found->entered && number >= found->cut && number > found->lost_through) found = epoch_at(found->link.next);
+    return found;
 }
 
-static void hold(sh_lane *lane, sh_call *call) {
-    sh_link *later = &lane->held;
-    while (later->previous != &lane->held && SH_CONTAINER_OF(later->previous, sh_call, link)->number > call->number)
-        later = later->previous;
-    sh_list_append(later, &call->link);
+static bool is_lost(const epoch *epoch, uint64_t number) {
+    return number >= epoch->cut && number <= epoch->lost_through;
 }
 
-static void revoke_channel(sh_lane *lane) {
-    if (!lane->channel->revoked) sh_group_revoke(lane->channel);
+/* The oldest that is cut and not yet agreed on, or null. */
+static epoch *unsettled_epoch(const sh_lane *lane) {
+    SH_LIST_EACH (link, &lane->epochs)
+        if (!epoch_at(link)->agreed) return epoch_at(link)->cut == UNCUT ? NULL : epoch_at(link);
+    return NULL;
 }
 
 static void take_note(sh_lane *lane, const sh_notice *notice) {
-    lane->wanted_epoch = sh_max(lane->wanted_epoch, notice->epoch + 1);
-    lane->lost_through = sh_max(lane->lost_through, notice->number);
-    lane->clear = false;
-    if (notice->number <= lane->given_up) return;
-    lane->given_up = notice->number;
-    sh_verdict_set(&lane->loss, notice->status, notice->text);
+    while (last_epoch(lane)->number <= notice->epoch) add_epoch(lane, last_epoch(lane)->number + 1);
+    SH_LIST_EACH (link, &lane->epochs) {
+        epoch *each = epoch_at(link);
+        if (each->number != notice->epoch) continue;
+        each->lost_through = sh_max(each->lost_through, notice->number);
+        if (notice->number < each->cut) sh_verdict_set(&each->loss, notice->status, notice->text);
+        each->cut = sh_min(each->cut, notice->number);
+    }
 }
 
 void sh_lane_hear(sh_lane *lane, const sh_notice *notice) {
@@ -85,88 +115,99 @@ void sh_lane_hear(sh_lane *lane, const sh_notice *notice) {
     advance(lane);
 }
 
-/* Tells the others of the failure that is noted in the call, unless they will lose that call anyway. */
-static void give_up(sh_call *call) {
+void sh_lane_fail(sh_lane *lane, shoal_status status, const char *cause) {
+    if (lane->failure.status == SHOAL_OK) sh_verdict_set(&lane->failure, status, cause);
+    advance(lane);
+}
+
+/* Ends a call that is neither held nor flying, with what is noted in its request. */
+static void finish(sh_call *call) {
+    sh_rank *rank = call->lane->group->rank;
+    if (call->elaborate) sh_call_conclude(call, call->request.status == SHOAL_OK);
+    sh_request_complete(&call->request);
+    if (rank->threaded) sh_wake_threads(rank);
+}
+
+/* Notes a failure that sh_fail has just worded, and tells the others unless they will lose the call anyway. */
+static void give_up(sh_call *call, shoal_status status) {
     sh_lane *lane = call->lane;
     shoal_group *group = lane->group;
-    if (call->number <= lane->lost_through || lane->failure.status != SHOAL_OK) return;
-    sh_notice notice = {.kind = SH_NOTICE_GAVE_UP, .key = lane->key, .epoch = lane->epoch, .number = call->number};
-    notice.status = call->request.status == SHOAL_TIMED_OUT ? SHOAL_CANCELLED : call->request.status;
+    sh_request_note(&call->request, status);
+    const epoch *epoch = epoch_of(lane, call->number);
+    if (is_lost(epoch, call->number) || lane->failure.status != SHOAL_OK) return;
+    sh_notice notice = {.kind = SH_NOTICE_GAVE_UP, .key = lane->key, .epoch = epoch->number, .number = call->number};
+    notice.status = status == SHOAL_TIMED_OUT ? SHOAL_CANCELLED : status;
     snprintf(notice.text, sizeof notice.text, "rank %d (%s) gave it up: %s", group->position,
              sh_member_name(group, group->position), call->request.error);
-    lane->flying++; /* sending may make progress, which must not end the epoch before its channel is revoked */
     take_note(lane, &notice);
     sh_notice_send_to_others(group, &notice);
-    revoke_channel(lane);
-    lane->flying--;
 }
 
 static bool overwrites_input(const sh_call *call) {
-    const sh_collective *shape = &call->operation.arguments.shape;
-    return shape->in_place && (call->operation.arguments.fold || shape->kind == SH_ALLTOALL);
+    const sh_arguments *arguments = &call->operation.arguments;
+    return arguments->shape.in_place && (arguments->fold || arguments->shape.kind == SH_ALLTOALL);
 }
 
-/* Deals with the outcome of an attempt. One that another member broke off is held for what that member has to say. */
+/* Deals with the outcome of an attempt. One that was broken off for another member's sake is held again. */
 static void land(sh_call *call, shoal_status status, bool broken_off) {
     sh_lane *lane = call->lane;
-    call->flying = false;
+    if (status == SHOAL_OK || overwrites_input(call)) lane->spent = call->number;
     if (status == SHOAL_MISMATCH && strstr(sh_error_text(), "mixed types"))
         sh_set_error("%s (a signature of mixed types stands for an .order)", sh_error_text());
-    if (status == SHOAL_OK || overwrites_input(call)) lane->spent = sh_max(lane->spent, call->number);
-    if (broken_off) {
-        lane->stalled = true;
-        hold(lane, call);
+    if (broken_off && call->request.status == SHOAL_OK) {
+        SH_LIST_EACH (link, &lane->epochs)
+            epoch_at(link)->stalled |= epoch_at(link)->channel == call->operation.request.group;
+        sh_list_append(lane->held.next, &call->link);
     } else {
-        if (status != SHOAL_OK) {
-            sh_request_note(&call->request, status);
-            give_up(call);
-        }
-        finish(call, SHOAL_OK);
+        if (status != SHOAL_OK) give_up(call, status);
+        finish(call);
     }
-    lane->flying--; /* only now, so that the epoch has stayed the attempt's */
+    lane->flying = NULL;
     advance(lane);
 }
 
 static void landed(sh_request *request) {
-    sh_call *call = SH_CONTAINER_OF(request, sh_call, operation.request);
     shoal_status status = sh_request_finish(request);
-    land(call, status, status == SHOAL_REVOKED || status == SHOAL_CANCELLED);
+    land(SH_CONTAINER_OF(request, sh_call, operation.request), status, status == SHOAL_CANCELLED);
 }
 
-static bool is_coded(const sh_call *call) { return call->elaborate && call->ask.coding; }
-
-static void fly(sh_lane *lane, sh_call *call) {
-    call->flying = true;
-    lane->flying++;
-    if (is_coded(call))
-        sh_coded_start(call, lane->channel);
+static void fly(sh_lane *lane, sh_call *call, sh_group *channel) {
+    lane->flying = call;
+    if (sh_call_is_coded(call))
+        sh_coded_start(call, channel);
     else
-        sh_operation_start(&call->operation, lane->channel);
+        sh_operation_start(&call->operation, channel);
     if (call->operation.request.done)
         landed(&call->operation.request);
     else
         call->operation.request.on_done = landed;
 }
 
+static void break_off(sh_call *call) {
+    if (call->operation.request.done) return;
+    shoal_status status = sh_fail(SHOAL_CANCELLED, "the call was broken off");
+    if (sh_call_is_coded(call))
+        sh_coded_withdraw(call);
+    else
+        sh_request_withdraw(&call->operation.request, status);
+}
+
 static void agreed(sh_request *request) {
     sh_lane *lane = SH_CONTAINER_OF(request, sh_lane, agreement.request);
+    epoch *settled = unsettled_epoch(lane);
     shoal_status status = sh_request_finish(request);
+    if (status != SHOAL_OK && lane->failure.status == SHOAL_OK) sh_verdict_set(&lane->failure, status, sh_error_text());
     lane->agreeing = false;
-    sh_group_purge(lane->last_channel);
-    if (status == SHOAL_OK)
-        lane->lost_through = sh_max(lane->lost_through, lane->highest_spent);
-    else
-        sh_lane_fail(lane, status, sh_error_text());
+    settled->agreed = true;
+    settled->lost_through = sh_max(settled->lost_through, lane->highest_spent);
     advance(lane);
 }
 
-static void begin_next_epoch(sh_lane *lane) {
+static void enter_agreement(sh_lane *lane, epoch *cut) {
     const sh_type_facts *numbers = &lane->group->member->types[SHOAL_UINT64];
     if (!lane->agreement_channel) lane->agreement_channel = sh_group_channel(lane->group->control, lane->key);
-    lane->epoch++;
-    open_channel(lane);
-    lane->highest_spent = sh_max(lane->spent, lane->lost_through);
-    lane->agreeing = true;
+    lane->agreeing = cut->entered = true;
+    lane->highest_spent = sh_max(lane->highest_spent, sh_max(lane->spent, cut->lost_through));
     lane->agreement.arguments = (sh_arguments){
         .shape = {.kind = SH_ALLREDUCE, .bytes = numbers->bytes, .in_place = true},
         .input.signature = numbers->signature,
@@ -179,48 +220,65 @@ static void begin_next_epoch(sh_lane *lane) {
         lane->agreement.request.on_done = agreed;
 }
 
-/* SHOAL_OK for a call that can still be made. */
-static shoal_status fate_of(const sh_lane *lane, const sh_call *call) {
+/* SHOAL_OK for a call that may yet be made. */
+static shoal_status fate_of(const sh_lane *lane, const epoch *epoch, uint64_t number) {
     SH_TRY(sh_verdict_report(&lane->failure));
-    if (call->number > lane->lost_through) return SHOAL_OK;
-    if (call->number == lane->given_up) return sh_verdict_report(&lane->loss);
-    return sh_fail(SHOAL_CANCELLED, "it was lost along with another call, since %s", lane->loss.cause);
+    if (number == epoch->cut) return sh_verdict_report(&epoch->loss);
+    bool is_stranded = number < epoch->cut && epoch->cut != UNCUT && epoch->stalled;
+    if (!is_lost(epoch, number) && !is_stranded) return SHOAL_OK;
+    return sh_fail(SHOAL_CANCELLED, "it was lost along with another call, since %s", epoch->loss.cause);
 }
 
-static bool is_unsettled(const sh_lane *lane) { return lane->agreeing || lane->wanted_epoch > lane->epoch; }
-
-static bool may_fly(const sh_lane *lane, const sh_call *call) {
-    if (is_unsettled(lane) || lane->stalled || !sh_lane_admits(lane, call->operation.arguments.shape.kind))
-        return false;
-    return !is_coded(call) || lane->flying == 0; /* the core queues the others */
+static bool may_fly(const sh_lane *lane, const epoch *epoch, const sh_call *call) {
+    bool has_begun = epoch == first_epoch(lane) || epoch_at(epoch->link.previous)->agreed;
+    return has_begun && call->number < epoch->cut && !epoch->stalled &&
+           sh_lane_admits(lane, call->operation.arguments.shape.kind);
 }
 
-static void take_steps(sh_lane *lane) {
-    if (lane->failure.status == SHOAL_OK && lane->group->core->revoked && lane->group->rank->world->revoked)
-        sh_verdict_set(&lane->failure, SHOAL_REVOKED, "the job's group has been revoked");
-    while (!sh_list_is_empty(&lane->held)) {
-        sh_call *call = SH_CONTAINER_OF(lane->held.next, sh_call, link);
-        shoal_status fate = fate_of(lane, call);
-        if (fate == SHOAL_OK && !may_fly(lane, call)) break;
+static void serve_held(sh_lane *lane) {
+    for (sh_call *call; (call = first_held(lane));) {
+        const epoch *epoch = epoch_of(lane, call->number);
+        shoal_status fate = fate_of(lane, epoch, call->number);
+        if (fate == SHOAL_OK && !may_fly(lane, epoch, call)) return;
         sh_list_remove(&call->link);
-        if (fate == SHOAL_OK)
-            fly(lane, call);
-        else
-            finish(call, fate);
+        if (fate == SHOAL_OK) {
+            fly(lane, call, epoch->channel);
+        } else {
+            give_up(call, fate);
+            finish(call);
+        }
     }
-    if (lane->wanted_epoch > lane->epoch && !lane->agreeing && !lane->flying && !lane->group->member->closing)
-        begin_next_epoch(lane);
 }
 
-/* A barrier waits for the group's lanes to settle, by when every member has heard of what unsettled them. */
+static bool flies_past_cut(const sh_lane *lane) {
+    return lane->flying && lane->flying->number >= epoch_of(lane, lane->flying->number)->cut;
+}
+
+static void drop_finished_epochs(sh_lane *lane) {
+    uint64_t next = lane->flying ? lane->flying->number : first_held(lane) ? first_held(lane)->number : lane->begun + 1;
+    SH_LIST_EACH (link, &lane->epochs) {
+        if (!epoch_at(link)->agreed || next <= epoch_at(link)->lost_through) return;
+        drop_epoch(epoch_at(link));
+    }
+}
+
 static void count_if_unsettled(sh_lane *lane) {
     shoal_group *group = lane->group;
-    if (lane->unsettled == is_unsettled(lane)) return;
+    if (lane->unsettled == (unsettled_epoch(lane) != NULL)) return;
     lane->unsettled = !lane->unsettled;
     if (lane->unsettled)
         group->unsettled_lanes++;
     else if (--group->unsettled_lanes == 0)
         advance(group->direct);
+}
+
+static void take_steps(sh_lane *lane) {
+    if (lane->flying && (lane->failure.status != SHOAL_OK || flies_past_cut(lane))) break_off(lane->flying);
+    count_if_unsettled(lane);
+    serve_held(lane);
+    epoch *cut = unsettled_epoch(lane);
+    if (cut && !cut->entered && !flies_past_cut(lane) && !lane->group->member->closing) enter_agreement(lane, cut);
+    drop_finished_epochs(lane);
 }
 
 /* What it starts may complete at once and come back here; that is turned into a loop. */
@@ -231,31 +289,22 @@ static void advance(sh_lane *lane) {
     while (lane->advance_again) {
         lane->advance_again = false;
         take_steps(lane);
-        count_if_unsettled(lane);
     }
     lane->advancing = false;
-    lane->clear = !is_unsettled(lane) && !lane->stalled && lane->failure.status == SHOAL_OK &&
-                  sh_list_is_empty(&lane->held) && lane->begun >= lane->lost_through;
-}
-
-void sh_lane_fail(sh_lane *lane, shoal_status status, const char *cause) {
-    if (lane->failure.status != SHOAL_OK) return;
-    sh_verdict_set(&lane->failure, status, cause);
-    lane->clear = false;
-    if (!lane->group->core->revoked) revoke_channel(lane);
-    advance(lane);
+    const epoch *first = first_epoch(lane);
+    lane->channel = first->channel;
+    lane->clear = first == last_epoch(lane) && !first->stalled && lane->failure.status == SHOAL_OK && !first_held(lane);
 }
 
 static void enrol(sh_lane *lane, sh_call *call) {
     sh_request_begin(&call->request, SH_REQUEST_FOREIGN, lane->group->control);
     call->lane = lane;
-    call->flying = false;
 }
 
 static void line_up(sh_lane *lane, sh_call *call) {
     enrol(lane, call);
     call->number = ++lane->begun;
-    hold(lane, call);
+    sh_list_append(&lane->held, &call->link);
 }
 
 void sh_lane_start(sh_lane *lane, sh_call *call) {
@@ -264,17 +313,12 @@ void sh_lane_start(sh_lane *lane, sh_call *call) {
 }
 
 void sh_lane_abandon(sh_call *call, shoal_status status) {
-    sh_request_note(&call->request, status);
-    give_up(call);
-    if (call->flying && is_coded(call))
-        sh_coded_withdraw(call);
-    else if (call->flying)
-        sh_request_withdraw(&call->operation.request, SHOAL_CANCELLED);
-    if (!call->request.done) {
-        sh_list_remove(&call->link);
-        finish(call, SHOAL_OK);
-    }
-    advance(call->lane);
+    sh_lane *lane = call->lane;
+    bool is_held = lane->flying != call;
+    if (is_held) sh_list_remove(&call->link);
+    give_up(call, status);
+    if (is_held) finish(call);
+    advance(lane); /* which breaks off one that flies, since it is now past the cut */
 }
 
 static shoal_status wait_for(sh_call *call, const sh_caller *caller) {
@@ -294,9 +338,8 @@ shoal_status sh_lane_run_slowly(sh_lane *lane, sh_call *call, const sh_caller *c
     return wait_for(call, caller);
 }
 
-shoal_status sh_lane_recover(sh_lane *lane, sh_call *call, const sh_caller *caller, shoal_status status) {
-    bool by_own_token = status == SHOAL_CANCELLED && sh_check_token(caller) != SHOAL_OK;
+shoal_status sh_lane_follow_up(sh_lane *lane, sh_call *call, const sh_caller *caller, shoal_status status) {
     enrol(lane, call);
-    land(call, status, status == SHOAL_REVOKED || (status == SHOAL_CANCELLED && !by_own_token));
+    land(call, status, status == SHOAL_CANCELLED && sh_check_token(caller) == SHOAL_OK);
     return wait_for(call, caller);
 }

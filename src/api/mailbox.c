@@ -17,13 +17,8 @@ void sh_mailbox_destroy(void *object) {
     free(mailbox);
 }
 
-shoal_status sh_mailbox_explain(const shoal_group *group, shoal_status status) {
-    return status == SHOAL_REVOKED && group->failure.status != SHOAL_OK ? sh_verdict_report(&group->failure) : status;
-}
-
 SH_NOINLINE static shoal_status switch_mailbox(shoal_group *group, const char *name) {
     SH_TRY(sh_check_name(name));
-    SH_TRY(sh_verdict_report(&group->failure));
     uint64_t key = sh_hash_text(name, 0);
     sh_mailbox *mailbox = sh_table_find(&group->mailboxes, key);
     if (!mailbox) {
@@ -57,10 +52,6 @@ SH_INLINE shoal_status check_view(const sh_view *view) {
     return view->bytes ? sh_check_pointer(view->base, "the buffer") : SHOAL_OK;
 }
 
-SH_INLINE shoal_status leave_mailbox(shoal_group *group, const char *call, const char *name, shoal_status status) {
-    return sh_exit(group, call, name, SH_LIKELY(status == SHOAL_OK) ? SHOAL_OK : sh_mailbox_explain(group, status));
-}
-
 SH_INLINE shoal_status send_to(shoal_group *group, sh_caller *caller, int receiver, const char *name, sh_view view,
                                const shoal_options *options) {
     sh_mailbox *mailbox;
@@ -78,8 +69,8 @@ SH_INLINE shoal_status send_to(shoal_group *group, sh_caller *caller, int receiv
 shoal_status shoal_send(shoal_group *group, int receiver, const char *mailbox, const void *data, size_t bytes,
                         const shoal_options *options) {
     SH_TRY(sh_enter(group, __func__));
-    return leave_mailbox(group, __func__, mailbox,
-                         send_to(group, &SH_THIS_CALL, receiver, mailbox, sh_view_of_bytes(data, bytes), options));
+    return sh_exit(group, __func__, mailbox,
+                   send_to(group, &SH_THIS_CALL, receiver, mailbox, sh_view_of_bytes(data, bytes), options));
 }
 
 SH_INLINE shoal_status receive_from(shoal_group *group, sh_caller *caller, int sender, const char *name, sh_view view,
@@ -107,8 +98,8 @@ shoal_status shoal_receive(shoal_group *group, int sender, const char *mailbox, 
                            shoal_envelope *envelope, const shoal_options *options) {
     SH_TRY(sh_enter(group, __func__));
     sh_view view = sh_view_of_bytes(buffer, capacity);
-    return leave_mailbox(group, __func__, mailbox,
-                         receive_from(group, &SH_THIS_CALL, sender, mailbox, view, envelope, options));
+    return sh_exit(group, __func__, mailbox,
+                   receive_from(group, &SH_THIS_CALL, sender, mailbox, view, envelope, options));
 }
 
 static shoal_status peek(shoal_group *group, sh_caller *caller, int sender, const char *name, shoal_envelope *envelope,
@@ -126,5 +117,5 @@ static shoal_status peek(shoal_group *group, sh_caller *caller, int sender, cons
 shoal_status shoal_peek(shoal_group *group, int sender, const char *mailbox, shoal_envelope *envelope,
                         const shoal_options *options) {
     SH_TRY(sh_enter(group, __func__));
-    return leave_mailbox(group, __func__, mailbox, peek(group, &SH_THIS_CALL, sender, mailbox, envelope, options));
+    return sh_exit(group, __func__, mailbox, peek(group, &SH_THIS_CALL, sender, mailbox, envelope, options));
 }

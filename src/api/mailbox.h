@@ -7,9 +7,6 @@
 
 void sh_mailbox_destroy(void *mailbox);
 
-/* The failure of a transfer; or the group's, where that is what lies behind it. */
-SH_COLD shoal_status sh_mailbox_explain(const shoal_group *group, shoal_status status);
-
 static inline shoal_envelope sh_envelope_shown(sh_envelope envelope) {
     return (shoal_envelope){envelope.source, envelope.bytes};
 }

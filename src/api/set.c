@@ -83,12 +83,11 @@ static shoal_status report(shoal_set *set, size_t *label) {
     *label = pending->label;
     shoal_status status = sh_request_finish(&pending->request);
     if (SH_LIKELY(status == SHOAL_OK)) return SHOAL_OK;
-    if (pending->request.kind != SH_REQUEST_FOREIGN) status = sh_mailbox_explain(pending->group, status);
     sh_blame(status, pending->name, pending->group, pending->subject);
     return sh_fail(status, "the request labelled %zu failed: %s", pending->label, sh_error_text());
 }
 
-/* From the last, since giving up a collective ends the earlier ones of its lane with it. */
+/* From the last, so that the collectives of a lane are lost in one agreement. */
 static void cancel_all(shoal_set *set) {
     while (!sh_list_is_empty(&set->running)) {
         sh_pending *last = SH_CONTAINER_OF(set->running.previous, sh_pending, link);

@@ -1,0 +1,287 @@
+/* Ranks that one thread drives, which make every order of events repeatable; ranks as threads; and bad arguments. */
+#include "api/rows.h"
+
+enum { SIZE = 4 };
+
+static shoal_group *members[SIZE];
+static const shoal_token CANCELLED = {true};
+
+static int create(void **state) { return (void)state, (int)shoal_create_ranks(SIZE, members); }
+
+static int destroy(void **state) {
+    (void)state;
+    shoal_destroy_ranks(SIZE, members);
+    return 0;
+}
+
+static void declare_everywhere(const char *name, const shoal_declaration *declaration, shoal_operator **ops) {
+    for (int rank = 0; rank < SIZE; rank++) assert_ok(shoal_declare(members[rank], name, declaration, &ops[rank]));
+}
+
+static void senders_run_far_ahead(void **state) {
+    (void)state;
+    enum { ROUNDS = 1000 };
+    shoal_operator *ops[SIZE];
+    declare_everywhere("sum",
+                       SHOAL_OPERATOR(.kind = SHOAL_REDUCE, .coordinator = true, .type = SHOAL_INT,
+                                      .reduction = SHOAL_SUM, .fan_out = SHOAL_FLAT),
+                       ops);
+    for (int rank = SIZE - 1; rank >= 0; rank--) {
+        for (int round = 0, sum; round < ROUNDS; round++) {
+            assert_ok(shoal_apply(ops[rank], &round, &sum, 1, NULL));
+            if (rank == 0) assert_int_equal(sum, 3 * round);
+        }
+    }
+}
+
+static void an_operator_reads_back(void **state) {
+    (void)state;
+    shoal_operator *ops[SIZE];
+    declare_everywhere(
+        "maps",
+        SHOAL_OPERATOR(.kind = SHOAL_REDUCE, .root = 2, .type = SHOAL_UINT64, .combine = compose_arrays, .fan_out = 2),
+        ops);
+    assert_true(shoal_declaration_of(ops[1])->combine == compose_arrays);
+    assert_int_equal(shoal_declaration_of(ops[1])->root, 2);
+    assert_int_equal(shoal_parent(ops[2]), SHOAL_NOBODY);
+    int descendants = 0;
+    for (int rank = 0; rank < SIZE; rank++) {
+        int children[SIZE], count = shoal_children(ops[rank], children, SIZE);
+        assert_in_range(count, 0, 2);
+        assert_int_equal(shoal_children(ops[rank], NULL, 0), count);
+        for (int child = 0; child < count; child++, descendants++)
+            assert_int_equal(shoal_parent(ops[children[child]]), rank);
+    }
+    assert_int_equal(descendants, SIZE - 1);
+}
+
+static void even_a_sender_hears_that_declarations_differ(void **state) {
+    (void)state;
+    shoal_operator *ops[SIZE];
+    for (int rank = 0; rank < SIZE; rank += 2)
+        assert_ok(shoal_declare(
+            members[rank], "news",
+            SHOAL_OPERATOR(.kind = SHOAL_BROADCAST, .type = rank ? SHOAL_FLOAT : SHOAL_INT, .fan_out = SHOAL_FLAT),
+            &ops[rank]));
+    for (int rank = 0, value = 0; rank < SIZE; rank += 2) {
+        assert_refused(shoal_apply(ops[rank], &value, &value, 1, NULL), SHOAL_MISMATCH,
+                       "rank 0 (task0) has operator \"news\" as {broadcast of SHOAL_INT32, root 0, flat}");
+        assert_contains(shoal_error(),
+                        "rank 2 (task2) has operator \"news\" as {broadcast of SHOAL_FLOAT, root 0, flat}");
+    }
+}
+
+static void a_later_call_that_had_begun_starts_again(void **state) {
+    (void)state;
+    shoal_set *sets[SIZE];
+    int value = 5, sums[SIZE];
+    for (int rank = 0; rank < SIZE; rank++) {
+        assert_ok(shoal_create_set(members[rank], &sets[rank]));
+        assert_status(shoal_broadcast(members[rank], &value, 1, SHOAL_INT, 0,
+                                      SHOAL_WITH(.token = rank == SIZE - 1 ? &CANCELLED : NULL)),
+                      rank == SIZE - 1 ? SHOAL_CANCELLED : SHOAL_OK);
+        assert_ok(shoal_allreduce(members[rank], &value, &sums[rank], 1, SHOAL_INT, SHOAL_SUM,
+                                  SHOAL_WITH(.set = sets[rank])));
+    }
+    for (int rank = 0; rank < SIZE; rank++) {
+        assert_ok(shoal_wait_all(sets[rank], NULL, NULL));
+        assert_int_equal(sums[rank], 5 * SIZE);
+    }
+}
+
+static void a_set_says_which_request_failed(void **state) {
+    (void)state;
+    shoal_set *set;
+    char texts[3][4];
+    shoal_envelope envelopes[3];
+    const char *boxes[] = {"a", "b", "c"};
+    size_t label;
+    assert_ok(shoal_create_set(members[0], &set));
+    for (size_t at = 0; at < 3; at++)
+        assert_ok(shoal_receive(members[0], SHOAL_ANYONE, boxes[at], texts[at], 4, &envelopes[at],
+                                SHOAL_WITH(.set = set, .label = 10 + at)));
+    assert_ok(shoal_test(set, &label, NULL));
+    assert_int_equal(label, SHOAL_NO_LABEL);
+    assert_ok(shoal_test(set, &label, SHOAL_WITH(.deadline = shoal_after(0.001))));
+    assert_int_equal(label, SHOAL_NO_LABEL);
+    assert_refused(shoal_wait_any(set, &label, SHOAL_WITH(.deadline = shoal_after(0))), SHOAL_TIMED_OUT, "3 requests");
+
+    assert_ok(shoal_send(members[2], 0, "b", "too long", 9, NULL));
+    assert_refused(shoal_wait_all(set, &label, NULL), SHOAL_TRUNCATED,
+                   "labelled 11 failed: shoal_receive \"b\" at rank 0");
+    assert_int_equal(label, 11);
+    assert_int_equal(shoal_set_size(set), 2);
+
+    assert_ok(shoal_send(members[3], 0, "c", "ok", 3, NULL));
+    assert_ok(shoal_test(set, &label, NULL));
+    assert_true(label == 12 && envelopes[2].sender == 3 && envelopes[2].bytes == 3);
+    assert_status(shoal_wait_all(set, &label, SHOAL_WITH(.deadline = shoal_after(0))), SHOAL_TIMED_OUT);
+    assert_ok(shoal_send(members[1], 0, "a", "yes", 4, NULL));
+    assert_ok(shoal_wait_any(set, &label, NULL));
+    assert_int_equal(label, 10);
+    assert_string_equal(texts[0], "yes");
+    assert_refused(shoal_wait_any(set, &label, NULL), SHOAL_NOT_FOUND, "empty");
+}
+
+static void a_cancelled_wait_lets_go_of_the_buffers(void **state) {
+    (void)state;
+    shoal_set *set;
+    int untouched = 1, got, sums[3];
+    assert_ok(shoal_create_set(members[0], &set));
+    assert_ok(shoal_receive(members[0], 1, "box", &untouched, sizeof got, NULL, SHOAL_WITH(.set = set)));
+    for (int call = 0; call < 3; call++)
+        assert_ok(
+            shoal_allreduce(members[0], &untouched, &sums[call], 1, SHOAL_INT, SHOAL_SUM, SHOAL_WITH(.set = set)));
+    assert_status(shoal_wait_all(set, NULL, SHOAL_WITH(.token = &CANCELLED)), SHOAL_CANCELLED);
+    assert_int_equal(shoal_set_size(set), 0);
+    assert_ok(shoal_send(members[1], 0, "box", &(int){2}, sizeof got, NULL));
+    assert_ok(shoal_receive(members[0], 1, "box", &got, sizeof got, NULL, NULL));
+    assert_true(got == 2 && untouched == 1);
+    for (int call = 0; call < 3; call++)
+        assert_status(shoal_allreduce(members[2], &got, sums, 1, SHOAL_INT, SHOAL_SUM, NULL), SHOAL_CANCELLED);
+}
+
+static void a_set_grows(void **state) {
+    (void)state;
+    enum { MANY = 20000 };
+    shoal_set *set;
+    size_t *got = calloc(MANY, sizeof *got), label;
+    assert_ok(shoal_create_set(members[0], &set));
+    for (size_t at = 0; at < MANY; at++)
+        assert_ok(shoal_receive(members[0], 1, "box", &got[at], sizeof at, NULL, SHOAL_WITH(.set = set, .label = at)));
+    for (size_t at = 0; at < MANY; at++) {
+        assert_ok(shoal_send(members[1], 0, "box", &at, sizeof at, NULL));
+        assert_ok(shoal_wait_any(set, &label, NULL));
+        assert_true(label == at && got[at] == at);
+    }
+    free(got);
+}
+
+static void bad_calls_name_their_cause(void **state) {
+    (void)state;
+    shoal_group *group = members[1];
+    int in[8] = {0}, out[32];
+    assert_refused(shoal_barrier(NULL, NULL), SHOAL_INVALID, "shoal_barrier: the group is NULL");
+    assert_refused(shoal_broadcast(group, in, 1, SHOAL_INT, 4, NULL), SHOAL_INVALID,
+                   "shoal_broadcast at rank 1 (task1): the root is 4, but the group has ranks 0 to 3");
+    assert_refused(shoal_broadcast(group, NULL, 1, SHOAL_INT, 0, NULL), SHOAL_INVALID, "the data is NULL");
+    assert_refused(shoal_broadcast(group, in, 1, 99, 0, NULL), SHOAL_INVALID, "99 is not a type");
+    assert_refused(shoal_allgather(group, in, out, SIZE_MAX / 8, SHOAL_INT, NULL), SHOAL_INVALID, "more than memory");
+    assert_refused(shoal_allreduce(group, in, in + 1, 2, SHOAL_INT, SHOAL_SUM, NULL), SHOAL_INVALID, "overlap");
+    assert_refused(shoal_allreduce(group, in, out, 1, SHOAL_FLOAT, SHOAL_BIT_OR, NULL), SHOAL_INVALID,
+                   "SHOAL_BIT_OR does not apply to SHOAL_FLOAT");
+    assert_refused(shoal_allreduce(group, in, out, 1, SHOAL_INT, SHOAL_CUSTOM, NULL), SHOAL_INVALID, ".combine");
+    assert_refused(shoal_alltoall(group, in, out, 5, SHOAL_INT, NULL), SHOAL_INVALID, "no 4 equal shares");
+    assert_refused(shoal_scatter(group, in, out, 8, SHOAL_INT, 0, SHOAL_WITH(.counts = (size_t[]){1, 2, 3, 4})),
+                   SHOAL_INVALID, ".counts add up to 10, but the count is 8");
+    assert_refused(shoal_send(group, -1, "box", in, 1, NULL), SHOAL_INVALID, "the receiver is -1");
+    assert_refused(shoal_send(group, 0, NULL, in, 1, NULL), SHOAL_INVALID, "the name is NULL");
+    assert_refused(shoal_name_member(group, 0, "task2"), SHOAL_INVALID, "named \"task2\" already");
+    assert_refused(shoal_find_member(group, "task4", out), SHOAL_NOT_FOUND, "\"task4\"");
+    assert_refused(shoal_leave(group), SHOAL_INVALID, "not a group that shoal_join gave");
+
+    /* None of those counted as a call. */
+    assert_ok(shoal_broadcast(members[0], &(int){7}, 1, SHOAL_INT, 0, NULL));
+    assert_ok(shoal_broadcast(group, out, 1, SHOAL_INT, 0, NULL));
+    assert_int_equal(out[0], 7);
+}
+
+static void an_order_is_a_permutation_of_the_contributors(void **state) {
+    (void)state;
+    shoal_operator *op;
+    int value = 0;
+    assert_ok(shoal_declare(members[1], "all",
+                            SHOAL_OPERATOR(.kind = SHOAL_GATHER, .coordinator = true, .type = SHOAL_INT), &op));
+    const struct {
+        int order[SIZE], size;
+        const char *words;
+    } cases[] = {{{1, 2}, 2, "there are 3 contributors"},
+                 {{1, 2, 2}, 3, "rank 2 twice"},
+                 {{1, 2, 4}, 3, "is 4, but the group has ranks 0 to 3"},
+                 {{1, 0, 2}, 3, "rank 0, the coordinator"}};
+    for (size_t at = 0; at < sizeof cases / sizeof *cases; at++)
+        assert_refused(
+            shoal_apply(op, &value, NULL, 1, SHOAL_WITH(.order = cases[at].order, .order_size = cases[at].size)),
+            SHOAL_INVALID, cases[at].words);
+}
+
+static void bad_declarations_name_their_cause(void **state) {
+    (void)state;
+    shoal_group *group = members[0];
+    shoal_operator *op;
+    const shoal_declaration *good = SHOAL_OPERATOR(.kind = SHOAL_BROADCAST, .type = SHOAL_INT);
+    assert_refused(shoal_declare(group, "x", SHOAL_OPERATOR(.type = SHOAL_INT), &op), SHOAL_INVALID, ".kind is 0");
+    assert_refused(shoal_declare(group, "x", SHOAL_OPERATOR(.kind = SHOAL_REDUCE, .type = SHOAL_INT), &op),
+                   SHOAL_INVALID, "needs a reduction");
+    assert_refused(
+        shoal_declare(group, "x", SHOAL_OPERATOR(.kind = SHOAL_GATHER, .codec = SHOAL_CODEC(.free = free_row)), &op),
+        SHOAL_INVALID, "needs .encode");
+    assert_refused(shoal_find_operator(group, "x", &op), SHOAL_NOT_FOUND, "no operator named \"x\"");
+    assert_ok(shoal_declare(group, "x", good, &op));
+    assert_refused(shoal_declare(group, "x", good, &op), SHOAL_INVALID, "declared already");
+    assert_refused(shoal_declare_group(group, "g", SHOAL_GROUP(.members = (int[]){0, 0}, .size = 2), NULL),
+                   SHOAL_INVALID, "rank 0 is among the members twice");
+    assert_refused(shoal_create_ranks(0, members), SHOAL_INVALID, "the size is 0");
+}
+
+static void structs_of_other_releases_are_read_by_their_size(void **state) {
+    (void)state;
+    struct {
+        shoal_options known;
+        uint64_t newer;
+    } options = {.known.struct_size = sizeof options};
+    assert_ok(shoal_send(members[0], 1, "box", NULL, 0, &options.known));
+    assert_ok(shoal_send(members[0], 1, "box", NULL, 0, &(shoal_options){0}));
+    options.newer = 1;
+    assert_refused(shoal_send(members[0], 1, "box", NULL, 0, &options.known), SHOAL_UNSUPPORTED, "newer than Shoal");
+}
+
+static shoal_status wait_for_a_quitter(shoal_group *world, void *statuses) {
+    int rank = shoal_rank(world);
+    shoal_group *pair;
+    if (rank == 2) return shoal_send(world, 9, "box", NULL, 0, NULL);
+    shoal_check(shoal_declare_group(world, "pair", SHOAL_GROUP(.members = (int[]){1, 2}, .size = 2), &pair));
+    shoal_status status =
+        rank == 0 ? shoal_receive(world, 2, "box", NULL, 0, NULL, NULL) : shoal_barrier(pair ? pair : world, NULL);
+    return ((shoal_status *)statuses)[rank] = status;
+}
+
+static void a_thread_that_fails_releases_the_others(void **state) {
+    (void)state;
+    shoal_status statuses[SIZE] = {SHOAL_OK};
+    assert_refused(shoal_run_threads(SIZE, wait_for_a_quitter, statuses), SHOAL_INVALID,
+                   "the function of rank 2 failed (invalid): shoal_send");
+    assert_true(statuses[0] == SHOAL_REVOKED && statuses[1] == SHOAL_REVOKED && statuses[3] == SHOAL_REVOKED);
+}
+
+static shoal_status declare_own_root(shoal_group *world, void *context) {
+    (void)context;
+    return shoal_declare(world, "news",
+                         SHOAL_OPERATOR(.kind = SHOAL_BROADCAST, .root = shoal_rank(world), .type = SHOAL_INT), NULL);
+}
+
+static void a_conflict_that_no_call_met_is_reported_at_the_end(void **state) {
+    (void)state;
+    assert_refused(shoal_run_threads(2, declare_own_root, NULL), SHOAL_MISMATCH, "root 1");
+}
+
+#define WITH_RANKS(test) cmocka_unit_test_setup_teardown(test, create, destroy)
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        WITH_RANKS(senders_run_far_ahead),
+        WITH_RANKS(an_operator_reads_back),
+        WITH_RANKS(even_a_sender_hears_that_declarations_differ),
+        WITH_RANKS(a_later_call_that_had_begun_starts_again),
+        WITH_RANKS(a_set_says_which_request_failed),
+        WITH_RANKS(a_cancelled_wait_lets_go_of_the_buffers),
+        WITH_RANKS(a_set_grows),
+        WITH_RANKS(bad_calls_name_their_cause),
+        WITH_RANKS(an_order_is_a_permutation_of_the_contributors),
+        WITH_RANKS(bad_declarations_name_their_cause),
+        WITH_RANKS(structs_of_other_releases_are_read_by_their_size),
+        cmocka_unit_test(a_thread_that_fails_releases_the_others),
+        cmocka_unit_test(a_conflict_that_no_call_met_is_reported_at_the_end),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
