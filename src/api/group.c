@@ -26,7 +26,7 @@ shoal_group *sh_api_group_create(sh_member *member, sh_group *core, const char *
 }
 
 void sh_api_group_destroy(shoal_group *group) {
-    sh_notices_stop_listening(group);
+    group->control->hear = NULL;
     sh_table_destroy(&group->lanes, sh_lane_destroy);
     sh_table_destroy(&group->mailboxes, sh_mailbox_destroy);
     sh_table_destroy(&group->declared, sh_declared_destroy);

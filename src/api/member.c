@@ -3,7 +3,6 @@
 
 #include "api/check.h"
 #include "api/coded.h"
-#include "api/notice.h"
 #include "api/set.h"
 #include "api/types.h"
 #include "base/hash.h"
@@ -28,7 +27,6 @@ sh_member *sh_member_open(sh_rank *rank, uint64_t generation) {
     member->rank = rank;
     sh_list_init(&member->groups);
     sh_list_init(&member->sets);
-    sh_list_init(&member->notices);
     sh_list_init(&member->spare_parcels);
     sh_types_look_up(member->types);
     sh_rank_lock(rank);
@@ -58,7 +56,6 @@ void sh_member_close(sh_member *member) {
     sh_rank_lock(rank);
     member->closing = true;
     sh_sets_destroy(member);
-    sh_notices_withdraw(member);
     SH_LIST_EACH (link, &member->groups) sh_api_group_destroy(SH_CONTAINER_OF(link, shoal_group, link));
     sh_group_release(member->farewell);
     sh_coded_free_spares(member);

@@ -10,7 +10,6 @@
 #include <shoal.h>
 
 typedef struct sh_lane sh_lane;
-typedef struct sh_listener sh_listener;
 typedef struct sh_mailbox sh_mailbox;
 
 enum { SH_TYPES = SHOAL_DOUBLE_COMPLEX + 1, SH_REDUCTIONS = SHOAL_EXACT_SUM + 1 };
@@ -32,7 +31,7 @@ typedef struct sh_member {
     sh_rank *rank;
     shoal_group *world;
     sh_group *farewell; /* for the barrier of leaving, which no failure of a group reaches */
-    sh_link groups, sets, notices;
+    sh_link groups, sets;
     sh_link spare_parcels; /* of coded calls */
     char **names;          /* by rank in the job; made on demand, as is each name */
     sh_table ranks_by_name;
@@ -52,8 +51,7 @@ struct shoal_group {
     size_t unsettled_lanes;   /* whose members are still agreeing on where to resume */
     sh_group *core;           /* carries nothing itself: lanes and mailboxes are its channels */
     sh_group *control;        /* for notices and agreements; it is never revoked */
-    sh_listener *listener;
-    char *name; /* null for the default group */
+    char *name;               /* null for the default group */
     sh_verdict failure;
     sh_table declared, lanes, mailboxes;
     sh_link lane_list, link;

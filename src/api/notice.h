@@ -1,4 +1,4 @@
-/* Notices are what the members of a group tell each other unasked. Each group keeps a receive posted for them, so a
+/* Notices are what the members of a group tell each other unasked. They travel as the core's words, so a
  * member acts on one inside whichever call it makes next, MPI's included. Sending one never blocks. */
 #ifndef SH_API_NOTICE_H
 #define SH_API_NOTICE_H
@@ -22,12 +22,8 @@ typedef struct sh_notice {
 } sh_notice;
 
 void sh_notices_listen(shoal_group *group);
-void sh_notices_stop_listening(shoal_group *group);
 
 void sh_notice_send(shoal_group *group, int peer, const sh_notice *notice);
 void sh_notice_send_to_others(shoal_group *group, const sh_notice *notice);
-
-/* Drops those that are still to be sent. */
-void sh_notices_withdraw(sh_member *member);
 
 #endif

@@ -30,6 +30,9 @@ struct sh_group {
     bool notified; /* the other members have been told */
     bool revoked;  /* broken, and its messages fail too */
 
+    void (*hear)(void *listener, const void *word, size_t bytes); /* see sh_group_listen */
+    void *listener;
+
     /* Its collectives, which run one at a time in the order in which they were started. */
     sh_link operations;
     sh_link busy_link; /* among the rank's groups that have any */
@@ -61,6 +64,12 @@ void sh_group_revoke(sh_group *group);
 
 /* The same for its collectives alone, with a failure that sh_fail has just worded. */
 void sh_group_break(sh_group *group, shoal_status status);
+
+/* Sends another member a word of up to SH_WHOLE_BYTES, in order with its other words. It never blocks. */
+void sh_group_tell(const sh_group *group, int member, const void *word, size_t bytes);
+
+/* From now on `hear` gets each word as a completion's callback would, and first those that came early. */
+void sh_group_listen(sh_group *group, void (*hear)(void *listener, const void *word, size_t bytes), void *listener);
 
 static inline sh_group *sh_group_retain(sh_group *group) {
     group->references++;

@@ -18,6 +18,7 @@ static void deliver(void *owner, int peer, const sh_frame *frame, const void *pa
     case SH_FRAME_RECALL: sh_unexpected_on_recall(post, peer, frame); break;
     case SH_FRAME_THROTTLE: post->peers[peer].throttles_us = frame->words[0]; break;
     case SH_FRAME_BROKEN: sh_group_on_notice(post->rank, frame, payload); break;
+    case SH_FRAME_WORD: sh_group_on_word(post->rank, frame->context, payload, bytes); break;
     default: sh_send_on_note(post, peer, frame); break;
     }
 }

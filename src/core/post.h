@@ -30,6 +30,7 @@ enum {
     SH_FRAME_RECALLED, /* send, whether it was still unmatched */
     SH_FRAME_THROTTLE, /* whether to offer all sends from now on */
     SH_FRAME_BROKEN,   /* see revoke.c */
+    SH_FRAME_WORD,     /* see word.c */
 };
 
 typedef enum sh_stage {
@@ -226,6 +227,11 @@ uint64_t sh_loan_open(const sh_post *post, sh_transfer *send);
 
 /* For a rank with nothing else to do: reads part of a message whose sender has left it waiting. */
 bool sh_pull(sh_post *post, uint64_t now_ns);
+
+/* word.c */
+
+void sh_group_on_word(sh_rank *rank, uint64_t context, const void *word, size_t bytes);
+void sh_words_destroy(sh_rank *rank);
 
 /* revoke.c */
 

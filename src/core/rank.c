@@ -23,6 +23,7 @@ shoal_status sh_rank_open(const sh_job *job, sh_rank **opened) {
     sh_list_init(&rank->busy_groups);
     sh_list_init(&rank->spent_boards);
     sh_list_init(&rank->early_notices);
+    sh_list_init(&rank->early_words);
     shoal_status status = sh_settings_read(&rank->settings);
     if (status == SHOAL_OK) status = sh_post_open(rank);
     if (status != SHOAL_OK) {
@@ -67,6 +68,7 @@ void sh_rank_close(sh_rank *rank) {
     sh_boards_destroy(rank);
     sh_runners_destroy(rank);
     sh_notices_destroy(rank);
+    sh_words_destroy(rank);
     sh_post_close(rank->post);
     sh_job_leave(&rank->job);
     pthread_mutex_destroy(&rank->lock);

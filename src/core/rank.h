@@ -31,6 +31,7 @@ struct sh_rank {
     sh_settings settings;
     sh_link groups;
     sh_link early_notices; /* of broken groups that this rank has not made, or has freed */
+    sh_link early_words;   /* for groups that do not listen yet */
     sh_runner *spare_runners;
     sh_link spent_boards;   /* of groups that are gone, which their other members may still read */
     uint32_t boards_in_use; /* a bit for each */
