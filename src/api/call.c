@@ -177,6 +177,8 @@ static shoal_status make_uneven(sh_call *call, const cut *sent, const cut *recei
     sh_arguments *arguments = &call->operation.arguments;
     sh_kind kind = call->ask.kind;
     size_t *bytes = NULL;
+    if (kind == SH_ALLGATHER && call->ask.coordinator)
+        return sh_fail(SHOAL_UNSUPPORTED, "an allgather with a coordinator takes no .counts");
     if (kind == SH_ALLTOALL && arguments->shape.in_place)
         return sh_fail(SHOAL_INVALID, "with .counts, the input and the output must not overlap");
     if (sh_ask_splits(kind)) SH_TRY(make_blocks(call, sent, unit, &arguments->input, &bytes));

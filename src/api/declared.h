@@ -35,6 +35,6 @@ void sh_declared_announce(shoal_group *group, sh_declared *declared, uint64_t di
 void sh_declared_compare(shoal_group *group, const sh_notice *notice);
 void sh_declared_condemn(shoal_group *group, const sh_notice *notice);
 
-void sh_declared_destroy(void *declared);
+void sh_declared_destroy(void *object);
 
 #endif

@@ -224,8 +224,7 @@ static void enter_agreement(sh_lane *lane, epoch *cut) {
 static shoal_status fate_of(const sh_lane *lane, const epoch *epoch, uint64_t number) {
     SH_TRY(sh_verdict_report(&lane->failure));
     if (number == epoch->cut) return sh_verdict_report(&epoch->loss);
-    bool is_stranded = number < epoch->cut && epoch->cut != UNCUT && epoch->stalled;
-    if (!is_lost(epoch, number) && !is_stranded) return SHOAL_OK;
+    if (!is_lost(epoch, number)) return SHOAL_OK;
     return sh_fail(SHOAL_CANCELLED, "it was lost along with another call, since %s", epoch->loss.cause);
 }
 

@@ -36,7 +36,7 @@ struct sh_lane {
 
 /* Makes the lane if the group has none with this key. */
 sh_lane *sh_lane_find(shoal_group *group, uint64_t key);
-void sh_lane_destroy(void *lane);
+void sh_lane_destroy(void *object);
 void sh_lane_set_name(sh_lane *lane, const char *name);
 
 /* Starts a call that has been described. It completes call->request. */

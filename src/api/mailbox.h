@@ -5,7 +5,7 @@
 #include "api/member.h"
 #include "core/message.h"
 
-void sh_mailbox_destroy(void *mailbox);
+void sh_mailbox_destroy(void *object);
 
 static inline shoal_envelope sh_envelope_shown(sh_envelope envelope) {
     return (shoal_envelope){envelope.source, envelope.bytes};

@@ -33,8 +33,10 @@ void sh_operation_withdraw(sh_operation *operation) {
     sh_group_release(group);
 }
 
+/* A peer that withdrew its part tells the others itself, and may want them to finish their earlier collectives. */
 SH_COLD static void fail_group(sh_operation *failed) {
-    sh_group_break(failed->request.group, sh_fail(failed->request.status, "%s", failed->request.error));
+    shoal_status status = sh_fail(failed->request.status, "%s", failed->request.error);
+    (status == SHOAL_CANCELLED ? sh_group_mark_broken : sh_group_break)(failed->request.group, status);
 }
 
 /* Says whether the operation is over. */

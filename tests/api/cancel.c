@@ -75,6 +75,7 @@ static void a_sender_that_ran_ahead_stays_in_step(shoal_group *group) {
             assert_int_equal(got, value);
     }
     if (shoal_rank(group) == 0) assert_ok(shoal_send(group, shoal_size(group) - 1, "go", NULL, 0, NULL));
+    assert_ok(shoal_barrier(group, NULL));
     int got;
     assert_ok(shoal_apply(op, &(int){3}, &got, 1, NULL));
     assert_int_equal(got, 3);

@@ -80,7 +80,7 @@ static void draw(trial *t, test_random *random) {
     t->custom = reduces(t) && (t->coded || one_in(random, 2));
     t->coordinator = t->named && t->size > 1 && t->kind != SHOAL_BROADCAST && one_in(random, 2);
     t->ordered = t->kind != SHOAL_BROADCAST && t->kind < SCAN && one_in(random, 2);
-    t->counted = (splits(t) || joins(t)) && one_in(random, 3);
+    t->counted = (splits(t) || joins(t)) && !(t->kind == SHOAL_ALLGATHER && t->coordinator) && one_in(random, 3);
     t->in_place = !t->coded && one_in(random, 3);
     t->deferred = one_in(random, 3);
     draw_order(t, random);

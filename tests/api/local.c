@@ -217,6 +217,10 @@ static void bad_declarations_name_their_cause(void **state) {
         shoal_declare(group, "x", SHOAL_OPERATOR(.kind = SHOAL_GATHER, .codec = SHOAL_CODEC(.free = free_row)), &op),
         SHOAL_INVALID, "needs .encode");
     assert_refused(shoal_find_operator(group, "x", &op), SHOAL_NOT_FOUND, "no operator named \"x\"");
+    assert_ok(shoal_declare(group, "y", SHOAL_OPERATOR(.kind = SHOAL_ALLGATHER, .coordinator = true, .type = SHOAL_INT),
+                            &op));
+    assert_refused(shoal_apply(op, NULL, (int[3]){0}, 0, SHOAL_WITH(.counts = (size_t[]){1, 1, 1})), SHOAL_UNSUPPORTED,
+                   "no .counts");
     assert_ok(shoal_declare(group, "x", good, &op));
     assert_refused(shoal_declare(group, "x", good, &op), SHOAL_INVALID, "declared already");
     assert_refused(shoal_declare_group(group, "g", SHOAL_GROUP(.members = (int[]){0, 0}, .size = 2), NULL),
