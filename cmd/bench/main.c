@@ -2,6 +2,7 @@
 #include "base/memory.h"
 #include "base/status.h"
 #include "bench.h"
+#include "native_calls.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -33,7 +34,8 @@ static shoal_status launch(int ranks, int argc, char **argv) {
 int main(int argc, char **argv) {
     bench_options options;
     bench_parse(&options, argc, argv);
-    if (options.join || (!options.ranks && was_launched())) return bench_run(&options, &bench_mpi_calls);
+    if (options.join || (!options.ranks && was_launched()))
+        return bench_run(&options, options.native ? &bench_native_calls : &bench_mpi_calls);
     if (options.help || options.error[0]) return bench_explain(&options);
     launch(options.ranks ? options.ranks : DEFAULT_RANKS, argc, argv);
     sh_say("%s", sh_error_text());

@@ -12,3 +12,5 @@ set_property(TEST api.local APPEND PROPERTY LABELS threads)
 add_dependencies(threaded_tests api_local)
 
 shoal_test(examples ${CMAKE_CURRENT_SOURCE_DIR}/examples.sh ${PROJECT_BINARY_DIR}/examples)
+shoal_test(interface ${CMAKE_CURRENT_SOURCE_DIR}/interface.sh $<TARGET_FILE:shoal>)
+shoal_job_test(with_mpi shoal mpi_abi RANKS 3)
