@@ -3,6 +3,7 @@
 
 #include "plan/board.h"
 #include "plan/scenario.h"
+#include "plan/simgrid.h"
 #include "plan/steps.h"
 
 enum { MOST_ALGORITHMS = 64 };
@@ -14,6 +15,7 @@ static int list_algorithms(void **state) {
     (void)state;
     for (const sh_algorithm *const *each = sh_message_algorithms; *each; each++) algorithms[algorithm_count++] = *each;
     for (const sh_algorithm *const *each = sh_board_algorithms; *each; each++) algorithms[algorithm_count++] = *each;
+    for (const sh_algorithm *const *each = sh_simgrid_algorithms; *each; each++) algorithms[algorithm_count++] = *each;
     return 0;
 }
 

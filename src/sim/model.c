@@ -1,0 +1,233 @@
+#include "sim/model.h"
+
+#include "base/memory.h"
+#include "plan/simgrid.h"
+#include "sim/clock.h"
+#include "sim/xml.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+static const char *const NETWORKS[] = {[SH_MODEL_CM02] = "CM02", [SH_MODEL_LV08] = "LV08", [SH_MODEL_SMPI] = "SMPI"};
+
+static const sh_pieces SMPI_LATENCY = {9,
+                                       {{0, 2.01467, 0},
+                                        {257, 1.95341, 0},
+                                        {732, 1.9503, 0},
+                                        {1426, 1.61075, 0},
+                                        {3484, 1.88101, 0},
+                                        {5776, 2.18796, 0},
+                                        {9376, 2.59299, 0},
+                                        {15424, 3.48845, 0},
+                                        {65472, 11.6436, 0}}};
+static const sh_pieces SMPI_BANDWIDTH = {9,
+                                         {{0, 0.812084, 0},
+                                          {257, 0.338112, 0},
+                                          {732, 0.341987, 0},
+                                          {1426, 0.608902, 0},
+                                          {3484, 0.77493, 0},
+                                          {5776, 1.08739, 0},
+                                          {9376, 0.58729, 0},
+                                          {15424, 0.697866, 0},
+                                          {65472, 0.940694, 0}}};
+
+typedef struct option option;
+
+struct option {
+    const char *name; /* a pattern, with hyphens for underscores */
+    shoal_status (*set)(sh_model *model, const option *option, const char *value);
+    size_t target; /* an offset into the model, or a kind of collective */
+    const char *allowed;
+};
+
+static void *target_of(sh_model *model, const option *option) { return (char *)model + option->target; }
+
+static shoal_status set_number(sh_model *model, const option *option, const char *value) {
+    return sh_read_quantity(value, SH_PLAIN, target_of(model, option));
+}
+
+static shoal_status set_time(sh_model *model, const option *option, const char *value) {
+    return sh_read_quantity(value, SH_TIME, target_of(model, option));
+}
+
+static shoal_status set_bandwidth(sh_model *model, const option *option, const char *value) {
+    return sh_read_quantity(value, SH_BANDWIDTH, target_of(model, option));
+}
+
+static shoal_status set_switch(sh_model *model, const option *option, const char *value) {
+    bool on = *(bool *)target_of(model, option) = sh_is_among(value, "1 yes on true");
+    return on || sh_is_among(value, "0 no off false") ? SHOAL_OK : sh_fail(SHOAL_INVALID, "it may be yes or no");
+}
+
+static shoal_status read_piece(char *text, struct sh_piece *piece) {
+    double *fields[] = {&piece->threshold, &piece->base, &piece->slope};
+    size_t count = 0;
+    *piece = (struct sh_piece){0};
+    for (; text && count < SH_COUNT_OF(fields); count++)
+        SH_TRY(sh_read_quantity(strsep(&text, ":"), count ? SH_TIME : SH_PLAIN, fields[count]));
+    if (text || count < 2) return sh_fail(SHOAL_INVALID, "write threshold:factor;... or threshold:seconds:slope;...");
+    return SHOAL_OK;
+}
+
+static int by_threshold(const void *left, const void *right) {
+    const struct sh_piece *a = left, *b = right;
+    return (a->threshold > b->threshold) - (a->threshold < b->threshold);
+}
+
+static shoal_status read_pieces(char *text, sh_pieces *pieces) {
+    pieces->count = 0;
+    for (char *piece; (piece = strsep(&text, ";"));) {
+        if (!*piece) continue;
+        if (pieces->count == SH_MOST_PIECES) return sh_fail(SHOAL_INVALID, "the limit is %d pieces", SH_MOST_PIECES);
+        SH_TRY(read_piece(piece, &pieces->piece[pieces->count++]));
+    }
+    qsort(pieces->piece, pieces->count, sizeof *pieces->piece, by_threshold);
+    return SHOAL_OK;
+}
+
+static shoal_status set_pieces(sh_model *model, const option *option, const char *value) {
+    char *copy = sh_duplicate_text(value);
+    shoal_status status = read_pieces(copy, target_of(model, option));
+    free(copy);
+    return status;
+}
+
+static shoal_status set_network(sh_model *model, const option *option, const char *value) {
+    (void)option;
+    for (model->network = SH_MODEL_SMPI; model->network != SH_MODEL_OF_DIALECT; model->network--)
+        if (strcmp(value, NETWORKS[model->network]) == 0) return SHOAL_OK;
+    return sh_fail(SHOAL_UNSUPPORTED, "it is not modelled; the models are CM02, LV08 and SMPI");
+}
+
+static shoal_status set_nothing(sh_model *model, const option *option, const char *value) {
+    (void)model;
+    if (!option->allowed || sh_is_among(value, option->allowed)) return SHOAL_OK;
+    return sh_fail(SHOAL_UNSUPPORTED, "it is not modelled; the values that are: %s", option->allowed);
+}
+
+static shoal_status set_algorithm(sh_model *model, const option *option, const char *value) {
+    model->algorithms[option->target] = sh_simgrid_find((sh_kind)option->target, value);
+    return set_nothing(model, option, value);
+}
+
+#define AT(field) offsetof(sh_model, field), NULL
+
+static const option OPTIONS[] = {
+    {"network/model", set_network, 0, NULL},
+    {"network/latency-factor", set_number, AT(latency_factor)},
+    {"network/bandwidth-factor", set_number, AT(bandwidth_factor)},
+    {"network/weight-S", set_number, AT(weight_bytes)},
+    {"network/TCP-gamma", set_number, AT(window_bytes)},
+    {"network/crosstraffic", set_switch, AT(cross_traffic)},
+    {"network/loopback-bw", set_bandwidth, AT(loopback_bandwidth)},
+    {"network/loopback-lat", set_time, AT(loopback_seconds)},
+    {"smpi/lat-factor", set_pieces, AT(latency_factors)},
+    {"smpi/bw-factor", set_pieces, AT(bandwidth_factors)},
+    {"smpi/async-small-thresh", set_number, AT(eager_below_bytes)},
+    {"smpi/send-is-detached-thresh", set_number, AT(detached_below_bytes)},
+    {"smpi/os", set_pieces, AT(send_overhead)},
+    {"smpi/ois", set_pieces, AT(start_overhead)},
+    {"smpi/or", set_pieces, AT(receive_overhead)},
+    {"smpi/test", set_time, AT(test_seconds)},
+    {"smpi/iprobe", set_time, AT(probe_seconds)},
+    {"smpi/simulate-computation", set_switch, AT(computes)},
+    {"shoal/slot-bw", set_bandwidth, AT(slot_bandwidth)},
+    {"shoal/slot-lat", set_time, AT(slot_seconds)},
+
+    {"smpi/barrier", set_algorithm, SH_BARRIER, "default ompi_basic_linear"},
+    {"smpi/bcast", set_algorithm, SH_BROADCAST, "default binomial_tree flattree"},
+    {"smpi/reduce", set_algorithm, SH_REDUCE, "default flat_tree"},
+    {"smpi/allreduce", set_algorithm, SH_ALLREDUCE, "default rdb"},
+    {"smpi/allgather", set_algorithm, SH_ALLGATHER, "default ring"},
+    {"smpi/alltoall", set_algorithm, SH_ALLTOALL, "default ompi basic_linear ring pair bruck"},
+
+    /* Those that are modelled at SimGrid's own value only. */
+    {"smpi/@(gather|scatter|allgatherv|alltoallv|reduce-scatter|coll-selector)", set_nothing, 0, "default"},
+    {"network/optim", set_nothing, 0, "Full Lazy"},
+    {"cpu/optim", set_nothing, 0, "Full Lazy"},
+    {"cpu/model", set_nothing, 0, "Cas01"},
+    {"host/model", set_nothing, 0, "default"},
+    {"@(network|cpu)/solver", set_nothing, 0, "maxmin"},
+    {"surf/precision", set_nothing, 0, "1e-9 1E-9 1e-09 0.000000001"},
+    {"smpi/init", set_nothing, 0, "0"},
+    {"smpi/finalization-barrier", set_nothing, 0, "0 no off false"},
+    {"smpi/grow-injected-times", set_nothing, 0, "1 yes on true"},
+
+    /* Those that have no bearing on a replay's time, or only on how SimGrid rounds. */
+    {"@(contexts/*|debug/*|maxmin/precision|*/maxmin-selective-update)", set_nothing, 0, NULL},
+    {"smpi/@(host-speed|running-power|cpu-threshold|wtime|privatiz*|*shared-malloc*)", set_nothing, 0, NULL},
+    {"smpi/@(display-*|keep-temps|tmpdir|list-leaks|pedantic)", set_nothing, 0, NULL},
+};
+
+static const option *find_option(const char *name) {
+    char spelled[64] = "";
+    for (size_t i = 0; name[i] && i + 1 < sizeof spelled; i++) spelled[i] = (char)(name[i] == '_' ? '-' : name[i]);
+    for (size_t i = 0; i < SH_COUNT_OF(OPTIONS); i++)
+        if (fnmatch(OPTIONS[i].name, spelled, FNM_EXTMATCH) == 0) return &OPTIONS[i];
+    return NULL;
+}
+
+shoal_status sh_model_set(sh_model *model, const char *name, const char *value) {
+    const option *option = find_option(name);
+    if (!option) return sh_fail(SHOAL_UNSUPPORTED, "the option %.100s is unknown or not modelled", name);
+    shoal_status status = option->set(model, option, value);
+    return status == SHOAL_OK ? status : sh_fail(status, "the option %s:%.200s: %s", name, value, sh_error_text());
+}
+
+void sh_model_init(sh_model *model) {
+    *model = (sh_model){.latency_factor = -1,
+                        .bandwidth_factor = -1,
+                        .weight_bytes = -1,
+                        .latency_factors = SMPI_LATENCY,
+                        .bandwidth_factors = SMPI_BANDWIDTH,
+                        .window_bytes = 4194304,
+                        .detached_below_bytes = 65536,
+                        .loopback_bandwidth = 10e9,
+                        .test_seconds = 1e-4,
+                        .probe_seconds = 1e-4,
+                        .slot_bandwidth = 10e9,
+                        .slot_seconds = 100e-9,
+                        .cross_traffic = true,
+                        .computes = true};
+}
+
+static double chosen_or(double chosen, double usual) { return chosen < 0 ? usual : chosen; }
+static sh_pieces constant(double factor) { return (sh_pieces){1, {{-1, factor, 0}}}; }
+
+shoal_status sh_model_settle(sh_model *model, bool legacy) {
+    if (model->network == SH_MODEL_OF_DIALECT) model->network = legacy ? SH_MODEL_LV08 : SH_MODEL_SMPI;
+    bool smpi = model->network == SH_MODEL_SMPI, lv08 = model->network == SH_MODEL_LV08;
+    model->weight_bytes = chosen_or(model->weight_bytes, smpi ? 8775 : lv08 ? 20537 : 0);
+    if (!smpi) model->latency_factors = constant(chosen_or(model->latency_factor, lv08 ? 13.01 : 1));
+    if (!smpi) model->bandwidth_factors = constant(chosen_or(model->bandwidth_factor, lv08 ? 0.97 : 1));
+    model->envelope_bytes = legacy ? 0 : 16;
+    if (legacy && !model->algorithms[SH_BROADCAST])
+        model->algorithms[SH_BROADCAST] = sh_simgrid_find(SH_BROADCAST, "flattree");
+
+    for (size_t i = 0; i < model->bandwidth_factors.count; i++)
+        if (model->bandwidth_factors.piece[i].base == 0) return sh_fail(SHOAL_INVALID, "a bandwidth factor is zero");
+    if (model->probe_seconds < SH_INSTANT_SECONDS) return sh_fail(SHOAL_INVALID, "smpi/iprobe is less than 1e-9");
+    if (model->eager_below_bytes > model->detached_below_bytes)
+        return sh_fail(SHOAL_INVALID, "smpi/async-small-thresh (%g) exceeds smpi/send-is-detached-thresh (%g)",
+                       model->eager_below_bytes, model->detached_below_bytes);
+    return SHOAL_OK;
+}
+
+const char *sh_model_name(const sh_model *model) { return NETWORKS[model->network]; }
+
+static size_t pieces_below(const sh_pieces *pieces, double bytes) {
+    size_t count = 0;
+    while (count < pieces->count && pieces->piece[count].threshold < bytes) count++;
+    return count;
+}
+
+double sh_factor_at(const sh_pieces *factors, double bytes) {
+    size_t count = pieces_below(factors, bytes);
+    return count ? factors->piece[count - 1].base : 1;
+}
+
+double sh_overhead_at(const sh_pieces *overheads, size_t bytes) {
+    if (overheads->count == 0) return 0;
+    const struct sh_piece *piece = &overheads->piece[sh_max(pieces_below(overheads, (double)bytes), 1) - 1];
+    return piece->base + piece->slope * (double)bytes;
+}

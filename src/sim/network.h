@@ -1,0 +1,24 @@
+/* Turns a message between two hosts into a flow over the links of its route. A link gets its state on first use. */
+#ifndef SH_SIM_NETWORK_H
+#define SH_SIM_NETWORK_H
+
+#include "sim/replay.h"
+#include "sim/sharing.h"
+
+typedef struct sh_network {
+    sh_platform *platform;
+    const sh_model *model;
+    sh_sharing *sharing;
+    struct sh_wire **pages;
+    sh_route route;
+} sh_network;
+
+void sh_network_init(sh_network *network, sh_platform *platform, const sh_model *model, sh_sharing *sharing);
+void sh_network_destroy(sh_network *network);
+
+/* The hosts are points of the platform. It fails where they have no route. */
+shoal_status sh_network_send(sh_network *network, int from, int to, size_t payload_bytes, sh_flow **flow);
+
+void sh_network_tell_traffic(const sh_network *network, sh_outcome *outcome);
+
+#endif

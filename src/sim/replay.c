@@ -1,0 +1,178 @@
+/* The event loop: run every actor that can, share the resources anew, move to the next timer, and fire those due. */
+#include "sim/world.h"
+
+#include "base/memory.h"
+#include "sim/lines.h"
+
+enum { EVENTS_A_PROGRESS = 1 << 16 };
+
+void sh_actor_set_state(sh_world *world, sh_actor *actor, sh_actor_state state) {
+    world->in_state[actor->state]--;
+    world->in_state[state]++;
+    actor->state = (uint8_t)state;
+}
+
+void sh_actor_wake(sh_world *world, sh_actor *actor) {
+    sh_actor_set_state(world, actor, SH_ACTOR_BUSY);
+    actor->next_ready = NULL;
+    *(world->first_ready ? &world->last_ready->next_ready : &world->first_ready) = actor;
+    world->last_ready = actor;
+}
+
+static void wake_after(sh_world *world, sh_actor *actor, double seconds) {
+    sh_actor_set_state(world, actor, SH_ACTOR_BUSY);
+    sh_clock_set(&world->clock, &actor->timer, world->clock.now + seconds, SH_ALARM_RANK_WAKES);
+}
+
+void sh_actor_sleep(sh_world *world, sh_actor *actor, double seconds) {
+    if (seconds > 0) wake_after(world, actor, seconds < SH_INSTANT_SECONDS ? SH_INSTANT_SECONDS : seconds);
+}
+
+void sh_actor_compute(sh_world *world, sh_actor *actor, double flops) {
+    if (flops == 0) return;
+    int host = world->replay->hosts[actor->rank];
+    double speed = world->replay->platform->points[host].speed;
+    if (!world->machines[host].processor) {
+        wake_after(world, actor, flops / speed);
+        return;
+    }
+    sh_actor_set_state(world, actor, SH_ACTOR_BUSY);
+    sh_sharing_load(&world->sharing, world->machines[host].processor, 1);
+    sh_flow *flow =
+        sh_sharing_add(&world->sharing, &(sh_work){.amount = flops, .penalty = 1, .cap = speed, .factor = 1});
+    flow->owner = actor;
+    flow->of_message = false;
+}
+
+shoal_status sh_at_task(const sh_world *world, const sh_actor *actor, shoal_status status) {
+    return sh_at_place(status, world->source->file_of(world->source, actor->rank), actor->task.line);
+}
+
+static void account(sh_world *world, const sh_actor *actor) {
+    sh_rank_outcome *outcome = &world->outcome->ranks[actor->rank];
+    double seconds = world->clock.now - actor->task_start;
+    if (actor->task.type == SH_TASK_COMPUTE)
+        outcome->compute_seconds += seconds;
+    else if (actor->task.type == SH_TASK_SLEEP)
+        outcome->sleep_seconds += seconds;
+    else
+        outcome->wait_seconds += seconds;
+}
+
+static shoal_status take_next_task(sh_world *world, sh_actor *actor) {
+    const sh_observer *observer = &world->replay->observer;
+    double now = world->clock.now;
+    account(world, actor);
+    if (!actor->task.continued && actor->task.name) {
+        if (observer->action_ends)
+            observer->action_ends(observer->context, actor->rank, &actor->task, actor->action_start, now);
+        actor->action_start = now;
+        world->actions++;
+    }
+    actor->task_start = now;
+    actor->phase = 0;
+    return world->source->next(world->source, actor->rank, &actor->task);
+}
+
+static shoal_status run_ready(sh_world *world) {
+    for (sh_actor *actor; (actor = world->first_ready);) {
+        world->first_ready = actor->next_ready;
+        sh_actor_set_state(world, actor, SH_ACTOR_RUNNING);
+        for (bool more; actor->state == SH_ACTOR_RUNNING;) {
+            SH_TRY(sh_task_step(world, actor, &more));
+            if (!more) SH_TRY(take_next_task(world, actor));
+        }
+    }
+    return SHOAL_OK;
+}
+
+static void fire(sh_world *world, sh_timer *timer) {
+    if (timer->alarm == SH_ALARM_RANK_WAKES) {
+        sh_actor_wake(world, SH_CONTAINER_OF(timer, sh_actor, timer));
+        return;
+    }
+    sh_flow *flow = SH_CONTAINER_OF(timer, sh_flow, timer);
+    if (timer->alarm == SH_ALARM_FLOW_STARTS) {
+        sh_sharing_start(&world->sharing, flow);
+        return;
+    }
+    if (flow->of_message)
+        sh_message_arrives(world, flow->owner);
+    else
+        sh_actor_wake(world, flow->owner);
+    sh_sharing_end(&world->sharing, flow);
+}
+
+static shoal_status run(sh_world *world) {
+    const sh_observer *observer = &world->replay->observer;
+    for (uint64_t events = 0;;) {
+        SH_TRY(run_ready(world));
+        if (world->in_state[SH_ACTOR_FINISHED] == (size_t)world->source->ranks) return SHOAL_OK;
+        sh_sharing_solve(&world->sharing);
+        if (!sh_clock_advance(&world->clock)) return sh_fail_deadlock(world);
+        for (sh_timer *timer; (timer = sh_clock_take_due(&world->clock));) {
+            fire(world, timer);
+            if (++events % EVENTS_A_PROGRESS == 0 && observer->progresses)
+                observer->progresses(observer->context, world->actions, world->clock.now);
+        }
+    }
+}
+
+static void add_actor(sh_world *world, int rank) {
+    sh_actor *actor = &world->actors[rank];
+    actor->rank = rank;
+    sh_list_init(&actor->current);
+    sh_list_init(&actor->pending);
+    sh_list_init(&actor->arrivals);
+    world->in_state[actor->state]++;
+    sh_actor_wake(world, actor);
+
+    const sh_point *host = &world->replay->platform->points[world->replay->hosts[rank]];
+    sh_machine *machine = &world->machines[world->replay->hosts[rank]];
+    if (machine->residents++ != host->cores) return;
+    machine->processor = sh_pool_take(&world->pool, sizeof(sh_resource));
+    sh_resource_init(machine->processor, host->speed * host->cores);
+}
+
+static void init_world(sh_world *world, const sh_replay *replay, sh_outcome *outcome) {
+    size_t ranks = (size_t)replay->source->ranks;
+    *outcome = (sh_outcome){.ranks = sh_allocate_zeroed(ranks, sizeof(sh_rank_outcome))};
+    *world = (sh_world){.replay = replay,
+                        .model = replay->model,
+                        .source = replay->source,
+                        .outcome = outcome,
+                        .machines = sh_allocate_zeroed(replay->platform->point_count, sizeof(sh_machine)),
+                        .actors = sh_allocate_zeroed(ranks, sizeof(sh_actor)),
+                        .test_turn = 1,
+                        .probe_turn = 1};
+    sh_sharing_init(&world->sharing, &world->clock, &world->pool);
+    sh_network_init(&world->network, replay->platform, replay->model, &world->sharing);
+    sh_queues_init(&world->queues, ranks);
+    for (int rank = 0; rank < replay->source->ranks; rank++) add_actor(world, rank);
+    sh_collectives_init(world);
+}
+
+static void destroy_world(sh_world *world) {
+    sh_collectives_destroy(world);
+    sh_queues_destroy(&world->queues);
+    sh_network_destroy(&world->network);
+    sh_sharing_destroy(&world->sharing);
+    sh_clock_destroy(&world->clock);
+    sh_pool_destroy(&world->pool);
+    free(world->machines);
+    free(world->actors);
+}
+
+shoal_status sh_replay_run(const sh_replay *replay, sh_outcome *outcome) {
+    sh_world world;
+    init_world(&world, replay, outcome);
+    shoal_status status = run(&world);
+    if (status == SHOAL_OK) sh_network_tell_traffic(&world.network, outcome);
+    destroy_world(&world);
+    return status;
+}
+
+void sh_outcome_destroy(sh_outcome *outcome) {
+    free(outcome->ranks);
+    free(outcome->links);
+}
