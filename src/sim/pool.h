@@ -11,10 +11,13 @@ typedef struct sh_pool_piece {
 
 enum { SH_POOL_GRAIN = 16, SH_POOL_SMALL_CLASSES = 128, SH_POOL_CLASSES = SH_POOL_SMALL_CLASSES + 64 };
 
+typedef struct sh_pool_shelf {
+    sh_pool_piece *spare, *first_slab, *slab; /* the last is the one being carved, or null before the first */
+    size_t unused_bytes, live;
+} sh_pool_shelf;
+
 typedef struct sh_pool {
-    sh_pool_piece *spare[SH_POOL_CLASSES], *slabs;
-    char *unused;
-    size_t unused_bytes;
+    sh_pool_shelf shelves[SH_POOL_CLASSES];
 } sh_pool;
 
 /* Sizes go up by grains, and then by powers of two. */
@@ -29,16 +32,22 @@ void sh_pool_destroy(sh_pool *pool);
 /* Not zeroed. */
 static inline void *sh_pool_take(sh_pool *pool, size_t bytes) {
     size_t size_class = sh_pool_class(bytes);
-    sh_pool_piece *piece = pool->spare[size_class];
+    sh_pool_shelf *shelf = &pool->shelves[size_class];
+    sh_pool_piece *piece = shelf->spare;
+    shelf->live++;
     if (!piece) return sh_pool_carve(pool, size_class);
-    pool->spare[size_class] = piece->next;
+    shelf->spare = piece->next;
+    __builtin_prefetch(piece->next);
     return piece;
 }
 
+/* A shelf that has everything back starts afresh, so that ranks in step walk through memory in order. */
 static inline void sh_pool_give(sh_pool *pool, void *object, size_t bytes) {
-    sh_pool_piece *piece = object, **spare = &pool->spare[sh_pool_class(bytes)];
-    piece->next = *spare;
-    *spare = piece;
+    sh_pool_shelf *shelf = &pool->shelves[sh_pool_class(bytes)];
+    sh_pool_piece *piece = object;
+    piece->next = shelf->spare;
+    shelf->spare = piece;
+    if (--shelf->live == 0) *shelf = (sh_pool_shelf){.first_slab = shelf->first_slab};
 }
 
 #endif

@@ -14,9 +14,7 @@ void sh_actor_set_state(sh_world *world, sh_actor *actor, sh_actor_state state) 
 
 void sh_actor_wake(sh_world *world, sh_actor *actor) {
     sh_actor_set_state(world, actor, SH_ACTOR_BUSY);
-    actor->next_ready = NULL;
-    *(world->first_ready ? &world->last_ready->next_ready : &world->first_ready) = actor;
-    world->last_ready = actor;
+    world->ready[world->ready_count++] = actor->rank;
 }
 
 static void wake_after(sh_world *world, sh_actor *actor, double seconds) {
@@ -74,14 +72,35 @@ static shoal_status take_next_task(sh_world *world, sh_actor *actor) {
     return world->source->next(world->source, actor->rank, &actor->task);
 }
 
+/* When many ranks are ready, running them in rank order walks through memory in order. Wildcards keep
+ * the order of waking, which is closer to SimGrid's. */
+static void sort_ready(sh_world *world) {
+    size_t words = sh_divide_up((size_t)world->source->ranks, 64), count = 0;
+    if (world->ready_count < sh_max(words, 256) || world->source->has_wildcards) return;
+    for (size_t i = 0; i < world->ready_count; i++)
+        world->ready_bits[world->ready[i] / 64] |= (uint64_t)1 << world->ready[i] % 64;
+    for (size_t word = 0; word < words; word++)
+        for (uint64_t *bits = &world->ready_bits[word]; *bits; *bits &= *bits - 1)
+            world->ready[count++] = (int)(64 * word) + __builtin_ctzll(*bits);
+}
+
+static shoal_status run_actor(sh_world *world, sh_actor *actor) {
+    sh_actor_set_state(world, actor, SH_ACTOR_RUNNING);
+    for (bool more; actor->state == SH_ACTOR_RUNNING;) {
+        SH_TRY(sh_task_step(world, actor, &more));
+        if (!more) SH_TRY(take_next_task(world, actor));
+    }
+    return SHOAL_OK;
+}
+
 static shoal_status run_ready(sh_world *world) {
-    for (sh_actor *actor; (actor = world->first_ready);) {
-        world->first_ready = actor->next_ready;
-        sh_actor_set_state(world, actor, SH_ACTOR_RUNNING);
-        for (bool more; actor->state == SH_ACTOR_RUNNING;) {
-            SH_TRY(sh_task_step(world, actor, &more));
-            if (!more) SH_TRY(take_next_task(world, actor));
-        }
+    for (size_t count; (count = world->ready_count);) {
+        sort_ready(world);
+        int *turn = world->ready;
+        world->ready = world->turn;
+        world->turn = turn;
+        world->ready_count = 0;
+        for (size_t i = 0; i < count; i++) SH_TRY(run_actor(world, &world->actors[turn[i]]));
     }
     return SHOAL_OK;
 }
@@ -143,6 +162,9 @@ static void init_world(sh_world *world, const sh_replay *replay, sh_outcome *out
                         .outcome = outcome,
                         .machines = sh_allocate_zeroed(replay->platform->point_count, sizeof(sh_machine)),
                         .actors = sh_allocate_zeroed(ranks, sizeof(sh_actor)),
+                        .ready = sh_allocate_zeroed(ranks, sizeof(int)),
+                        .turn = sh_allocate_zeroed(ranks, sizeof(int)),
+                        .ready_bits = sh_allocate_zeroed(sh_divide_up(ranks, 64), sizeof(uint64_t)),
                         .test_turn = 1,
                         .probe_turn = 1};
     sh_sharing_init(&world->sharing, &world->clock, &world->pool);
@@ -161,6 +183,9 @@ static void destroy_world(sh_world *world) {
     sh_pool_destroy(&world->pool);
     free(world->machines);
     free(world->actors);
+    free(world->ready);
+    free(world->turn);
+    free(world->ready_bits);
 }
 
 shoal_status sh_replay_run(const sh_replay *replay, sh_outcome *outcome) {

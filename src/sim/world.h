@@ -17,7 +17,6 @@ typedef enum sh_actor_state {
 
 typedef struct sh_actor {
     sh_timer timer;
-    struct sh_actor *next_ready;
     int rank;
     uint8_t state, phase;
     uint32_t polls;    /* of the probe that it is in */
@@ -61,7 +60,10 @@ typedef struct sh_world {
     sh_sharing sharing;
     sh_network network;
     sh_machine *machines; /* by point */
-    sh_actor *actors, *first_ready, *last_ready;
+    sh_actor *actors;
+    int *ready, *turn; /* the ranks that will run in the next turn, and those of this one */
+    size_t ready_count;
+    uint64_t *ready_bits; /* room for sorting them */
     size_t in_state[SH_ACTOR_FINISHED + 1], probing, flying;
     uint64_t actions;
 

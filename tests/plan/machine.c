@@ -231,7 +231,8 @@ static bool start_transfer(machine *job, member *self, const sh_step *step) {
     if (region.buffer == SH_SLOT) return machine_fail(job, self, "it transfers a slot");
     if (!is_rank(job, self, step->peer) || !locate(job, self, step, region, !started.sends, &started.range))
         return false;
-    if (state->open_count == MOST_OPEN_TRANSFERS && self->call.kind != SH_NEIGHBOURS)
+    if (state->open_count == MOST_OPEN_TRANSFERS && self->call.kind != SH_NEIGHBOURS &&
+        !is_simgrid(self->plan.algorithm))
         return machine_fail(job, self, "it has too many transfers open");
     if (job->watch) job->watch(self, step);
     if (started.sends) started.heard = tell(job, self);

@@ -7,6 +7,8 @@
 #include "plan/plan.h"
 #include "plan/symbols.h"
 
+#include <string.h>
+
 enum { MOST_OPEN_TRANSFERS = 64, FAULT_BYTES = 512 };
 
 /* Own blocks lie end to end in its memory, but a region may not leave its block. */
@@ -51,5 +53,8 @@ bool machine_run(machine *job);
 SH_PRINTF(3, 4) bool machine_fail(machine *job, const member *culprit, const char *format, ...);
 
 static inline bool has_heard(const member *listener, int rank) { return listener->heard[rank / 64] >> rank % 64 & 1; }
+
+/* SimGrid's algorithms are only ever timed: they do nothing in place, and open any number of transfers. */
+static inline bool is_simgrid(const sh_algorithm *algorithm) { return strncmp(algorithm->name, "simgrid", 7) == 0; }
 
 #endif

@@ -33,6 +33,7 @@ static void prove(const scenario *given, bool only_selected) {
     insist(&run);
     const sh_algorithm *selected = run.machine.members[given->call.root].plan.algorithm;
     for (size_t index = 0; index < algorithm_count; index++) {
+        if (is_simgrid(algorithms[index]) && given->overwriting != NOBODY_IN_PLACE) continue;
         bool runs = algorithms[index] != selected && !only_selected && trial_applies(&run, algorithms[index]);
         if (runs) trial_run(&run, algorithms[index]);
         insist(&run);
@@ -185,7 +186,8 @@ static void large_odd_counts(void **state) {
 static void no_algorithm_went_unproved(void **state) {
     (void)state;
     for (size_t index = 0; index < algorithm_count; index++)
-        if (times_proved[index] < 64 && strcmp(algorithms[index]->name, "idle") != 0)
+        if (times_proved[index] < (is_simgrid(algorithms[index]) ? 32 : 64) &&
+            strcmp(algorithms[index]->name, "idle") != 0)
             fail_msg("%s was proved only %zu times", algorithms[index]->name, times_proved[index]);
 }
 
