@@ -7,7 +7,7 @@
 
 extern const sh_algorithm sh_flat_tree, sh_binomial_tree, sh_binary_tree, sh_chain, sh_given_tree, sh_bundled_tree;
 extern const sh_algorithm sh_dissemination, sh_doubling_allreduce, sh_doubling_scan, sh_chain_scan;
-extern const sh_algorithm sh_circulant, sh_ring;
+extern const sh_algorithm sh_circulant, sh_ring, sh_ring_allreduce;
 extern const sh_algorithm sh_pairwise, sh_pairwise_fold, sh_bruck, sh_neighbours;
 extern const sh_algorithm sh_through_root, sh_across_sides, sh_by_hosts;
 

@@ -7,7 +7,6 @@
  * the member whose block starts that half, and folds what it is handed into the near half. An allgather runs the rounds
  * backwards. An allreduce does both over the shares of a segment. A turn is a segment and an item a round. */
 #include "plan/algorithms.h"
-#include "plan/placement.h"
 
 /* Consecutive blocks, in two parts where they wrap round from the last to the first. */
 typedef struct arc {
@@ -133,35 +132,3 @@ static bool applies(const sh_collective *call) {
 }
 
 const sh_algorithm sh_circulant = {"circulant", applies, prepare, emit};
-
-/* Allgather round a ring that visits the hosts one after another, so that a block enters each host once. In turn t a
- * member passes on the block of the one t behind it. */
-
-static bool ring_applies(const sh_collective *call) {
-    return (call->kind == SH_ALLGATHER || call->kind == SH_ALLGATHERV) && sh_is_among_equals(call);
-}
-
-static int place_on_ring(const sh_plan *plan, int distance) {
-    const sh_team *team = plan->call->team;
-    if (!team->placement || plan->call->order) return sh_wrap(plan->place + distance, team->size);
-    return team->placement->members[sh_wrap(team->placement->index_of[team->rank] + distance, team->size)];
-}
-
-static sh_advance emit_ring(sh_plan *plan, sh_steps *steps) {
-    const sh_collective *call = plan->call;
-    int behind = (int)plan->turn, leaving = place_on_ring(plan, -behind);
-    sh_region block = behind ? sh_output_block(call, leaving) : sh_given_block(call, leaving);
-    size_t held_bytes = sh_output_block_bytes(call, leaving);
-    size_t bytes = behind || sh_is_in_place(call) ? held_bytes : call->bytes;
-    if (call->team->size > 1) {
-        int arriving = place_on_ring(plan, -behind - 1);
-        sh_steps_receive(steps, sh_member_at(call, place_on_ring(plan, -1)), sh_output_block(call, arriving),
-                         sh_output_block_bytes(call, arriving));
-        sh_steps_send(steps, sh_member_at(call, place_on_ring(plan, 1)), block, bytes);
-    }
-    sh_steps_keep(steps, call->team->rank, sh_output_block(call, leaving), held_bytes, block, bytes);
-    sh_steps_wait(steps);
-    return sh_turn_ends(plan, (size_t)call->team->size - 1);
-}
-
-const sh_algorithm sh_ring = {"ring", ring_applies, sh_plan_keep_place, emit_ring};

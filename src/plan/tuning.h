@@ -15,6 +15,12 @@ enum {
     SH_SEGMENT_BYTES = 16 << 20,
     SH_LEAST_CHUNK_BYTES = 4 << 10,
 
+    /* A host's share of one segment of an allreduce on a ring, and the least for which the ring's many steps pay. On
+     * three hosts at 200 Mbit/s, 16 MiB took 1.0 s on a ring with shares of 0.25 to 6 MiB, and 1.1 to 1.9 s circulant.
+     */
+    SH_RING_SHARE_BYTES = 1 << 20,
+    SH_LEAST_RING_SHARE_BYTES = 256 << 10,
+
     /* A root serves this many members by itself as fast as a tree would, and more where each level costs a turn. */
     SH_FLAT_MEMBERS = 4,
     SH_CROWDED_FLAT_MEMBERS = 64,
