@@ -15,7 +15,7 @@ typedef struct cut {
 } cut;
 
 /* Memory that lasts as long as the call. */
-static shoal_status take(sh_call *call, size_t count, size_t item_bytes, void *pointer) {
+SH_INLINE shoal_status take(sh_call *call, size_t count, size_t item_bytes, void *pointer) {
     SH_TRY(sh_check_length(count, 1, item_bytes));
     size_t bytes = sh_round_up(count * item_bytes, sizeof(max_align_t));
     char *memory = call->room + call->room_used;
@@ -144,7 +144,8 @@ static shoal_status measure(sh_call *call, const shoal_group *group, const shoal
     call->extent = sh_extent_of(ask, group->position, whole, share, offset);
     if (ask->kind != SH_ALLTOALL) {
         call->starts = sent->even ? NULL : sent->starts;
-        call->digest = sh_hash(sent->starts, ((size_t)shares + 1) * sizeof *sent->starts, call->digest);
+        if (ask->coding)
+            call->digest = sh_hash(sent->starts, ((size_t)shares + 1) * sizeof *sent->starts, call->digest);
     } else if (options->counts) {
         SH_TRY(make_cut(call, shares, options->receive_counts, received));
         call->extent = (sh_extent){whole, received->starts[shares], 0, 0};

@@ -47,7 +47,7 @@ typedef struct sh_call {
     sh_ask ask;
     sh_extent extent;
     const size_t *starts; /* of uneven shares, in elements; otherwise null */
-    uint64_t digest;      /* of the order and the counts */
+    uint64_t digest;      /* of the order and, with coded values, the counts */
     sh_custom_fold custom;
     sh_coded *coded; /* while it flies */
     _Alignas(max_align_t) char room[SH_CALL_ROOM_BYTES];

@@ -48,7 +48,7 @@ void sh_lane_abandon(sh_call *call, shoal_status status);
 void sh_lane_hear(sh_lane *lane, const sh_notice *notice);
 void sh_lane_fail(sh_lane *lane, shoal_status status, const char *cause);
 
-/* The rest of sh_lane_run: for a call that cannot fly at once, and for one that flew and has more to do. */
+/* The rest of sh_lane_run: for a call that cannot fly at once, and for one that flew and met trouble. */
 shoal_status sh_lane_run_slowly(sh_lane *lane, sh_call *call, const sh_caller *caller);
 shoal_status sh_lane_follow_up(sh_lane *lane, sh_call *call, const sh_caller *caller, shoal_status status);
 
@@ -66,10 +66,10 @@ SH_INLINE shoal_status sh_lane_run(sh_lane *lane, sh_call *call, sh_kind kind, c
     call->operation.request.done = true; /* nothing to withdraw, unless the core begins it */
     lane->flying = call;
     shoal_status status = sh_operation_run(&call->operation, lane->channel, caller);
-    if (SH_UNLIKELY(status != SHOAL_OK || !lane->clear || call->elaborate))
-        return sh_lane_follow_up(lane, call, caller, status);
+    if (SH_UNLIKELY(status != SHOAL_OK || !lane->clear)) return sh_lane_follow_up(lane, call, caller, status);
     lane->flying = NULL;
     lane->spent = call->number;
+    if (SH_UNLIKELY(call->elaborate)) sh_call_conclude(call, true);
     return SHOAL_OK;
 }
 
