@@ -108,6 +108,7 @@ SH_INLINE const char *sh_board_find(const sh_board *board, int member, uint32_t 
     uint64_t stamp = atomic_load_explicit(&slot->stamp, memory_order_acquire);
     if (stamp / 2 != round + 1) return NULL;
     *label = slot->label;
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a caller's test of the result is taken for one of `slot` */
     return stamp % 2 ? board->members[member].data + slot->offset : slot->data;
 }
 
