@@ -107,17 +107,22 @@ SH_INLINE shoal_status sh_check_buffers(const sh_ask *ask, sh_extent extent, boo
 /* The arguments of a call with even shares, whose buffers have elements of `unit` bytes. */
 SH_INLINE void sh_fill_arguments(sh_arguments *arguments, const sh_ask *ask, sh_extent extent, size_t unit,
                                  bool in_place) {
-    *arguments = (sh_arguments){
-        .shape = {.kind = ask->kind,
-                  .root = ask->root,
-                  .bytes = extent.block * unit,
-                  .in_place = in_place,
-                  .coordinator = ask->coordinator,
-                  .fan_out = ask->fan_out,
-                  .chunk_bytes = ask->chunk_bytes},
-        .input = {.view = sh_view_of_bytes(ask->input, extent.input * unit), .signature = ask->elements.signature},
-        .output = {.view = sh_view_of_bytes(ask->output, extent.output * unit), .signature = ask->elements.signature},
-        .fold = ask->elements.fold};
+    /* In parts, since the compiler would clear the whole with an instruction that is slow to start. */
+    size_t half = sizeof arguments->shape / 2;
+    memset(&arguments->shape, 0, half);
+    memset((char *)&arguments->shape + half, 0, sizeof arguments->shape - half);
+    arguments->shape.kind = ask->kind;
+    arguments->shape.root = ask->root;
+    arguments->shape.bytes = extent.block * unit;
+    arguments->shape.in_place = in_place;
+    arguments->shape.coordinator = ask->coordinator;
+    arguments->shape.fan_out = ask->fan_out;
+    arguments->shape.chunk_bytes = ask->chunk_bytes;
+    arguments->input =
+        (sh_operand){.view = sh_view_of_bytes(ask->input, extent.input * unit), .signature = ask->elements.signature};
+    arguments->output =
+        (sh_operand){.view = sh_view_of_bytes(ask->output, extent.output * unit), .signature = ask->elements.signature};
+    arguments->fold = ask->elements.fold;
     if (in_place && ask->kind == SH_REDUCE_SCATTER) arguments->output.view = arguments->input.view;
 }
 
@@ -125,15 +130,15 @@ SH_INLINE void sh_fill_arguments(sh_arguments *arguments, const sh_ask *ask, sh_
 shoal_status sh_call_describe_elaborate(sh_call *call, const shoal_group *group, sh_ask ask,
                                         const shoal_options *options);
 
-SH_INLINE shoal_status sh_call_describe(sh_call *call, const shoal_group *group, const sh_ask *ask,
-                                        const shoal_options *options) {
-    size_t shares = (size_t)group->size - ask->coordinator, unit = ask->elements.bytes;
+/* Whether the call, without options, needs nothing but its arguments. */
+SH_INLINE bool sh_ask_is_plain(const shoal_group *group, const sh_ask *ask) {
     const sh_fold *fold = ask->elements.fold;
-    bool plain = !(options && (options->order || options->counts || options->receive_counts)) && !ask->coding &&
-                 (!sh_ask_reduces(ask->kind) || (fold && fold->operator_kind != SH_OPERATOR_EXACT_SUM)) &&
-                 (!sh_ask_splits(ask->kind) || ask->count % shares == 0);
-    if (SH_UNLIKELY(!plain)) return sh_call_describe_elaborate(call, group, *ask, options);
+    return !ask->coding && (!sh_ask_reduces(ask->kind) || (fold && fold->operator_kind != SH_OPERATOR_EXACT_SUM)) &&
+           (!sh_ask_splits(ask->kind) || ask->count % ((size_t)group->size - ask->coordinator) == 0);
+}
 
+SH_INLINE shoal_status sh_call_describe_plain(sh_call *call, const shoal_group *group, const sh_ask *ask) {
+    size_t shares = (size_t)group->size - ask->coordinator, unit = ask->elements.bytes;
     size_t times = sh_ask_joins(ask->kind) ? shares : 1,
            share = sh_ask_splits(ask->kind) ? ask->count / shares : ask->count;
     size_t place = (size_t)group->position - (ask->coordinator && group->position > ask->root);
@@ -144,6 +149,14 @@ SH_INLINE shoal_status sh_call_describe(sh_call *call, const shoal_group *group,
     sh_fill_arguments(&call->operation.arguments, ask, extent, unit, in_place);
     call->elaborate = false;
     return SHOAL_OK;
+}
+
+SH_INLINE shoal_status sh_call_describe(sh_call *call, const shoal_group *group, const sh_ask *ask,
+                                        const shoal_options *options) {
+    bool has_lists = options && (options->order || options->counts || options->receive_counts);
+    if (SH_UNLIKELY(has_lists || !sh_ask_is_plain(group, ask)))
+        return sh_call_describe_elaborate(call, group, *ask, options);
+    return sh_call_describe_plain(call, group, ask);
 }
 
 /* Ends an elaborate call: stores what is still to be stored if it succeeded, and frees its memory. */

@@ -12,28 +12,63 @@ shoal_status sh_call_defer(sh_lane *lane, sh_ask ask, const char *name, const sh
     return SHOAL_OK;
 }
 
-SH_INLINE shoal_status make(shoal_group *group, sh_caller *caller, sh_ask *ask, shoal_type type,
-                            shoal_reduction reduction, const shoal_options *options) {
-    if (options) {
-        SH_TRY(sh_take_options(options, caller));
-        ask->elements.combine = options->combine;
-        ask->elements.context = options->context;
-    }
-    SH_TRY(sh_elements_find(group->member, type, sh_ask_reduces(ask->kind), reduction, &ask->elements));
-    if (ask->root != 0) SH_TRY(sh_check_rank(group, ask->root, "root"));
-    if (SH_UNLIKELY(group->rank->sibling)) sh_member_catch_up(group->member);
-    return sh_call_make(group->direct, ask, caller, options);
+/* The arguments of a direct call. */
+typedef struct given {
+    sh_kind kind;
+    const void *input;
+    void *output;
+    size_t count;
+    int root;
+    bool sums_all;
+} given;
+
+SH_INLINE given asking(sh_kind kind, const void *input, void *output, size_t count, int root) {
+    return (given){kind, input, output, count, root, false};
 }
 
-SH_INLINE shoal_status direct(shoal_group *group, sh_caller caller, sh_ask ask, shoal_type type,
+SH_INLINE shoal_status read_given(const shoal_group *group, given given, shoal_type type, shoal_reduction reduction,
+                                  const shoal_options *options, sh_ask *ask) {
+    *ask = (sh_ask){.kind = given.kind,
+                    .input = given.input,
+                    .output = given.output,
+                    .count = given.count,
+                    .root = given.root,
+                    .sums_all = given.sums_all};
+    ask->elements.combine = options ? options->combine : NULL;
+    ask->elements.context = options ? options->context : NULL;
+    SH_TRY(sh_elements_find(group->member, type, sh_ask_reduces(given.kind), reduction, &ask->elements));
+    return given.root == 0 ? SHOAL_OK : sh_check_rank(group, given.root, "root");
+}
+
+SH_NOINLINE static shoal_status make_any(shoal_group *group, sh_caller *caller, given given, shoal_type type,
+                                         shoal_reduction reduction, const shoal_options *options) {
+    sh_ask ask;
+    if (options) SH_TRY(sh_take_options(options, caller));
+    SH_TRY(read_given(group, given, type, reduction, options, &ask));
+    if (group->rank->sibling) sh_member_catch_up(group->member);
+    return sh_call_make(group->direct, &ask, caller, options);
+}
+
+/* Nothing here lets `ask` escape, so it stays in registers. */
+SH_INLINE shoal_status make(shoal_group *group, sh_caller *caller, given given, shoal_type type,
+                            shoal_reduction reduction, const shoal_options *options) {
+    if (SH_LIKELY(!options && !group->rank->sibling)) {
+        sh_ask ask;
+        sh_call call;
+        SH_TRY(read_given(group, given, type, reduction, NULL, &ask));
+        if (SH_LIKELY(sh_ask_is_plain(group, &ask))) {
+            SH_TRY(sh_call_describe_plain(&call, group, &ask));
+            return sh_lane_run(group->direct, &call, given.kind, caller);
+        }
+    }
+    return make_any(group, caller, given, type, reduction, options);
+}
+
+SH_INLINE shoal_status direct(shoal_group *group, sh_caller caller, given given, shoal_type type,
                               shoal_reduction reduction, const shoal_options *options) {
     const char *name = caller.name;
     SH_TRY(sh_enter(group, name));
-    return sh_exit(group, name, NULL, make(group, &caller, &ask, type, reduction, options));
-}
-
-SH_INLINE sh_ask asking(sh_kind kind, const void *input, void *output, size_t count, int root) {
-    return (sh_ask){.kind = kind, .input = input, .output = output, .count = count, .root = root};
+    return sh_exit(group, name, NULL, make(group, &caller, given, type, reduction, options));
 }
 
 shoal_status shoal_barrier(shoal_group *group, const shoal_options *options) {
@@ -92,7 +127,7 @@ shoal_status shoal_alltoall(shoal_group *group, const void *input, void *output,
 
 shoal_status shoal_sum_exactly(shoal_group *group, const double *values, size_t count, double *total,
                                const shoal_options *options) {
-    sh_ask ask = asking(SH_ALLREDUCE, values, total, count, 0);
-    ask.sums_all = true;
-    return direct(group, SH_THIS_CALL, ask, SHOAL_DOUBLE, SHOAL_EXACT_SUM, options);
+    given sum = asking(SH_ALLREDUCE, values, total, count, 0);
+    sum.sums_all = true;
+    return direct(group, SH_THIS_CALL, sum, SHOAL_DOUBLE, SHOAL_EXACT_SUM, options);
 }
