@@ -8,6 +8,9 @@
 /* Seeds that keep the two ways of deriving a context apart. */
 enum { CHILD = 1, CHANNEL = 2 };
 
+/* Settling makes a sender wait for the other members, which a passing group is not worth. */
+enum { SETTLES_AFTER = 32 };
+
 sh_group *sh_group_create(sh_rank *rank, sh_members *members, uint64_t context) {
     sh_group *group = sh_allocate(sizeof *group);
     *group = (sh_group){.rank = rank, .members = sh_members_retain(members), .context = context, .references = 1};
@@ -17,6 +20,7 @@ sh_group *sh_group_create(sh_rank *rank, sh_members *members, uint64_t context) 
                             .crowded = rank->crowded,
                             .reproducible = rank->settings.reproducible};
     if (rank->network) sh_network_place_team(rank->network, members, &group->team);
+    group->settles_after = SETTLES_AFTER;
     sh_list_init(&group->operations);
     sh_list_init(&group->busy_link);
     sh_list_append(&rank->groups, &group->link);

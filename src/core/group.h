@@ -39,8 +39,9 @@ struct sh_group {
     sh_runner *runner;
     sh_board *board;
     uint16_t short_cut_below[SH_KINDS]; /* in bytes */
-    uint32_t sequence, unsettled_operations;
-    bool settled; /* whether it has boards is decided, or being decided */
+    uint32_t sequence;
+    uint32_t settles_after; /* this many more collectives; its maker may lower it, alike at every member */
+    bool settled;           /* whether it has boards is decided, or being decided */
 };
 
 /* This rank is one of the members, which are retained. Every member passes the same context. It never blocks. */

@@ -5,9 +5,6 @@
 #include "core/post.h"
 #include "core/runner.h"
 
-/* Before this many collectives a group may well be a passing one, not worth a board. */
-enum { SETTLES_AFTER = 32 };
-
 static sh_operation *first_operation(const sh_group *group) {
     return SH_CONTAINER_OF(group->operations.next, sh_operation, link);
 }
@@ -88,7 +85,7 @@ bool sh_operations_advance(sh_rank *rank) {
 
 /* An operation that the short cut finishes at once is never queued. */
 SH_INLINE void start(sh_operation *operation, sh_group *group, bool blocks) {
-    if (SH_UNLIKELY(!group->settled) && ++group->unsettled_operations > SETTLES_AFTER) sh_group_settle(group);
+    if (SH_UNLIKELY(!group->settled) && group->settles_after-- == 0) sh_group_settle(group);
     sh_request_begin(&operation->request, SH_REQUEST_COLLECTIVE, group);
     operation->progress = SH_PROGRESS_NONE;
     bool is_first = sh_list_is_empty(&group->operations);

@@ -38,8 +38,8 @@ void sh_operation_start(sh_operation *operation, sh_group *group);
 shoal_status sh_operation_run(sh_operation *operation, sh_group *group, const sh_caller *caller);
 
 /* Starts a collective in which the members decide whether the group gets boards, which make later ones faster. It
- * makes those later ones wait until every member has come this far. A group does it by itself after some dozens of
- * collectives; a maker whose members are together anyway calls this at once. It does not block. */
+ * makes those later ones wait until every member has come this far. A group does it by itself, after its
+ * `settles_after` collectives. It does not block. */
 void sh_group_settle(sh_group *group);
 
 #endif

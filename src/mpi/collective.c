@@ -98,6 +98,7 @@ shoal_status sh_mpi_collective_launch(sh_mpi_call *call, sh_mpi_request *made, s
     collective->channel =
         persistent ? sh_group_channel(comm->group, sh_hash_text("persistent collective", ++comm->persistent_count))
                    : NULL;
+    if (persistent) collective->channel->settles_after = 0;
     *request = sh_mpi_request_publish(made, persistent);
     return persistent ? SHOAL_OK : start(call, made);
 }

@@ -40,6 +40,8 @@ sh_mpi_comm *sh_mpi_comm_create(const sh_mpi_call *call, sh_mpi_scope *session, 
     if (sh_members_find(local, sh_mpi.rank->job.rank) == SH_NOT_A_MEMBER) return NULL;
     sh_members *members = remote ? sh_mpi_members_of_both(local, remote) : sh_members_retain(local);
     sh_mpi_comm *comm = sh_mpi_comm_wrap(sh_group_create(sh_mpi.rank, members, context), local, remote);
+    /* Boards may round a reduction differently from messages, and the same call should always give the same bits. */
+    comm->group->settles_after = 0;
     sh_members_release(members);
     comm->scope.errhandler = sh_mpi_retain(call->scope->errhandler);
     comm->session = sh_mpi_retain(session);
