@@ -4,6 +4,8 @@
 #include "base/hash.h"
 #include "base/memory.h"
 
+const sh_collective sh_mpi_blank_shape = {0};
+
 /* Block `index` of a spread. `next` is where one starts that has no displacement, in items. */
 static shoal_status find_block(sh_mpi_call *call, const sh_mpi_spread *spread, size_t index, MPI_Count *next,
                                sh_view *view, sh_signature *signature) {

@@ -6,11 +6,13 @@
 #include "mpi/info.h"
 #include "mpi/request.h"
 
+/* Zeros to copy, since a compiler would clear so many with a string instruction that is slow to start. */
+extern __attribute__((visibility("hidden"))) const sh_collective sh_mpi_blank_shape;
+
 /* Starts a description: finds the communicator, and leaves everything else empty. */
 SH_INLINE shoal_status sh_mpi_collective_open(sh_mpi_call *call, sh_mpi_collective *draft, MPI_Comm comm) {
     sh_arguments *arguments = &draft->operation.arguments;
-    /* In pieces, since a compiler would clear the whole with a string instruction that is slow to start. */
-    arguments->shape = (sh_collective){0};
+    arguments->shape = sh_mpi_blank_shape;
     arguments->input = (sh_operand){0};
     arguments->output = (sh_operand){0};
     arguments->fold = NULL;
