@@ -44,7 +44,7 @@ shoal_status sh_mpi_describe_spread(sh_mpi_call *call, sh_mpi_collective *draft,
     return SHOAL_OK;
 }
 
-void sh_mpi_collective_free_blocks(sh_mpi_collective *draft) {
+static void free_blocks(sh_mpi_collective *draft) {
     for (sh_mpi_direction direction = SH_MPI_INPUT; direction <= SH_MPI_OUTPUT; direction++)
         if (draft->block_counts[direction]) free((void *)sh_mpi_operand(draft, direction)->blocks);
 }
@@ -61,20 +61,38 @@ static bool folds_by_program(const sh_mpi_collective *collective) {
     return collective->operation.arguments.fold == &collective->reduction.fold;
 }
 
+/* Keeps alive what the program may free while the collective is under way. */
+SH_INLINE void hold(sh_mpi_collective *collective) {
+    visit_views(collective, sh_mpi_view_retain);
+    if (!folds_by_program(collective)) return;
+    sh_mpi_retain(collective->reduction.op);
+    sh_mpi_retain(collective->reduction.type);
+}
+
+SH_INLINE void let_go(sh_mpi_collective *collective) {
+    visit_views(collective, sh_mpi_view_release);
+    free_blocks(collective);
+    if (!folds_by_program(collective)) return;
+    sh_mpi_release(collective->reduction.op);
+    sh_mpi_release(collective->reduction.type);
+}
+
+shoal_status sh_mpi_collective_run_slowly(sh_mpi_call *call, sh_mpi_collective *draft, shoal_status described) {
+    if (described != SHOAL_OK) return free_blocks(draft), described;
+    hold(draft);
+    shoal_status status = sh_operation_run(&draft->operation, draft->comm->group, &call->caller);
+    let_go(draft);
+    return status;
+}
+
 static shoal_status start(SH_MPI_UNUSED sh_mpi_call *call, sh_mpi_request *request) {
     sh_operation_start(&request->collective.operation, request->collective.channel ?: request->comm->group);
     return SHOAL_OK;
 }
 
 static void discard(sh_mpi_request *request) {
-    sh_mpi_collective *collective = &request->collective;
-    visit_views(collective, sh_mpi_view_release);
-    sh_mpi_collective_free_blocks(collective);
-    if (folds_by_program(collective)) {
-        sh_mpi_release(collective->reduction.op);
-        sh_mpi_release(collective->reduction.type);
-    }
-    if (collective->channel) sh_group_release(collective->channel);
+    let_go(&request->collective);
+    if (request->collective.channel) sh_group_release(request->collective.channel);
 }
 
 static const sh_mpi_request_class collectives = {.start = start, .discard = discard};
@@ -84,7 +102,7 @@ shoal_status sh_mpi_collective_launch(sh_mpi_call *call, sh_mpi_request *made, s
     sh_mpi_collective *collective = &made->collective;
     shoal_status status = described ?: SH_MPI_NEED(request);
     if (SH_UNLIKELY(status != SHOAL_OK)) {
-        sh_mpi_collective_free_blocks(collective);
+        free_blocks(collective);
         made->class = &sh_mpi_plain_requests;
         sh_mpi_release(made);
         return status;
@@ -92,11 +110,7 @@ shoal_status sh_mpi_collective_launch(sh_mpi_call *call, sh_mpi_request *made, s
     sh_mpi_comm *comm = made->comm = collective->comm;
     comm->scope.object.references++;
     made->class = &collectives;
-    visit_views(collective, sh_mpi_view_retain);
-    if (folds_by_program(collective)) {
-        sh_mpi_retain(collective->reduction.op);
-        sh_mpi_retain(collective->reduction.type);
-    }
+    hold(collective);
     collective->channel =
         persistent ? sh_group_channel(comm->group, sh_hash_text("persistent collective", ++comm->persistent_count))
                    : NULL;

@@ -20,13 +20,14 @@ SH_INLINE shoal_status sh_mpi_collective_open(sh_mpi_call *call, sh_mpi_collecti
     return sh_mpi_comm_find(call, comm, &draft->comm);
 }
 
-void sh_mpi_collective_free_blocks(sh_mpi_collective *draft);
+/* For a failure, for own blocks, and where another thread could free a datatype or an operator meanwhile. */
+shoal_status sh_mpi_collective_run_slowly(sh_mpi_call *call, sh_mpi_collective *draft, shoal_status described);
 
 /* These end a description, given how it came out. */
 SH_INLINE shoal_status sh_mpi_collective_run(sh_mpi_call *call, sh_mpi_collective *draft, shoal_status described) {
-    shoal_status status = described ?: sh_operation_run(&draft->operation, draft->comm->group, &call->caller);
-    if (SH_UNLIKELY(draft->block_counts[0] | draft->block_counts[1])) sh_mpi_collective_free_blocks(draft);
-    return status;
+    if (SH_UNLIKELY(described != SHOAL_OK || call->lock || draft->block_counts[0] || draft->block_counts[1]))
+        return sh_mpi_collective_run_slowly(call, draft, described);
+    return sh_operation_run(&draft->operation, draft->comm->group, &call->caller);
 }
 
 shoal_status sh_mpi_collective_launch(sh_mpi_call *call, sh_mpi_request *made, shoal_status described, bool persistent,

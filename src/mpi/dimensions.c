@@ -1,5 +1,5 @@
 /* MPI_Dims_create: of all ways to write a number as a product of so many factors, the one whose largest and smallest
- * are closest; among equals, the one whose smallest is largest. */
+ * are closest; among equals, the one with the larger small factors. */
 #include "mpi/call.h"
 
 #include <limits.h>
@@ -28,13 +28,18 @@ static bool power_reaches(int base, int exponent, int64_t target) {
     return power >= target;
 }
 
+static bool beats_best(const search *search) {
+    int place = search->count - 1, spread = search->factors[0] - search->factors[place];
+    if (spread != search->best_spread) return spread < search->best_spread;
+    while (place > 0 && search->factors[place] == search->best[place]) place--;
+    return search->factors[place] > search->best[place];
+}
+
 /* Tries each factor for `place`, where those from there on must multiply to `rest`. */
 static void try_factors(search *search, int place, int rest) {
     if (place == search->count) {
-        int spread = search->factors[0] - search->factors[place - 1];
-        if (spread > search->best_spread || (spread == search->best_spread && search->factors[0] == search->best[0]))
-            return;
-        search->best_spread = spread;
+        if (!beats_best(search)) return;
+        search->best_spread = search->factors[0] - search->factors[place - 1];
         memcpy(search->best, search->factors, sizeof search->best);
         return;
     }

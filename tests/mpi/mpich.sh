@@ -39,9 +39,10 @@ for test in environment:2 messages:3 random_collectives:4 topologies:6; do
 done
 
 # Our header and library, run on theirs.
-on_mpich() { exits 0 env LD_LIBRARY_PATH="$theirs/lib" "$theirs/bin/mpiexec" -n 2 ./reverse; }
+on_mpich() { exits 0 env LD_LIBRARY_PATH="$theirs/lib" "$theirs/bin/mpiexec" -n 2 ./reverse "$@"; }
 build -I"$source_root/include" "$here/profiled.c" -L"$ours" -lmpi_abi -o reverse
 on_mpich
 printed "1 barrier, 2 ranks, extent 12, MPICH"
-build -I"$source_root/include" "$here/random_collectives.c" -L"$ours" -lmpi_abi -o reverse
-on_mpich
+build -I"$source_root/include" "$source_root"/bench/*.c -L"$ours" -lmpi_abi -lm -o reverse
+on_mpich --sizes 8,64K
+printed MPICH allreduce

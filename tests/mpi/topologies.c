@@ -28,6 +28,9 @@ TEST(dimensions_are_as_close_as_can_be) {
     int fixed[] = {0, 3, 0}, prime[2] = {0}, many[40] = {0};
     OK(MPI_Dims_create(24, 3, fixed) || MPI_Dims_create(INT32_MAX, 2, prime) || MPI_Dims_create(2095133040, 40, many));
     assert_ints(fixed, 4, 3, 2);
+    int tied[5] = {0};
+    OK(MPI_Dims_create(98784, 5, tied));
+    assert_ints(tied, 14, 14, 9, 8, 7);
     assert_ints(prime, INT32_MAX, 1);
     assert_true(many[0] == 19 && many[39] == 1);
     assert_refused(MPI_Dims_create(7, 2, INTS(0, 3)), MPI_ERR_DIMS, "cannot have 3");
