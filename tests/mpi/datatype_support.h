@@ -5,12 +5,19 @@
 #include "support/test.h"
 
 #include <mpi.h>
+#include <stdio.h>
 
-#define OK(call) assert_int_equal(call, MPI_SUCCESS)
+#define OK(call) assert_success(call, #call, __FILE__, __LINE__)
 #define INTS(...) ((int[]){__VA_ARGS__})
 #define AINTS(...) ((MPI_Aint[]){__VA_ARGS__})
 #define COUNTS(...) ((MPI_Count[]){__VA_ARGS__})
 #define TYPES(...) ((MPI_Datatype[]){__VA_ARGS__})
+
+static inline void assert_success(int code, const char *call, const char *file, int line) {
+    if (code == MPI_SUCCESS) return;
+    fprintf(stderr, "%s:%d: %s gave %d\n", file, line, call, code);
+    abort();
+}
 
 static inline void assert_refused(int code, int expected_class, const char *words) {
     char text[MPI_MAX_ERROR_STRING];
