@@ -7,15 +7,14 @@
 #include <mpi.h>
 #include <stdio.h>
 
-#define OK(call) assert_success(call, #call, __FILE__, __LINE__)
+#define OK(call) ((call) ? report_failure(#call, __FILE__, __LINE__) : (void)0)
 #define INTS(...) ((int[]){__VA_ARGS__})
 #define AINTS(...) ((MPI_Aint[]){__VA_ARGS__})
 #define COUNTS(...) ((MPI_Count[]){__VA_ARGS__})
 #define TYPES(...) ((MPI_Datatype[]){__VA_ARGS__})
 
-static inline void assert_success(int code, const char *call, const char *file, int line) {
-    if (code == MPI_SUCCESS) return;
-    fprintf(stderr, "%s:%d: %s gave %d\n", file, line, call, code);
+static inline _Noreturn void report_failure(const char *call, const char *file, int line) {
+    fprintf(stderr, "%s:%d: failed: %s\n", file, line, call);
     abort();
 }
 
