@@ -83,6 +83,7 @@ void sh_transfer_end(sh_post *post, sh_transfer *transfer) {
         atomic_store_explicit(&transfer->loan.key, 0, memory_order_relaxed);
         sh_fence_for_kernel();
     }
+    if (SH_UNLIKELY(post->sweep)) sh_sweep_strike(post->sweep, transfer);
     transfer->stage = SH_STAGE_OVER;
     sh_request_complete(&transfer->request);
 }
@@ -96,41 +97,4 @@ void sh_transfer_cancel(sh_transfer *transfer) {
         sh_receive_stop(post, transfer);
     }
     sh_wake_threads(post->rank);
-}
-
-typedef struct transfers {
-    sh_transfer **items;
-    size_t count, capacity;
-} transfers;
-
-static void add(transfers *list, sh_transfer *transfer) {
-    list->items = sh_grow(list->items, &list->capacity, list->count + 1, sizeof(sh_transfer *));
-    list->items[list->count++] = transfer;
-}
-
-static transfers all_under_way(sh_post *post) {
-    transfers all = {0};
-    for (uint32_t number = post->posted.oldest; number; number = sh_queue_after(&post->posted, number))
-        add(&all, post->posted.entries[number].receive);
-    SH_LIST_EACH (link, &post->matched) add(&all, SH_CONTAINER_OF(link, sh_transfer, link));
-    SH_LIST_EACH (link, &post->probes) add(&all, SH_CONTAINER_OF(link, sh_transfer, link));
-    SH_LIST_EACH (backlog, &post->backlogs)
-        SH_LIST_EACH (link, &SH_CONTAINER_OF(backlog, sh_backlog, link)->sends)
-            add(&all, SH_CONTAINER_OF(link, sh_transfer, link));
-    for (size_t index = 0; index < post->handles.count; index++) {
-        sh_transfer *send = post->handles.entries[index].object;
-        if (send && (send->stage == SH_STAGE_OFFERED || send->stage == SH_STAGE_RECALLING)) add(&all, send);
-    }
-    return all;
-}
-
-void sh_post_withdraw_if(sh_post *post, bool (*condemned)(const sh_transfer *, const void *), const void *context,
-                         shoal_status status) {
-    char *cause = sh_duplicate_text(sh_error_text());
-    transfers all = all_under_way(post);
-    for (size_t at = 0; at < all.count; at++)
-        if (condemned(all.items[at], context))
-            sh_request_withdraw(&all.items[at]->request, sh_fail(status, "%s", cause));
-    free(all.items);
-    free(cause);
 }

@@ -76,6 +76,8 @@ typedef struct sh_peer {
     size_t left;
 } sh_peer;
 
+typedef struct sh_sweep sh_sweep;
+
 struct sh_post {
     sh_rank *rank;
     sh_shm *shm;
@@ -88,6 +90,7 @@ struct sh_post {
     sh_link matched; /* the receives that wait for more bytes */
     sh_link probes;  /* that are blocked */
     sh_handles handles;
+    sh_sweep *sweep; /* that is under way, or null */
     size_t eager_bytes;
     size_t cache_share_bytes; /* zero until it is first needed */
     size_t sent_since_poll;
@@ -109,10 +112,6 @@ size_t sh_post_cache_share(sh_post *post);
 static inline bool sh_post_outgrows_cache(sh_post *post, size_t bytes) {
     return SH_UNLIKELY(bytes >= SH_MIB / 2) && bytes >= sh_post_cache_share(post);
 }
-
-/* Withdraws, with a failure that sh_fail has just worded, every transfer under way for which `condemned` holds. */
-void sh_post_withdraw_if(sh_post *post, bool (*condemned)(const sh_transfer *, const void *), const void *context,
-                         shoal_status status);
 
 /* Takes a transfer out of whatever names it, and completes it. */
 void sh_transfer_end(sh_post *post, sh_transfer *transfer);
@@ -154,6 +153,13 @@ SH_INLINE unsigned sh_glances(const sh_rank *rank) {
                    sh_list_is_empty(&rank->post->matched);
     return is_free ? 64 : 0;
 }
+
+/* sweep.c */
+
+/* Withdraws, with a failure that sh_fail has just worded, every transfer under way for which `condemned` holds. */
+void sh_post_withdraw_if(sh_post *post, bool (*condemned)(const sh_transfer *, const void *), const void *context,
+                         shoal_status status);
+SH_COLD void sh_sweep_strike(sh_sweep *sweep, const sh_transfer *transfer);
 
 /* outbox.c */
 

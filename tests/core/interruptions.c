@@ -1,5 +1,6 @@
 /* Operations that end before their time: cancelled, withdrawn, timed out or revoked. Buffers are freed as soon as the
  * call returns, so AddressSanitizer sees any later use. */
+#include "base/memory.h"
 #include "base/platform.h"
 #include "core/job.h"
 
@@ -125,12 +126,38 @@ static void revokes_a_group_that_a_member_has_yet_to_make(void **state) {
     sh_group_release(group);
 }
 
+static sh_transfer *twins[2];
+
+static void free_both_twins(sh_request *request) {
+    sh_transfer *other = twins[request == &twins[0]->request];
+    other->request.on_done = NULL;
+    sh_request_withdraw(&other->request, SHOAL_CANCELLED);
+    assert_int_equal(sh_request_finish(request), SHOAL_REVOKED);
+    assert_int_equal(sh_request_finish(&other->request), SHOAL_CANCELLED);
+    for (int twin = 0; twin < 2; twin++) free(twins[twin]), twins[twin] = NULL;
+}
+
+static void lets_a_revoked_transfers_callback_free_another(void **state) {
+    (void)state;
+    sh_members *alone = sh_members_range(me, 1, 1);
+    sh_group *group = sh_group_create(self, alone, sh_group_next_context(world));
+    for (int twin = 0; twin < 2; twin++) {
+        sh_receive_start(twins[twin] = sh_allocate(sizeof(sh_transfer)), group, 0, 0, &(sh_view){0});
+        twins[twin]->request.on_done = free_both_twins;
+    }
+    sh_group_revoke(group);
+    assert_null(twins[0]);
+    sh_group_release(group);
+    sh_members_release(alone);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(cancels_a_receive),
                                        cmocka_unit_test(cancels_a_send_unless_it_was_received),
                                        cmocka_unit_test(stops_at_a_deadline_or_a_token),
                                        cmocka_unit_test(withdraws_either_end_at_any_point),
                                        cmocka_unit_test(revokes_everything_everywhere),
+                                       cmocka_unit_test(lets_a_revoked_transfers_callback_free_another),
                                        cmocka_unit_test(revokes_a_group_that_a_member_has_yet_to_make)};
     return cmocka_run_group_tests(tests, job_join, job_leave);
 }
