@@ -58,7 +58,7 @@ static shoal_status parse_ports(const setting *setting, const char *text, void *
 }
 
 static const setting SETTINGS[] = {
-    {"SHOAL_TRANSPORT", offsetof(sh_settings, transport), parse_choice, "auto, shm, tcp", "auto"},
+    {"SHOAL_TRANSPORT", offsetof(sh_settings, transport), parse_choice, "auto, shm, tcp, ucx", "auto"},
     {"SHOAL_INTERFACE", offsetof(sh_settings, interface), parse_text,
      "a list of interfaces or subnets of at most 255 characters", ""},
     {"SHOAL_PORTS", offsetof(sh_settings, ports), parse_ports, "a range of ports such as 40000-40099", ""},

@@ -4,7 +4,12 @@
 
 #include "base/status.h"
 
-typedef enum sh_transport_choice { SH_TRANSPORT_AUTO, SH_TRANSPORT_SHM, SH_TRANSPORT_TCP } sh_transport_choice;
+typedef enum sh_transport_choice {
+    SH_TRANSPORT_AUTO,
+    SH_TRANSPORT_SHM,
+    SH_TRANSPORT_TCP,
+    SH_TRANSPORT_UCX
+} sh_transport_choice;
 
 enum { SH_SETTING_TEXT_BYTES = 256 };
 

@@ -6,6 +6,7 @@
 #include "core/post.h"
 #include "plan/placement.h"
 #include "transport/tcp/tcp.h"
+#include "transport/ucx/ucx.h"
 
 _Static_assert((int)SH_SECRET_BYTES <= (int)SH_KEY_BYTES, "the secret is the start of the job's key");
 
@@ -22,6 +23,8 @@ typedef struct address {
     uint16_t card_bytes[CARRIERS];
     char cards[SH_ADDRESS_BYTES - sizeof(uint32_t) - CARRIERS * sizeof(uint16_t)];
 } address;
+
+_Static_assert(SH_TCP_CARD_BYTES + SH_CARD_BYTES <= sizeof(((address *)0)->cards), "both cards fit");
 
 struct sh_network {
     sh_rank *rank;
@@ -57,6 +60,10 @@ static shoal_status look_up_tcp(void *post, int peer, sh_card *card) {
     return look_up(network_of(post), peer, TCP, card);
 }
 
+static shoal_status look_up_ucx(void *post, int peer, sh_card *card) {
+    return look_up(network_of(post), peer, UCX, card);
+}
+
 static void add_card(address *own, int carrier, const sh_card *card) {
     memcpy(own->cards + own->card_bytes[TCP], card->data, card->bytes);
     own->card_bytes[carrier] = (uint16_t)card->bytes;
@@ -69,8 +76,17 @@ static shoal_status open_carriers(sh_network *network, sh_receiver receiver, add
                               job->roster->key, &rank->settings, &network->control,
                               receiver,         look_up_tcp,     wake};
     sh_card card;
-    SH_TRY(sh_tcp_open(&place, &network->carriers[TCP], &card));
-    add_card(own, TCP, &card);
+    int choice = rank->settings.transport;
+    if (choice != SH_TRANSPORT_UCX) {
+        SH_TRY(sh_tcp_open(&place, &network->carriers[TCP], &card));
+        add_card(own, TCP, &card);
+    }
+    if (choice == SH_TRANSPORT_TCP || (choice == SH_TRANSPORT_AUTO && !sh_has_rdma_port())) return SHOAL_OK;
+    place.look_up = look_up_ucx;
+    shoal_status status = sh_ucx_open(&place, &network->carriers[UCX], &card);
+    if (status == SHOAL_OK) add_card(own, UCX, &card);
+    if (status == SHOAL_OK || choice == SH_TRANSPORT_UCX) return status;
+    if (job->seat == 0) sh_say("the host of rank %d has RDMA but uses TCP: %s", job->rank, sh_error_text());
     return SHOAL_OK;
 }
 

@@ -5,12 +5,12 @@
 
 #include "base/settings.h"
 #include "transport/control.h"
+#include "transport/seal.h"
 #include "transport/transport.h"
 
 enum {
     SH_WIRE_VERSION = 1, /* raised with any change to cards, to the handshake or to frames, the core's included */
     SH_CARD_BYTES = 3584,
-    SH_SECRET_BYTES = 16,
 };
 
 typedef struct sh_card {
@@ -50,6 +50,14 @@ struct sh_carrier {
     /* Once the control thread has stopped. */
     void (*destroy)(sh_carrier *carrier);
 };
+
+/* For a handler on the control thread, whose lock it lets go meanwhile. */
+static inline shoal_status sh_card_look_up(const sh_carrier_place *place, int peer, sh_card *card) {
+    sh_control_unlock(place->control);
+    shoal_status status = place->look_up(place->receiver.owner, peer, card);
+    sh_control_lock(place->control);
+    return status;
+}
 
 /* The time for which a host may be silent before its ranks are lost. */
 static inline uint64_t sh_host_timeout_ns(const sh_settings *settings) {

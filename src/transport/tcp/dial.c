@@ -61,10 +61,8 @@ void sh_dial_on_failure(sh_dial *dial, size_t index, int error) {
 static shoal_status read_card(sh_dial *dial) {
     sh_tcp *tcp = dial->stream->tcp;
     sh_card card;
-    sh_control_unlock(tcp->place.control);
-    shoal_status status = tcp->place.look_up(tcp->place.receiver.owner, dial->stream->peer, &card);
-    sh_control_lock(tcp->place.control);
-    if (status != SHOAL_OK || card.bytes == 0) return status;
+    SH_TRY(sh_card_look_up(&tcp->place, dial->stream->peer, &card));
+    if (card.bytes == 0) return SHOAL_OK;
     dial->addresses.count = sh_min(card.bytes / sizeof(sh_address), SH_MOST_ADDRESSES);
     memcpy(dial->addresses.items, card.data, dial->addresses.count * sizeof(sh_address));
     sh_addresses_sort(&dial->addresses, &tcp->addresses);

@@ -38,7 +38,4 @@ sh_greeting sh_greeting_make(const uint8_t *secret, sh_greeting_step step, int f
 bool sh_greeting_is_genuine(const sh_greeting *greeting, const uint8_t *secret, sh_greeting_step step, int to,
                             sh_nonce ours);
 
-/* SipHash-2-4 (Aumasson and Bernstein, 2012) of whole words. Unlike base/hash.h, it cannot be forged. */
-uint64_t sh_seal(const uint8_t secret[SH_SECRET_BYTES], const uint64_t *words, size_t count);
-
 #endif

@@ -5,8 +5,8 @@
 #include <errno.h>
 
 /* How much to read without knowing what comes: at first, and while short records keep coming. */
-#define GLANCE_BYTES 8 * SH_KIB
-#define GULP_BYTES 64 * SH_KIB
+static const size_t GLANCE_BYTES = 8 * SH_KIB;
+static const size_t GULP_BYTES = 64 * SH_KIB;
 
 static const sh_frame MORE = {.kind = SH_FRAME_MORE};
 

@@ -11,12 +11,13 @@
 /* A write to a socket costs 3 to 6 us, so holding pays only while frames come faster than that. */
 static const uint64_t BURST_GAP_NS = 3 * SH_MICROSECOND_NS;
 /* Each alarm takes some 10 us from the rank's core. */
-#define HOLD_NS 250 * SH_MICROSECOND_NS
+static const uint64_t HOLD_NS = 250 * SH_MICROSECOND_NS;
 
 enum { WARY_PROMPT_SENDS = 8 };
-#define HELD_BYTES 60 * SH_KIB        /* fills the largest packet that the kernel builds */
-#define COPIED_BYTES 8 * SH_KIB       /* up to here a copy costs less than a gathering write */
-#define LEAST_PIECE_BYTES 64 * SH_KIB /* goes without asking for room, and so bounds the usual remainder */
+static const size_t HELD_BYTES = 60 * SH_KIB;  /* fills the largest packet that the kernel builds */
+static const size_t COPIED_BYTES = 8 * SH_KIB; /* up to here a copy costs less than a gathering write */
+/* So much goes without asking the socket for its room; it is also about the most that a full socket leaves over. */
+static const size_t LEAST_PIECE_BYTES = 64 * SH_KIB;
 
 static void append(sh_spool *spool, const void *bytes, size_t count) {
     memcpy(sh_spool_reserve(spool, count), bytes, count);

@@ -7,6 +7,8 @@
 
 #include <unistd.h>
 
+_Static_assert(SH_MOST_ADDRESSES * sizeof(sh_address) == SH_TCP_CARD_BYTES, "a card is a list of addresses");
+
 enum { FEW_STREAMS = 2, EVENTS_A_POLL = 64, POLLS_A_SURVEY = 8, SPOOLED_POLLS = 128 };
 
 char *sh_spool_reserve(sh_spool *spool, size_t bytes) {

@@ -4,6 +4,8 @@
 
 #include "transport/carrier.h"
 
+enum { SH_TCP_CARD_BYTES = 320 }; /* at most */
+
 /* Starts to listen, and fills in the card that says where. Even on a failure there is a carrier to destroy. */
 shoal_status sh_tcp_open(const sh_carrier_place *place, sh_carrier **carrier, sh_card *card);
 

@@ -1,0 +1,91 @@
+/* Loads UCX and sets it up. It is never unloaded, since it hooks into the process. UCX's own variables, such as
+ * UCX_NET_DEVICES and UCX_TLS, choose its devices. */
+#include "transport/ucx/ucx.h"
+
+#include <glob.h>
+#include <stdio.h>
+
+bool sh_has_rdma_port(void) {
+    enum { ACTIVE = 4 };
+    glob_t ports = {0};
+    glob("/sys/class/infiniband/*/ports/*/state", GLOB_NOSORT, NULL, &ports);
+    int state = 0;
+    for (size_t at = 0; at < ports.gl_pathc && state != ACTIVE; at++) {
+        FILE *file = fopen(ports.gl_pathv[at], "re");
+        if (file && fscanf(file, "%d", &state) != 1) state = 0;
+        if (file) fclose(file);
+    }
+    globfree(&ports);
+    return state == ACTIVE;
+}
+
+#ifdef SH_HAVE_UCX
+
+#include "transport/ucx/library.h"
+
+#include <dlfcn.h>
+
+shoal_status sh_ucx_check(const sh_ucx_library *library, const char *call, ucs_status_t status) {
+    return status == UCS_OK ? SHOAL_OK : sh_fail(SHOAL_SYSTEM, "%s: %s", call, library->ucs_status_string(status));
+}
+
+static shoal_status load(sh_ucx_library *library) {
+#define ENTRY(name) {#name, &library->name},
+    const struct {
+        const char *name;
+        void *pointer;
+    } calls[] = {SH_UCX_CALLS(ENTRY)};
+    void *loaded = dlopen("libucp.so.0", RTLD_NOW);
+    for (size_t at = 0; at < SH_COUNT_OF(calls); at++) {
+        void *found = loaded ? dlsym(loaded, calls[at].name) : NULL;
+        if (!found) return sh_fail(SHOAL_UNSUPPORTED, "cannot load UCX (%s); install UCX 1.10 or later", dlerror());
+        memcpy(calls[at].pointer, &found, sizeof found);
+    }
+    return SHOAL_OK;
+}
+
+static shoal_status write_card(const sh_ucx_library *library, sh_card *card) {
+    ucp_worker_attr_t worker = {.field_mask = UCP_WORKER_ATTR_FIELD_ADDRESS | UCP_WORKER_ATTR_FIELD_ADDRESS_FLAGS,
+                                .address_flags = UCP_WORKER_ADDRESS_FLAG_NET_ONLY};
+    SH_TRY(sh_ucx_check(library, "ucp_worker_query", library->ucp_worker_query(library->worker, &worker)));
+    card->bytes = worker.address_length;
+    memcpy(card->data, worker.address, sh_min(card->bytes, SH_CARD_BYTES));
+    library->ucp_worker_release_address(library->worker, worker.address);
+    if (card->bytes <= SH_CARD_BYTES) return SHOAL_OK;
+    return sh_fail(SHOAL_UNSUPPORTED,
+                   "UCX's address takes %zu bytes, and %d fit; name fewer devices in UCX_NET_DEVICES", card->bytes,
+                   SH_CARD_BYTES);
+}
+
+shoal_status sh_ucx_library_open(sh_ucx_library *library, ucp_am_recv_callback_t on_message, void *owner,
+                                 sh_card *card) {
+    SH_TRY(load(library));
+    ucp_params_t wants = {.field_mask = UCP_PARAM_FIELD_FEATURES, .features = UCP_FEATURE_AM | UCP_FEATURE_WAKEUP};
+    SH_TRY(
+        sh_ucx_check(library, "UCX cannot start", library->ucp_init_version(1, 10, &wants, NULL, &library->context)));
+    ucp_worker_params_t threads = {.field_mask = UCP_WORKER_PARAM_FIELD_THREAD_MODE,
+                                   .thread_mode = UCS_THREAD_MODE_SERIALIZED};
+    SH_TRY(sh_ucx_check(library, "ucp_worker_create",
+                        library->ucp_worker_create(library->context, &threads, &library->worker)));
+    ucp_am_handler_param_t handler = {UCP_AM_HANDLER_PARAM_FIELD_ID | UCP_AM_HANDLER_PARAM_FIELD_FLAGS |
+                                          UCP_AM_HANDLER_PARAM_FIELD_CB | UCP_AM_HANDLER_PARAM_FIELD_ARG,
+                                      SH_UCX_MESSAGE_ID, UCP_AM_FLAG_WHOLE_MSG, on_message, owner};
+    SH_TRY(sh_ucx_check(library, "ucp_worker_set_am_recv_handler",
+                        library->ucp_worker_set_am_recv_handler(library->worker, &handler)));
+    SH_TRY(sh_ucx_check(library, "ucp_worker_get_efd", library->ucp_worker_get_efd(library->worker, &library->events)));
+    return write_card(library, card);
+}
+
+void sh_ucx_library_close(sh_ucx_library *library) {
+    if (library->worker) library->ucp_worker_destroy(library->worker);
+    if (library->context) library->ucp_cleanup(library->context);
+}
+
+#else
+
+shoal_status sh_ucx_open(const sh_carrier_place *place, sh_carrier **carrier, sh_card *card) {
+    (void)place, (void)carrier, (void)card;
+    return sh_fail(SHOAL_UNSUPPORTED, "this Shoal was built without UCX; install UCX's headers and build it again");
+}
+
+#endif

@@ -1,0 +1,35 @@
+/* UCX's library, with one worker that takes active messages. */
+#ifndef SH_TRANSPORT_UCX_LIBRARY_H
+#define SH_TRANSPORT_UCX_LIBRARY_H
+
+#include "transport/ucx/ucx.h"
+
+#include <ucp/api/ucp.h>
+
+#define SH_UCX_CALLS(CALL)                                                                                           \
+    CALL(ucp_init_version)                                                                                           \
+    CALL(ucp_cleanup)                                                                                                \
+    CALL(ucp_worker_create) CALL(ucp_worker_destroy) CALL(ucp_worker_query) CALL(ucp_worker_release_address)         \
+        CALL(ucp_worker_set_am_recv_handler) CALL(ucp_worker_get_efd) CALL(ucp_worker_arm) CALL(ucp_worker_progress) \
+            CALL(ucp_ep_create) CALL(ucp_ep_close_nbx) CALL(ucp_am_send_nbx) CALL(ucp_am_data_release)               \
+                CALL(ucp_request_free) CALL(ucp_request_check_status) CALL(ucs_status_string)
+
+enum { SH_UCX_MESSAGE_ID = 0 };
+
+typedef struct sh_ucx_library {
+#define SH_UCX_POINTER(name) __typeof__(name) *(name);
+    SH_UCX_CALLS(SH_UCX_POINTER)
+    ucp_context_h context;
+    ucp_worker_h worker; /* for any thread, but one at a time */
+    int events;          /* readable once the worker has been armed and has something to do */
+} sh_ucx_library;
+
+/* `library` starts zeroed, and is to be closed even after a failure. The card is the worker's address. */
+shoal_status sh_ucx_library_open(sh_ucx_library *library, ucp_am_recv_callback_t on_message, void *owner,
+                                 sh_card *card);
+void sh_ucx_library_close(sh_ucx_library *library);
+
+/* Words the failure of one of its calls. */
+shoal_status sh_ucx_check(const sh_ucx_library *library, const char *call, ucs_status_t status);
+
+#endif

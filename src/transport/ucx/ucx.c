@@ -1,0 +1,135 @@
+/* The carrier as a whole. UCX moves nothing unless somebody drives its worker. The rank does while it polls; while it
+ * sleeps or computes the control thread does, on UCX's events, so that no frame is stranded and no peer kept waiting.
+ */
+#include "transport/ucx/ucx.h"
+
+#ifdef SH_HAVE_UCX
+
+#include "base/memory.h"
+#include "transport/ucx/partner.h"
+
+/* How soon the control thread looks whether the rank is still polling. Each look takes some 10 us from it. */
+static const uint64_t ABSENCE_NS = 2 * SH_MILLISECOND_NS;
+
+enum { STEPS_A_TURN = 64 };
+
+static sh_ucx *lock(sh_carrier *carrier) {
+    sh_ucx *ucx = SH_CONTAINER_OF(carrier, sh_ucx, carrier);
+    sh_control_lock(ucx->place.control);
+    return ucx;
+}
+
+static void unlock(const sh_ucx *ucx) { sh_control_unlock(ucx->place.control); }
+
+/* Any use of the worker may disarm it. */
+static void note_use(sh_ucx *ucx) {
+    if (ucx->absence_alarm.due_ns == SH_NEVER) sh_alarm_set(&ucx->absence_alarm, sh_now_ns() + ABSENCE_NS);
+}
+
+/* Drives the worker until it is idle, and has the control thread called at its next event. */
+static void stand_in(sh_ucx *ucx) {
+    const sh_ucx_library *library = &ucx->library;
+    bool moved = false, armed = false;
+    for (int step = 0; step < STEPS_A_TURN && !armed; step++) {
+        if (library->ucp_worker_progress(library->worker))
+            moved = true;
+        else
+            armed = library->ucp_worker_arm(library->worker) == UCS_OK;
+    }
+    if (armed)
+        sh_control_watch(ucx->place.control, library->events, EPOLLIN | EPOLLONESHOT, &ucx->activity);
+    else
+        sh_alarm_set(&ucx->absence_alarm, sh_now_ns() + (moved ? ABSENCE_NS / 16 : ABSENCE_NS));
+    if (moved || !sh_list_is_empty(&ucx->arrived)) ucx->place.wake(ucx->place.receiver.owner);
+}
+
+static void look_in(sh_ucx *ucx) {
+    if (ucx->was_polled && !ucx->sleepers)
+        note_use(ucx);
+    else
+        stand_in(ucx);
+    ucx->was_polled = false;
+}
+
+static void on_activity(sh_watch *watch) { look_in(SH_CONTAINER_OF(watch, sh_ucx, activity)); }
+static void on_absence(sh_alarm *alarm) { look_in(SH_CONTAINER_OF(alarm, sh_ucx, absence_alarm)); }
+
+static void on_search(sh_alarm *alarm) {
+    sh_ucx *ucx = SH_CONTAINER_OF(alarm, sh_ucx, search_alarm);
+    sh_partners_seek(ucx);
+    stand_in(ucx);
+}
+
+static ptrdiff_t send_frame(sh_carrier *carrier, int peer, const sh_frame *frame, const sh_view *view, size_t offset,
+                            size_t bytes) {
+    sh_ucx *ucx = lock(carrier);
+    ptrdiff_t taken = sh_partner_send(sh_partner_of(ucx, peer), frame, view, offset, bytes);
+    note_use(ucx);
+    unlock(ucx);
+    return taken;
+}
+
+static bool poll_worker(sh_carrier *carrier) {
+    sh_ucx *ucx = lock(carrier);
+    ucx->was_polled = true;
+    note_use(ucx);
+    bool moved = sh_list_is_empty(&ucx->arrived) && ucx->library.ucp_worker_progress(ucx->library.worker);
+    moved |= sh_ucx_deliver(ucx);
+    unlock(ucx);
+    return moved;
+}
+
+static void set_asleep(sh_carrier *carrier, bool asleep) {
+    sh_ucx *ucx = lock(carrier);
+    ucx->sleepers = asleep ? ucx->sleepers + 1 : ucx->sleepers - 1;
+    if (asleep) stand_in(ucx);
+    unlock(ucx);
+}
+
+static bool leave(sh_carrier *carrier) {
+    sh_ucx *ucx = lock(carrier);
+    ucx->leaving = true;
+    stand_in(ucx);
+    while (sh_ucx_deliver(ucx)) continue;
+    bool is_done = true;
+    SH_LIST_EACH (link, &ucx->partners) is_done &= sh_partner_part(SH_CONTAINER_OF(link, sh_partner, link));
+    unlock(ucx);
+    return is_done;
+}
+
+static void destroy(sh_carrier *carrier) {
+    sh_ucx *ucx = SH_CONTAINER_OF(carrier, sh_ucx, carrier);
+    sh_partners_destroy(ucx);
+    sh_ucx_library_close(&ucx->library);
+    sh_alarm_close(&ucx->search_alarm);
+    sh_alarm_close(&ucx->absence_alarm);
+    free(ucx->by_peer);
+    free(ucx);
+}
+
+static shoal_status start(sh_ucx *ucx, sh_card *card) {
+    SH_TRY(sh_ucx_library_open(&ucx->library, sh_ucx_on_message, ucx, card));
+    SH_TRY(sh_alarm_open(&ucx->search_alarm, ucx->place.control, on_search));
+    SH_TRY(sh_alarm_open(&ucx->absence_alarm, ucx->place.control, on_absence));
+    note_use(ucx);
+    return SHOAL_OK;
+}
+
+shoal_status sh_ucx_open(const sh_carrier_place *place, sh_carrier **carrier, sh_card *card) {
+    sh_ucx *ucx = sh_allocate(sizeof *ucx);
+    *ucx = (sh_ucx){.carrier = {send_frame, poll_worker, set_asleep, leave, destroy},
+                    .place = *place,
+                    .by_peer = sh_allocate_zeroed((size_t)place->size, sizeof(sh_partner *)),
+                    .activity = {on_activity}};
+    sh_list_init(&ucx->partners);
+    sh_list_init(&ucx->sought);
+    sh_list_init(&ucx->arrived);
+    shoal_status status = start(ucx, card);
+    if (status == SHOAL_OK)
+        *carrier = &ucx->carrier;
+    else
+        destroy(&ucx->carrier);
+    return status;
+}
+
+#endif
