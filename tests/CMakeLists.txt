@@ -1,6 +1,11 @@
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 
 set(SHOAL_TEST_TRANSPORTS shm tcp)
+if(SHOAL_UCX AND UCX_FOUND)
+  list(APPEND SHOAL_TEST_TRANSPORTS ucx)
+endif()
+# UCX is tested over its own TCP, on loopback.
+set(SHOAL_TEST_UCX UCX_TLS=tcp UCX_NET_DEVICES=lo)
 set(SHOAL_TEST_SECONDS 120)
 
 # shoal_test_program(NAME LIBRARY... [SOURCES FILE...]): builds NAME.c of this folder as the target FOLDER_NAME.
@@ -29,7 +34,8 @@ function(shoal_unit_test name)
 endfunction()
 
 # shoal_job_test(NAME LIBRARY... [SOURCES FILE...] RANKS N...): a cmocka program that every rank of a job runs, for
-# each rank count and over each transport. The first failed assertion ends the job.
+# each rank count and over each transport, except that UCX, which is slow to start, runs only the first count. The first
+# failed assertion ends the job.
 function(shoal_job_test name)
   cmake_parse_arguments(PARSE_ARGV 1 ARG "" "" "RANKS")
   cmake_path(GET CMAKE_CURRENT_SOURCE_DIR FILENAME folder)
@@ -38,7 +44,10 @@ function(shoal_job_test name)
     foreach(ranks ${ARG_RANKS})
       shoal_test(${name}.${transport}.${ranks} ${SHOAL_BIN}/mpiexec -n ${ranks} $<TARGET_FILE:${folder}_${name}>)
       set_tests_properties(${folder}.${name}.${transport}.${ranks} PROPERTIES
-                           ENVIRONMENT "CMOCKA_TEST_ABORT=1;SHOAL_TRANSPORT=${transport}")
+                           ENVIRONMENT "CMOCKA_TEST_ABORT=1;SHOAL_TRANSPORT=${transport};${SHOAL_TEST_UCX}")
+      if(transport STREQUAL ucx)
+        break()
+      endif()
     endforeach()
   endforeach()
 endfunction()

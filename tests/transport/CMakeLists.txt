@@ -1,0 +1,18 @@
+shoal_test_program(carriers shoal_core SOURCES end.c)
+set(networks ${SHOAL_TEST_TRANSPORTS})
+list(REMOVE_ITEM networks shm)
+foreach(network ${networks})
+  shoal_test(carriers.${network} env ${SHOAL_TEST_UCX} $<TARGET_FILE:transport_carriers> ${network})
+endforeach()
+shoal_unit_test(handshake shoal_core SOURCES end.c)
+set_property(TEST transport.carriers.tcp transport.handshake APPEND PROPERTY LABELS threads)
+add_dependencies(threaded_tests transport_carriers transport_handshake)
+
+shoal_test_program(member shoal_core SOURCES ../core/job.c)
+set(member $<TARGET_FILE:transport_member>)
+set(on_cluster ${PROJECT_SOURCE_DIR}/tests/cluster/testbed bash)
+shoal_test(one_host bash ${CMAKE_CURRENT_SOURCE_DIR}/one_host.sh ${member})
+shoal_test(addresses ${on_cluster} ${CMAKE_CURRENT_SOURCE_DIR}/addresses.sh ${member})
+shoal_test(silence ${on_cluster} ${CMAKE_CURRENT_SOURCE_DIR}/silence.sh ${member})
+shoal_test(hosts ${on_cluster} ${CMAKE_CURRENT_SOURCE_DIR}/hosts.sh ${member} $<TARGET_FILE:core_messages>
+           $<TARGET_FILE:core_collectives> ${networks})

@@ -1,0 +1,128 @@
+#include "transport/end.h"
+
+#include "base/memory.h"
+#include "transport/tcp/tcp.h"
+
+#include <sched.h>
+#include <stdio.h>
+
+enum { MESSAGE = SH_FRAME_MORE + 1, SHIFTS = 251 };
+
+end ends[ENDS];
+shoal_status (*open_carrier)(const sh_carrier_place *, sh_carrier **, sh_card *) = sh_tcp_open;
+const uint8_t SECRET[SH_SECRET_BYTES] = "this job", OTHER_SECRET[SH_SECRET_BYTES] = "another job";
+
+static const char *contents_of(size_t message) {
+    static char pattern[LONGEST_BYTES + SHIFTS];
+    for (uint32_t at = pattern[0] ? sizeof pattern : 0; at < sizeof pattern; at++)
+        pattern[at] = (char)((at + 1) * 0x9e3779b1 >> 24);
+    return pattern + message % SHIFTS;
+}
+
+static void deliver(void *owner, int peer, const sh_frame *frame, const void *payload, size_t bytes) {
+    end *self = owner;
+    flow *flow = &self->from[peer];
+    assert_int_equal(self->losses[peer], 0);
+    assert_int_equal(frame->kind, flow->is_open ? SH_FRAME_MORE : MESSAGE);
+    if (!flow->is_open) {
+        assert_int_equal(frame->tag, flow->messages);
+        assert_int_equal(frame->word_count, flow->messages % (SH_FRAME_WORDS + 1));
+        for (size_t word = 0; word < frame->word_count; word++) assert_int_equal(frame->words[word], ~word);
+        *flow = (struct flow){flow->messages, frame->context, 0, true};
+        assert_true(flow->bytes > SH_WHOLE_BYTES || bytes == flow->bytes);
+    }
+    assert_true(flow->moved + bytes <= flow->bytes);
+    assert_true(memcmp(payload, contents_of(flow->messages) + flow->moved, bytes) == 0);
+    if (payload == self->landing) self->landed_bytes += bytes;
+    flow->moved += bytes;
+    flow->is_open = flow->moved < flow->bytes;
+    flow->messages += !flow->is_open;
+}
+
+/* Every third message has none, like a buffer with a layout. */
+static void *window(void *owner, int peer, size_t *bytes) {
+    end *self = owner;
+    *bytes = sh_min(*bytes, 100 * SH_KIB + 1);
+    return self->from[peer].messages % 3 == 2 ? NULL : self->landing;
+}
+
+static void lost(void *owner, int peer, const char *cause) {
+    end *self = owner;
+    self->losses[peer]++;
+    snprintf(self->cause, sizeof self->cause, "%s", cause);
+}
+
+static shoal_status look_up(void *owner, int peer, sh_card *card) {
+    (void)owner;
+    card->bytes = 0;
+    if (ends[peer].is_published) *card = ends[peer].card;
+    return SHOAL_OK;
+}
+
+static void wake(void *owner) {
+    end *self = owner;
+    self->wakes++;
+    sh_futex_wake_all(&self->wakes);
+}
+
+end *end_open(int rank, const uint8_t *secret) {
+    static const sh_settings SETTINGS = {.host_timeout_seconds = 60};
+    end *self = &ends[rank];
+    self->rank = rank;
+    self->landing = sh_allocate(LONGEST_BYTES);
+    sh_carrier_place place = {rank,    ENDS, true, secret, &SETTINGS, &self->control, {self, deliver, window, lost},
+                              look_up, wake};
+    if (sh_control_open(&self->control) || open_carrier(&place, &self->carrier, &self->card) ||
+        sh_control_start(&self->control))
+        fail_msg("%s", sh_error_text());
+    self->is_published = true;
+    return self;
+}
+
+void end_drop(end *self) {
+    if (!self->carrier) return;
+    sh_control_stop(&self->control);
+    self->carrier->destroy(self->carrier);
+    self->carrier = NULL;
+    sh_control_close(&self->control);
+    free(self->landing);
+}
+
+int ends_drop(void **state) {
+    (void)state;
+    for (int rank = 0; rank < ENDS; rank++) end_drop(&ends[rank]);
+    memset(ends, 0, sizeof ends);
+    return 0;
+}
+
+bool end_push(end *self, int peer, size_t bytes) {
+    flow *flow = &self->to[peer];
+    do {
+        sh_frame frame = {.kind = SH_FRAME_MORE};
+        if (!flow->is_open) {
+            *flow = (struct flow){.messages = flow->messages, .bytes = bytes};
+            frame = (sh_frame){MESSAGE, (uint8_t)(flow->messages % (SH_FRAME_WORDS + 1)),
+                               .tag = (int32_t)flow->messages, .context = bytes};
+            for (size_t word = 0; word < frame.word_count; word++) frame.words[word] = ~word;
+        }
+        sh_view view = sh_view_of_bytes(contents_of(flow->messages), flow->bytes);
+        ptrdiff_t taken =
+            self->carrier->send(self->carrier, peer, &frame, &view, flow->moved, flow->bytes - flow->moved);
+        if (taken == SH_NO_ROOM) return false;
+        flow->moved += (size_t)taken;
+        flow->is_open = flow->moved < flow->bytes;
+    } while (flow->is_open);
+    flow->messages++;
+    return true;
+}
+
+bool end_poll(end *self) {
+    bool moved = self->carrier->poll(self->carrier);
+    if (!moved) sched_yield();
+    return moved;
+}
+
+void end_pass(end *from, end *to, size_t bytes) {
+    while (!end_push(from, to->rank, bytes)) end_poll(from), end_poll(to);
+    while (to->from[from->rank].messages < from->to[to->rank].messages) end_poll(from), end_poll(to);
+}

@@ -1,0 +1,166 @@
+/* What only TCP has: its handshake and records, tried by hand on the loopback ports of this test's own ends. */
+#include "transport/end.h"
+#include "transport/tcp/greeting.h"
+#include "transport/tcp/stream.h"
+
+#include <unistd.h>
+
+enum { TARGET = 1, IMPOSTOR = 0, MEMBER = 2 };
+static const sh_nonce NONE = {{0}}, OURS = {{1, 2}};
+
+static int call(const end *target) {
+    sh_socket_address place;
+    socklen_t bytes = sh_address_for_socket((const sh_address *)target->card.data, &place);
+    int caller = socket(place.any.sa_family, SOCK_STREAM, 0);
+    assert_int_equal(connect(caller, &place.any, bytes), 0);
+    return caller;
+}
+
+static void say(int socket, const void *data, size_t bytes) { assert_int_equal(send(socket, data, bytes, 0), bytes); }
+
+static void assert_hangs_up(int socket) {
+    char byte;
+    assert_true(recv(socket, &byte, 1, 0) <= 0);
+    close(socket);
+}
+
+static void assert_is_unharmed(end *target) {
+    end_pass(end_open(MEMBER, SECRET), target, LONGEST_BYTES);
+    assert_int_equal(target->from[IMPOSTOR].messages, 0);
+    assert_int_equal(target->losses[IMPOSTOR], 0);
+}
+
+/* Returns the greeting that would complete the handshake. */
+static sh_greeting greet(int socket) {
+    sh_greeting hello = sh_greeting_make(SECRET, SH_HELLO, IMPOSTOR, TARGET, OURS, NONE), answer;
+    say(socket, &hello, sizeof hello);
+    assert_int_equal(recv(socket, &answer, sizeof answer, MSG_WAITALL), sizeof answer);
+    assert_true(sh_greeting_is_genuine(&answer, SECRET, SH_ANSWER, IMPOSTOR, OURS));
+    return sh_greeting_make(SECRET, SH_CHOSEN, IMPOSTOR, TARGET, OURS, answer.nonce);
+}
+
+/* The values that SipHash's authors give for the key 00 01 ... and the messages of 0 and 8 bytes that count up. */
+static void seals_as_siphash_does(void **state) {
+    (void)state;
+    uint8_t key[SH_SECRET_BYTES];
+    for (size_t at = 0; at < sizeof key; at++) key[at] = (uint8_t)at;
+    assert_int_equal(sh_seal(key, NULL, 0), 0x726fdb47dd0e0e31);
+    assert_int_equal(sh_seal(key, &(uint64_t){0x0706050403020100}, 1), 0x93f5f5799a932462);
+}
+
+static void hangs_up_on_a_hello_with_any_byte_wrong(void **state) {
+    (void)state;
+    end *target = end_open(TARGET, SECRET);
+    sh_greeting wrong[sizeof(sh_greeting) + 6] = {
+        sh_greeting_make(OTHER_SECRET, SH_HELLO, IMPOSTOR, TARGET, OURS, NONE),
+        sh_greeting_make(SECRET, SH_HELLO, IMPOSTOR, MEMBER, OURS, NONE),
+        sh_greeting_make(SECRET, SH_HELLO, ENDS, TARGET, OURS, NONE),
+        sh_greeting_make(SECRET, SH_HELLO, -1, TARGET, OURS, NONE),
+        sh_greeting_make(SECRET, SH_HELLO, TARGET, TARGET, OURS, NONE),
+        sh_greeting_make(SECRET, SH_CHOSEN, IMPOSTOR, TARGET, OURS, NONE)};
+    for (size_t at = 0; at < sizeof(sh_greeting); at++) {
+        wrong[6 + at] = sh_greeting_make(SECRET, SH_HELLO, IMPOSTOR, TARGET, OURS, NONE);
+        ((uint8_t *)&wrong[6 + at])[at] ^= 2;
+    }
+    for (size_t at = 0; at < SH_COUNT_OF(wrong); at++) {
+        int socket = call(target);
+        say(socket, &wrong[at], sizeof *wrong);
+        assert_hangs_up(socket);
+    }
+    assert_is_unharmed(target);
+}
+
+static void outlasts_scans_garbage_and_silence(void **state) {
+    (void)state;
+    end *target = end_open(TARGET, SECRET);
+    test_random random = test_random_seeded(6);
+    int sockets[300];
+    for (size_t at = 0; at < SH_COUNT_OF(sockets); at++) {
+        char garbage[2000];
+        for (size_t byte = 0; byte < sizeof garbage; byte++) garbage[byte] = (char)test_random_below(&random, 256);
+        close(call(target));
+        sockets[at] = call(target);
+        say(sockets[at], garbage, test_random_below(&random, at % 2 ? sizeof garbage : sizeof(sh_greeting)));
+    }
+    assert_hangs_up(sockets[0]);
+    assert_is_unharmed(target);
+    for (size_t at = 1; at < SH_COUNT_OF(sockets); at++) close(sockets[at]);
+}
+
+static void refuses_a_recorded_handshake(void **state) {
+    (void)state;
+    end *target = end_open(TARGET, SECRET);
+    int first = call(target), second = call(target);
+    sh_greeting recorded = greet(first);
+    greet(second);
+    say(second, &recorded, sizeof recorded);
+    assert_hangs_up(second);
+    assert_is_unharmed(target);
+    close(first);
+}
+
+static void loses_a_member_that_sends_a_false_length(void **state) {
+    static const struct {
+        uint32_t length;
+        uint8_t kind, word_count, rest[SH_FRAME_HEAD_BYTES - 2];
+    } HEADS[] = {{UINT32_MAX, 1, 0, {0}}, {0, 1, SH_FRAME_WORDS + 1, {0}}, {0, UINT8_MAX, 0, {0}}};
+    for (size_t at = 0; at < SH_COUNT_OF(HEADS); at++, ends_drop(state)) {
+        end *target = end_open(TARGET, SECRET);
+        int socket = call(target);
+        sh_greeting chosen = greet(socket);
+        say(socket, &chosen, sizeof chosen);
+        say(socket, &HEADS[at], sizeof *HEADS);
+        while (!target->losses[IMPOSTOR]) end_poll(target);
+        assert_contains(target->cause, "garbled");
+        assert_hangs_up(socket);
+        end_pass(end_open(MEMBER, SECRET), target, 8);
+    }
+}
+
+static void passes_over_addresses_where_others_listen(void **state) {
+    (void)state;
+    end *target = end_open(TARGET, SECRET), *alien = end_open(IMPOSTOR, OTHER_SECRET), *silent = end_open(3, SECRET);
+    sh_control_stop(&silent->control);
+    sh_address addresses[] = {*(sh_address *)alien->card.data, *(sh_address *)silent->card.data,
+                              *(sh_address *)target->card.data};
+    memcpy(target->card.data, addresses, target->card.bytes = sizeof addresses);
+    assert_is_unharmed(target);
+}
+
+static void names_the_addresses_that_refused(void **state) {
+    (void)state;
+    end *self = end_open(MEMBER, SECRET), *target = end_open(TARGET, SECRET);
+    /* A port that this test holds, and on which it does not listen. */
+    sh_address *address = (sh_address *)target->card.data;
+    sh_socket_address place;
+    address->port = 0;
+    socklen_t bytes = sh_address_for_socket(address, &place);
+    int holder = socket(place.any.sa_family, SOCK_STREAM, 0);
+    assert_true(bind(holder, &place.any, bytes) == 0 && getsockname(holder, &place.any, &bytes) == 0);
+    address->port = ntohs(place.four.sin_port);
+    target->card.bytes = sizeof *address;
+    assert_true(end_push(self, TARGET, 8));
+    while (!self->losses[TARGET]) end_poll(self);
+    assert_contains(self->cause, "cannot be reached over TCP at 127.0.0.1 port ");
+    assert_contains(self->cause, "refused");
+    close(holder);
+}
+
+static void reads_a_long_payload_in_place(void **state) {
+    (void)state;
+    end *target = end_open(TARGET, SECRET);
+    end_pass(end_open(MEMBER, SECRET), target, LONGEST_BYTES);
+    assert_in_range(target->landed_bytes, LONGEST_BYTES / 10 * 9, LONGEST_BYTES);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {cmocka_unit_test(seals_as_siphash_does),
+                                       cmocka_unit_test_teardown(hangs_up_on_a_hello_with_any_byte_wrong, ends_drop),
+                                       cmocka_unit_test_teardown(outlasts_scans_garbage_and_silence, ends_drop),
+                                       cmocka_unit_test_teardown(refuses_a_recorded_handshake, ends_drop),
+                                       cmocka_unit_test_teardown(loses_a_member_that_sends_a_false_length, ends_drop),
+                                       cmocka_unit_test_teardown(passes_over_addresses_where_others_listen, ends_drop),
+                                       cmocka_unit_test_teardown(names_the_addresses_that_refused, ends_drop),
+                                       cmocka_unit_test_teardown(reads_a_long_payload_in_place, ends_drop)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
