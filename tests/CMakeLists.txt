@@ -34,8 +34,8 @@ function(shoal_unit_test name)
 endfunction()
 
 # shoal_job_test(NAME LIBRARY... [SOURCES FILE...] RANKS N...): a cmocka program that every rank of a job runs, for
-# each rank count and over each transport, except that UCX, which is slow to start, runs only the first count. The first
-# failed assertion ends the job.
+# each rank count and over each transport, except that UCX, which is slow to start, stops at the first count above one.
+# The first failed assertion ends the job.
 function(shoal_job_test name)
   cmake_parse_arguments(PARSE_ARGV 1 ARG "" "" "RANKS")
   cmake_path(GET CMAKE_CURRENT_SOURCE_DIR FILENAME folder)
@@ -45,7 +45,7 @@ function(shoal_job_test name)
       shoal_test(${name}.${transport}.${ranks} ${SHOAL_BIN}/mpiexec -n ${ranks} $<TARGET_FILE:${folder}_${name}>)
       set_tests_properties(${folder}.${name}.${transport}.${ranks} PROPERTIES
                            ENVIRONMENT "CMOCKA_TEST_ABORT=1;SHOAL_TRANSPORT=${transport};${SHOAL_TEST_UCX}")
-      if(transport STREQUAL ucx)
+      if(transport STREQUAL ucx AND ranks GREATER 1)
         break()
       endif()
     endforeach()

@@ -10,10 +10,13 @@ enum { FLOOD = 1, LATER = 2, MESSAGE_BYTES = 1024 };
 
 /* A sanitizer's own memory would drown the figure, so under one the flood only has to pass the budget. */
 #ifdef __SANITIZE_ADDRESS__
-enum { MESSAGES = 60000, MEASURES_MEMORY = 0 };
+enum { MOST_MESSAGES = 60000, MEASURES_MEMORY = 0 };
 #else
-enum { MESSAGES = 1000000, MEASURES_MEMORY = 1 };
+enum { MOST_MESSAGES = 1000000, MEASURES_MEMORY = 1 };
 #endif
+
+/* A network takes far longer over each, and this many would still pass the bound if all were kept. */
+static int flood_length(void) { return self->network && MEASURES_MEMORY ? 200000 : MOST_MESSAGES; }
 
 static void assert_memory_is_bounded(void) {
     struct rusage usage;
@@ -33,7 +36,7 @@ static void slows_a_blocking_flood_while_the_receiver_polls_for_something_else(v
         sh_poll(self);
         assert_false(sh_probe_now(world, 0, LATER, &envelope, NULL));
     }
-    for (int64_t index = 0; index < MESSAGES; index++) {
+    for (int64_t index = 0; index < flood_length(); index++) {
         message[0] = me == 0 ? index : -1;
         if (me == 0) assert_ok(sh_send(world, &CALLER, 1, FLOOD, &view, SH_SEND_STANDARD));
         if (me == 1) assert_ok(sh_receive(world, &CALLER, 0, FLOOD, &view, NULL));
@@ -47,7 +50,7 @@ static void slows_a_blocking_flood_while_the_receiver_polls_for_something_else(v
 static void delivers_a_later_message_from_behind_a_flood_of_started_sends(void **state) {
     (void)state;
     /* Message k is the kilobyte that starts at number k. */
-    size_t count = me == 0 ? MESSAGES : 0;
+    size_t count = me == 0 ? (size_t)flood_length() : 0;
     int64_t *numbers = sh_allocate_zeroed(count + MESSAGE_BYTES, sizeof *numbers);
     sh_transfer *sends = sh_allocate(count * sizeof *sends);
     for (size_t index = 0; index < count; index++) numbers[index] = (int64_t)index;
@@ -61,7 +64,7 @@ static void delivers_a_later_message_from_behind_a_flood_of_started_sends(void *
         enum { WINDOW = 200 };
         static int64_t messages[WINDOW][MESSAGE_BYTES / sizeof(int64_t)];
         static sh_transfer receives[WINDOW];
-        for (int first = 0; first < MESSAGES; first += WINDOW) {
+        for (int first = 0; first < flood_length(); first += WINDOW) {
             for (int at = 0; at < WINDOW; at++)
                 sh_receive_start(&receives[at], world, 0, FLOOD, &(sh_view){(char *)messages[at], NULL, MESSAGE_BYTES});
             for (int at = 0; at < WINDOW; at++) {
