@@ -1,0 +1,152 @@
+/* Iterative map-reduce-update: send a model to all workers, map it over the partitions of the data, reduce the outputs,
+ * update the model, and go round again or stop. examples/imru/count.c is a whole job; docs/imru.md says more.
+ *
+ * A job gives the same bits with any number of workers and whichever of them die, provided that its functions do: an
+ * output may depend only on the round, the model and the partition, and the next model only on the round, the model
+ * and the total. So all that a job carries from round to round, such as which phase it is in, belongs in the model. */
+#ifndef SHOAL_IMRU_H
+#define SHOAL_IMRU_H
+
+#include <shoal.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* ---- What the job's functions work on ---- */
+
+/* Arrays are aligned to 64 bytes, and sizes are in bytes. With a codec, a pointer is to a value and its size is zero.
+ */
+typedef struct shoal_imru_step {
+    void *context;            /* the job's */
+    const shoal_token *token; /* a long function may watch it, and return SHOAL_CANCELLED */
+    uint64_t round;           /* from zero */
+    size_t partition;         /* in reduce, the first of those that `output` covers; in update, zero */
+    size_t partitions;
+    const void *model; /* of this round */
+    size_t model_bytes;
+    void *data;        /* the partition in memory: load sets it, and map gets it */
+    const void *input; /* in reduce, the output of the partitions that follow; in update, the total */
+    size_t input_bytes;
+    void *output; /* what the function makes. shoal_imru_resize changes its size; with a codec, store a new value. */
+    size_t output_bytes;
+    bool stop; /* update sets it to make this round the last */
+} shoal_imru_step;
+
+/* Any status but SHOAL_OK is an error of the application. A function must not call Shoal, except as follows. */
+typedef shoal_status shoal_imru_function(shoal_imru_step *step);
+
+/* Gives step->output this size. It may move; what it holds is kept, and new bytes are zero. */
+SHOAL_API shoal_status shoal_imru_resize(shoal_imru_step *step, size_t bytes);
+
+/* Words an error: `return shoal_imru_fail(step, "%s has no line %d", path, line);`. Returns SHOAL_APPLICATION. */
+SHOAL_API shoal_status shoal_imru_fail(shoal_imru_step *step, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+/* In load: adds these bytes to the partition's fingerprint, which must be the same whenever it is loaded. By these a
+ * checkpoint of other data is refused, and so is data that changes under a running job. */
+SHOAL_API void shoal_imru_fingerprint(shoal_imru_step *step, const void *data, size_t bytes);
+
+/* In update: hands a result to the job's .result function, and returns its status. */
+SHOAL_API shoal_status shoal_imru_emit(shoal_imru_step *step, const void *result, size_t bytes);
+
+/* ---- How a job is going, or went ---- */
+
+/* In seconds, as this worker spent them. The leader's `reduce` includes its wait for slower workers. */
+typedef struct shoal_imru_times {
+    double load, broadcast, map, reduce, update;
+} shoal_imru_times;
+
+typedef struct shoal_imru_report {
+    uint64_t rounds;      /* done so far, those before a resumption included */
+    uint64_t first_round; /* of this run: zero, unless it resumed */
+    const void *model;    /* after those rounds; NULL if the job failed before it had one */
+    size_t model_bytes;
+    bool leader;                  /* this worker runs update. It is the living one of lowest rank. */
+    int workers, deaths;          /* how many live, and how many have died in this run */
+    shoal_imru_times last, total; /* of the last round, and of this run */
+
+    /* After SHOAL_APPLICATION. The round is `rounds`. */
+    size_t failed_partition; /* SIZE_MAX for update */
+    const char *failure;     /* the function's own words, without what shoal_error() adds; otherwise NULL */
+} shoal_imru_report;
+
+/* ---- Jobs ---- */
+
+typedef struct shoal_imru_job {
+    size_t struct_size;
+    void *context;
+    size_t partitions; /* 64 by default. The bits depend on it, so do not derive it from the number of workers. */
+    const void *model; /* of round 0; it may be empty */
+    size_t model_bytes;
+
+    /* Optional. Sets step->data, before a worker first maps the partition: at the start, or in any round on taking it
+     * over. If it fails, it frees what it took. `unload` frees step->data when the worker is done with it. */
+    shoal_imru_function *load;
+    void (*unload)(void *data, void *context);
+
+    /* Fills step->output, which starts as .output_bytes zeroes. It may keep a cache in step->data, but a round can be
+     * mapped twice, and a new owner starts from load. */
+    shoal_imru_function *map;
+    size_t output_bytes;
+
+    /* Outputs are reduced over a fixed binary tree of the partitions, neighbour with neighbour, in one of three ways.
+     * `reduce` folds step->input into step->output; their sizes are free. Or outputs are arrays of `type`, all of one
+     * length in a round, whose elements go through `combine`, or are added if there is none. Or `output_codec` has a
+     * combine function. */
+    shoal_imru_function *reduce;
+    shoal_type type;
+    shoal_combine *combine;
+    const shoal_codec *output_codec;
+
+    /* Runs at the leader. Turns step->output, which starts as a copy of the model, into the next model. */
+    shoal_imru_function *update;
+    const shoal_codec *model_codec; /* models are values; step->output starts as NULL, which keeps the model */
+
+    /* Optional, and called at the leader. A round counts only once its results are delivered, so none is lost; after a
+     * death or a resumption one may come again, with the same bits. `progress` follows each round. `death` gets the
+     * worker's rank in the job, and the signal that killed it, or zero where that is not known. */
+    shoal_status (*result)(uint64_t round, const void *result, size_t bytes, void *context);
+    void (*progress)(const shoal_imru_report *report, void *context);
+    void (*death)(int rank, int signal, const shoal_imru_report *report, void *context);
+
+    int fan_out; /* the topology, as in a shoal_declaration */
+    /* Pipelining: the model travels in chunks of this size, and so do outputs that have a `type` and .output_bytes,
+     * which map must then not resize. */
+    size_t chunk_bytes;
+
+    int least_workers; /* a death that leaves fewer ends the job with SHOAL_PEER_FAILED; 1 by default */
+
+    /* Cancelling it at any worker ends the job with SHOAL_CANCELLED. Without one, SIGINT and SIGTERM do so, unless the
+     * program handles or ignores them. */
+    const shoal_token *token;
+
+    /* The file to save the job in: every so many rounds or seconds (60 s if neither is given), and when it is cancelled
+     * or runs short of workers. Every worker must be able to reach it. */
+    const char *checkpoint;
+    uint64_t checkpoint_rounds;
+    double checkpoint_seconds;
+    const char *resume;  /* the checkpoint to start from; it may be the same file */
+    const char *options; /* the job's name and whatever else decides its bits, as text. A checkpoint must match it. */
+} shoal_imru_job;
+#define SHOAL_IMRU_JOB(...) SHOAL_SIZED_(shoal_imru_job, __VA_ARGS__)
+
+/* Every member of `group` calls it with the same job, and is a worker. All that live get the same status:
+ *
+ *     SHOAL_OK            update stopped the job
+ *     SHOAL_APPLICATION   a function failed or crashed twice on one partition, or update failed
+ *     SHOAL_PEER_FAILED   too many workers died
+ *     SHOAL_CANCELLED     by the token or a signal
+ *     SHOAL_INVALID       the job is wrong, or the checkpoint to resume from is damaged or another job's
+ *     SHOAL_SYSTEM        a checkpoint could not be read or written; the last good one is still there
+ *
+ * Deaths are survived in a job that was joined with shoal_join_surviving or started with `shoal run --survive`.
+ * `report` may be NULL; otherwise it gets one whatever the status, to be freed with shoal_imru_free. */
+SHOAL_API shoal_status shoal_imru_run(shoal_group *group, const shoal_imru_job *job, shoal_imru_report **report);
+SHOAL_API void shoal_imru_free(shoal_imru_report *report);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
