@@ -85,7 +85,7 @@ void sh_mpi_hold(sh_mpi_call *call, sh_mpi_scope *scope);
 
 /* The first scope that a call names gets its failure. Only another thread could free it in the meantime. */
 SH_INLINE void sh_mpi_blame(sh_mpi_call *call, sh_mpi_scope *scope) {
-    if (call->scope) return;
+    if (SH_UNLIKELY(call->scope)) return;
     call->scope = scope;
     if (SH_UNLIKELY(call->lock)) sh_mpi_hold(call, scope);
 }

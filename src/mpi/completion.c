@@ -112,32 +112,37 @@ typedef struct survey {
     sh_request **pending; /* has room for all of them, or is null */
     size_t pending_count;
     int first_complete; /* or MPI_UNDEFINED */
+    bool partnered;     /* some request has a partner */
 } survey;
 
 SH_INLINE shoal_status take_survey(sh_mpi_call *call, int count, const MPI_Request *requests, survey *survey) {
     survey->pending_count = 0;
     survey->first_complete = MPI_UNDEFINED;
+    survey->partnered = false;
     for (int i = 0; i < count; i++) {
         sh_mpi_request *request;
         SH_TRY(find_active(call, requests[i], &request));
         sh_request *pending = request ? sh_mpi_request_pending(request) : NULL;
         if (pending && survey->pending) survey->pending[survey->pending_count] = pending;
         survey->pending_count += pending != NULL;
+        survey->partnered |= request && request->partner;
         if (request && !pending && survey->first_complete == MPI_UNDEFINED) survey->first_complete = i;
     }
     return SHOAL_OK;
 }
 
+/* One pass is enough, unless a request has a partner or another thread may have cancelled a send that was done. */
 SH_INLINE shoal_status await_all(sh_mpi_call *call, int count, const MPI_Request *requests) {
     sh_request *pending[BATCH];
     survey batch = {.pending = pending};
-    for (int done = 0; done < count;) {
-        int length = count - done < BATCH ? count - done : BATCH;
-        SH_TRY(take_survey(call, length, requests + done, &batch));
-        if (batch.pending_count)
+    for (bool again = true; again;) {
+        again = false;
+        for (int left = count; left > 0; left -= BATCH) {
+            SH_TRY(take_survey(call, left < BATCH ? left : BATCH, requests + (count - left), &batch));
+            if (batch.pending_count == 0) continue;
             SH_TRY(wait_for_all(call, pending, batch.pending_count));
-        else
-            done += length;
+            again |= batch.partnered || call->lock;
+        }
     }
     return SHOAL_OK;
 }

@@ -26,11 +26,18 @@ extern __attribute__((visibility("hidden"))) sh_mpi_type *sh_mpi_predefined_type
 /* Null for a bad handle. */
 sh_mpi_type *sh_mpi_type_find_slowly(uint32_t value);
 
-SH_INLINE shoal_status sh_mpi_type_find(sh_mpi_call *call, MPI_Datatype datatype, sh_mpi_type **type) {
+/* Finds the type of `count` items, which programs may leave null where there are none. */
+SH_INLINE shoal_status sh_mpi_type_of_items(sh_mpi_call *call, MPI_Count count, MPI_Datatype datatype,
+                                            sh_mpi_type **type) {
     uint32_t value = SH_MPI_VALUE(datatype);
     *type = sh_mpi_predefined_types[SH_MPI_TYPE_PLACE(value)];
-    if (SH_UNLIKELY(!*type || (*type)->object.value != value)) *type = sh_mpi_type_find_slowly(value);
+    if (SH_LIKELY(*type && (*type)->object.value == value)) return SHOAL_OK;
+    *type = sh_mpi_type_find_slowly(count == 0 && datatype == MPI_DATATYPE_NULL ? SH_MPI_VALUE(MPI_BYTE) : value);
     return sh_mpi_found(call, *type, SH_MPI_DATATYPE, datatype);
+}
+
+SH_INLINE shoal_status sh_mpi_type_find(sh_mpi_call *call, MPI_Datatype datatype, sh_mpi_type **type) {
+    return sh_mpi_type_of_items(call, 1, datatype, type);
 }
 
 shoal_status sh_mpi_check_buffer_slowly(sh_mpi_call *call, const void *buffer, MPI_Count count,
@@ -43,13 +50,6 @@ SH_INLINE shoal_status sh_mpi_check_buffer(sh_mpi_call *call, const void *buffer
     bool large = ((size_t)count | type->layout->bytes) >> 31;
     return SH_LIKELY(!special && !large && type->committed) ? SHOAL_OK
                                                             : sh_mpi_check_buffer_slowly(call, buffer, count, type);
-}
-
-/* The same as sh_mpi_type_find for a buffer's type, which programs may leave null where there are no items. */
-SH_INLINE shoal_status sh_mpi_type_of_items(sh_mpi_call *call, MPI_Count count, MPI_Datatype datatype,
-                                            sh_mpi_type **type) {
-    if (SH_UNLIKELY(datatype == MPI_DATATYPE_NULL) && count == 0) datatype = MPI_BYTE;
-    return sh_mpi_type_find(call, datatype, type);
 }
 
 /* The checked view of a buffer. It takes no reference to the layout. */

@@ -61,12 +61,14 @@ static int on_finalize(MPI_Comm comm, int keyval, void *value, void *state) {
 static void in_order(void) {
     MPI_Info info;
     int flag, key;
-    OK(MPI_Info_create(&info) || MPI_Info_set(info, "made", "before") || MPI_Init(NULL, NULL) || find_place());
+    OK(MPI_Info_create_env(0, NULL, &info));
+    int keys = ASK(MPI_Info_get_nkeys, info);
+    OK(MPI_Init(NULL, NULL) || find_place() || MPI_Info_free(&info) || MPI_Info_create_env(0, NULL, &info));
     for (char **word = (char *[]){"last\n", "second ", "first ", NULL}; *word; word++)
         OK(MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, on_finalize, &key, NULL) ||
            MPI_Comm_set_attr(MPI_COMM_SELF, key, *word));
     OK(MPI_Finalize() || MPI_Finalized(&flag) || !flag || MPI_Initialized(&flag) || !flag);
-    OK(ASK(MPI_Info_get_nkeys, info) != 1 || MPI_Info_free(&info));
+    OK(ASK(MPI_Info_get_nkeys, info) != keys || MPI_Info_free(&info));
 }
 
 static void too_early(void) { MPI_Comm_rank(WORLD, &rank); }

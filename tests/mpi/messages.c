@@ -65,6 +65,8 @@ TEST(nobody_sends_nothing) {
     OK(MPI_Sendrecv_replace(&value, 1, MPI_INT, MPI_PROC_NULL, 1, MPI_PROC_NULL, 2, WORLD, &status[5]));
     for (int i = 0; i < 6; i++) assert_status(&status[i], MPI_PROC_NULL, MPI_ANY_TAG, 0);
     assert_int_equal(value, 7);
+    OK(MPI_Sendrecv(NULL, 0, MPI_DATATYPE_NULL, right, 0, NULL, 0, MPI_DATATYPE_NULL, left, 0, WORLD, status));
+    assert_status(status, left, 0, 0);
 }
 
 TEST(a_claimed_message_is_for_its_claimant_alone) {
@@ -98,7 +100,7 @@ TEST(a_ring_shifts_through_one_buffer_or_two) {
     assert_status(&status, right, 2, LONG);
     assert_int_equal(held[LONG - 1], rank + LONG - 1);
     OK(MPI_Isendrecv_c(held, LONG, MPI_INT, right, 3, other, LONG, MPI_INT, left, 3, WORLD, &request));
-    OK(MPI_Wait(&request, &status));
+    OK(MPI_Waitall(1, &request, &status));
     OK(MPI_Sendrecv(other, LONG, MPI_INT, right, 4, held, LONG, MPI_INT, left, 4, WORLD, &status));
     assert_int_equal(held[LONG - 1], (left + size - 1) % size + LONG - 1);
     free(held), free(other);

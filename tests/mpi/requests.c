@@ -52,7 +52,8 @@ TEST(any_and_some_take_only_what_is_complete) {
     assert_status(&statuses[1], 0, 70, 1);
     for (int tag = MANY - 1; tag >= 0; tag--)
         if (requests[tag] != MPI_REQUEST_NULL) send(tag, 1);
-    OK(MPI_Waitall(MANY, requests, statuses));
+    statuses[0].MPI_ERROR = 99;
+    OK(MPI_Waitall(MANY, requests, statuses) || statuses[0].MPI_ERROR);
     for (int tag = 0; tag < MANY; tag++) assert_true(inbox[tag] == tag && requests[tag] == MPI_REQUEST_NULL);
 }
 
