@@ -28,14 +28,27 @@ static int close_keeping_errno(int socket) {
 static void shun_pacing(int socket) {
     char name[16] = "";
     socklen_t bytes = sizeof name;
-    if (getsockopt(socket, IPPROTO_TCP, TCP_CONGESTION, name, &bytes) != 0 || strncmp(name, "bbr", 3) != 0) return;
-    if (setsockopt(socket, IPPROTO_TCP, TCP_CONGESTION, "cubic", sizeof "cubic") != 0)
+    if (getsockopt(socket, IPPROTO_TCP, TCP_CONGESTION, name, &bytes) == 0 && strncmp(name, "bbr", 3) == 0)
         setsockopt(socket, IPPROTO_TCP, TCP_CONGESTION, "reno", sizeof "reno");
+}
+
+/* Loopback has no wire to fill, and with little in flight the kernel's pages stay in the cache: megabyte messages take
+ * 10 to 45% less time. Anywhere else the kernel sizes the buffers to the path. */
+static void keep_buffers_small(int socket) {
+    set_option(socket, SOL_SOCKET, SO_RCVBUF, 256 << 10);
+    set_option(socket, SOL_SOCKET, SO_SNDBUF, 512 << 10);
+}
+
+static bool is_loopback(const sh_socket_address *address) {
+    if (address->any.sa_family == AF_INET6) return IN6_IS_ADDR_LOOPBACK(&address->six.sin6_addr);
+    return ntohl(address->four.sin_addr.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
 }
 
 static int new_socket(const sh_socket_address *address) {
     int made = socket(address->any.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    if (made >= 0) shun_pacing(made);
+    if (made < 0) return -1;
+    shun_pacing(made);
+    if (is_loopback(address)) keep_buffers_small(made);
     return made;
 }
 
