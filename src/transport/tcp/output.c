@@ -11,7 +11,7 @@
 /* A write to a socket costs 3 to 6 us, so holding pays only while frames come faster than that. */
 static const uint64_t BURST_GAP_NS = 3 * SH_MICROSECOND_NS;
 /* Each alarm takes some 10 us from the rank's core. */
-static const uint64_t HOLD_NS = 250 * SH_MICROSECOND_NS;
+static const uint64_t HOLD_NS = 500 * SH_MICROSECOND_NS;
 
 enum { WARY_PROMPT_SENDS = 8 };
 static const size_t HELD_BYTES = 60 * SH_KIB;  /* fills the largest packet that the kernel builds */
