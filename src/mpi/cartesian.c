@@ -69,6 +69,7 @@ SH_MPI(MPI_Cart_create,
        (comm_old, ndims, dims, periods, reorder, comm_cart)) {
     sh_mpi_comm *parent;
     int nodes;
+    if (comm_cart) *comm_cart = MPI_COMM_NULL;
     SH_TRY(count_nodes(call, comm_old, ndims, dims, &parent, &nodes) ?: SH_MPI_NEED_ARRAY(periods, ndims));
     return SH_MPI_GIVE(comm_cart, with_grid(sh_mpi_comm_of_first(call, parent, nodes), ndims, dims, periods));
 }

@@ -54,7 +54,9 @@ TEST(a_grid_runs_in_row_major_order) {
     OK(MPI_Allreduce(&rank, &source, 1, MPI_INT, MPI_SUM, row));
     assert_int_equal(source, rank < 3 ? 3 : 12);
     OK(MPI_Comm_free(&grid) || MPI_Comm_free(&copy) || MPI_Comm_free(&row));
+    grid = WORLD;
     assert_refused(MPI_Cart_create(WORLD, 2, INTS(3, 3), INTS(0, 0), false, &grid), MPI_ERR_ARG, "at least 9 ranks");
+    assert_true(grid == MPI_COMM_NULL);
     assert_refused(MPI_Cartdim_get(WORLD, dims), MPI_ERR_TOPOLOGY, "no Cartesian topology");
 }
 
