@@ -372,6 +372,43 @@ SHOAL_API shoal_status shoal_wait_any(shoal_set *set, size_t *label, const shoal
 /* Reports one that is done, or else returns SHOAL_OK with SHOAL_NO_LABEL: at once, or at the deadline if given one. */
 SHOAL_API shoal_status shoal_test(shoal_set *set, size_t *label, const shoal_options *options);
 
+/* ---- Surviving deaths ----
+ *
+ * By default a rank's death ends the job. Under `shoal run --survive` or SHOAL_SURVIVE=1 the others go on. Every
+ * collective of a group that holds a dead member then gives SHOAL_PEER_FAILED, as do sends to that member, and receives
+ * from it or from SHOAL_ANYONE that find no message. A collective may succeed at some members, with the right result,
+ * and fail at others. shoal_leave waits only for the living. */
+
+/* As shoal_join, and the job survives however it was started. Every rank calls it, before any other join or MPI_Init.
+ */
+SHOAL_API shoal_status shoal_join_surviving(shoal_group **world);
+SHOAL_API bool shoal_survives(const shoal_group *group);
+
+/* From now on the calls on the group, its operators and its mailboxes give SHOAL_REVOKED: here and, once the news has
+ * come, at every member, in calls that are waiting too. It never blocks. The calls below still work. */
+SHOAL_API shoal_status shoal_revoke(shoal_group *group);
+
+/* Replaces `flags` by the bitwise AND of those of all living members, and perhaps some dead ones. All get the same
+ * flags and the same status, whoever dies meanwhile: SHOAL_PEER_FAILED if any member was found dead, else SHOAL_OK.
+ *
+ * Members call this and shoal_shrink in the same order, one thread at a time; neither takes .set. One that is cancelled
+ * or times out while it waits goes on, since the others count on it: make the same call again for its result. */
+SHOAL_API shoal_status shoal_agree(shoal_group *group, uint64_t *flags, const shoal_options *options);
+
+/* Makes a group of the living members, in their old order and with nothing declared. All get the same members. One
+ * that dies meanwhile may be among them, which the first collective then shows. */
+SHOAL_API shoal_status shoal_shrink(shoal_group *group, shoal_group **survivors, const shoal_options *options);
+
+/* Returns how many members this one knows to be dead, and stores up to `capacity` of their ranks, in the order in which
+ * it heard. They include all that an agreement or a shrinking found. It never blocks. */
+SHOAL_API int shoal_failed_members(shoal_group *group, int *ranks, int capacity);
+
+/* The signal that killed a dead member, where `shoal run` started it on this host; otherwise zero. */
+SHOAL_API int shoal_failure_signal(shoal_group *group, int rank);
+
+/* A member's rank in the default group, which no shrinking changes; SHOAL_NOBODY for a rank that the group lacks. */
+SHOAL_API int shoal_job_rank(const shoal_group *group, int rank);
+
 #ifdef __cplusplus
 }
 #endif

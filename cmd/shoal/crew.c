@@ -113,6 +113,7 @@ static shoal_status lay_out_roster(sh_crew *crew) {
     const sh_launch *launch = crew->launch;
     SH_TRY(sh_roster_create(launch->ranks, crew->placement.usable_cpus, &crew->roster_descriptor, &crew->roster));
     fcntl(crew->roster_descriptor, F_SETFD, 0);
+    if (sh_launch_survives(launch)) crew->roster->policy = SH_POLICY_SURVIVE;
     sh_seat *seat = crew->roster->seats;
     for (size_t program = 0; program < launch->program_count; program++) {
         for (int left = launch->programs[program].ranks; left > 0; left--, seat++) {

@@ -47,7 +47,9 @@ static void instruct_srun(sh_words *line, const sh_launch *launch) {
     static const char *const BINDINGS[] = {
         [SH_BIND_NONE] = "none", [SH_BIND_CORE] = "cores", [SH_BIND_THREAD] = "threads"};
     /* PMI-2's plug-in is in every Slurm, and speaks PMI-1 too. */
-    add(line, "--mpi=pmi2", "--kill-on-bad-exit=1", "--input=0", "--export=ALL", NULL);
+    add(line, "--mpi=pmi2", sh_launch_survives(launch) ? "--kill-on-bad-exit=0" : "--kill-on-bad-exit=1", "--input=0",
+        "--export=ALL", NULL);
+    if (sh_launch_survives(launch)) add(line, "--no-kill", "--wait=0", NULL);
     if (sh_slurm_is_interactive()) add(line, "--overlap", NULL);
     if (launch->tag_output) add(line, "--label", NULL);
     if (launch->binding != SH_BIND_DEFAULT) add(line, "--cpu-bind", BINDINGS[launch->binding], NULL);
@@ -66,6 +68,7 @@ static void instruct_srun(sh_words *line, const sh_launch *launch) {
 static void instruct_hydra(sh_words *line, const sh_launch *launch) {
     add_hosts(line, "-hosts", &launch->hosts, false);
     add(line, "-bind-to", binding_name(launch), NULL);
+    if (sh_launch_survives(launch)) add(line, "-disable-auto-cleanup", NULL);
     if (launch->tag_output) add(line, "-prepend-rank", NULL);
     if (launch->remote_shell) add(line, "-launcher", "ssh", "-launcher-exec", launch->remote_shell, NULL);
 }
@@ -85,12 +88,14 @@ static void instruct_open_mpi(sh_words *line, const sh_launch *launch) {
 
 static void instruct_prterun(sh_words *line, const sh_launch *launch) {
     instruct_open_mpi(line, launch);
+    if (sh_launch_survives(launch)) add(line, "--runtime-options", "recoverable", NULL);
     if (launch->tag_output) add(line, "--output", "tag", NULL);
     if (launch->remote_shell) add(line, "--prtemca", "plm_ssh_agent", launch->remote_shell, NULL);
 }
 
 static void instruct_orterun(sh_words *line, const sh_launch *launch) {
     instruct_open_mpi(line, launch);
+    if (sh_launch_survives(launch)) add(line, "--enable-recovery", NULL);
     if (launch->tag_output) add(line, "--tag-output", NULL);
     if (launch->remote_shell) add(line, "--mca", "plm_rsh_agent", launch->remote_shell, NULL);
 }

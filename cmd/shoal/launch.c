@@ -2,6 +2,7 @@
  * That is not getopt's grammar, so one table drives both the reading and the help. */
 #include "launch.h"
 
+#include "program.h"
 #include "slurm.h"
 
 #include "base/platform.h"
@@ -118,6 +119,16 @@ static shoal_status set_tags(const use *use) {
     return SHOAL_OK;
 }
 
+static shoal_status set_survival(const use *use) {
+    sh_words_add(&use->launch->variables, "SHOAL_SURVIVE=1");
+    return SHOAL_OK;
+}
+
+bool sh_launch_survives(const sh_launch *launch) {
+    const char *value = sh_program_variable(launch, launch->programs, "SHOAL_SURVIVE");
+    return value && strcmp(value, "1") == 0;
+}
+
 static shoal_status ask_for_help(const use *use) {
     use->launch->wants_help = true;
     return SHOAL_OK;
@@ -144,6 +155,7 @@ static const struct option {
     {"--abi", "NAME", set_abi, "mpich runs a binary that was built for MPICH or Intel MPI"},
     {"--tag-output, -l", "", set_tags, "begin each line of output with its rank"},
     {"--prepend-rank", "", set_tags, NULL},
+    {"--survive", "", set_survival, "let the other ranks go on when one dies"},
     {"--timeout", "SECONDS", set_timeout, "end the job after so long"},
     {"--grace", "SECONDS", set_grace, "how long ranks have to end after Ctrl-C (default: 2)"},
     {"--hosts, --host, -H", "A:N,B:N", add_hosts, "run on these hosts, with N slots each"},

@@ -42,6 +42,9 @@ typedef struct sh_launch {
 shoal_status sh_launch_parse(sh_launch *launch, char **words);
 void sh_launch_free(sh_launch *launch);
 
+/* By --survive or SHOAL_SURVIVE. */
+bool sh_launch_survives(const sh_launch *launch);
+
 void sh_launch_print_help(void);
 
 #endif

@@ -193,8 +193,11 @@ void sh_output_finish(sh_output *output, const char *last_words) {
         close_stream(stream);
     }
     deliver(output);
-    if (!last_words) return;
-    char *line = sh_format("shoal: %s\n", last_words);
+    if (last_words) sh_output_say(output, last_words);
+}
+
+void sh_output_say(sh_output *output, const char *words) {
+    char *line = sh_format("shoal: %s\n", words);
     break_open_line(output->error_sink);
     append(&output->error_sink->queue, line, strlen(line));
     write_queue(output->error_sink);

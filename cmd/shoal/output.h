@@ -31,6 +31,9 @@ void sh_output_tick(sh_output *output);
 /* Takes in all that is left, once nothing can write any more, and then `last_words` (or null) as Shoal's own line. */
 void sh_output_finish(sh_output *output, const char *last_words);
 
+/* Adds a line of Shoal's own. */
+void sh_output_say(sh_output *output, const char *words);
+
 bool sh_output_is_pending(const sh_output *output);
 
 /* The errno with which output was lost, or zero. A reader that has gone is no error: the ranks get SIGPIPE. */

@@ -15,7 +15,7 @@
 #define ECHO_NS (300 * SH_MILLISECOND_NS)   /* within which a second signal is the first, come by another way */
 #define NEVER UINT64_MAX
 
-enum { WATCH_SIGNALS, WATCH_TRIPWIRE, WATCH_OUTPUT, NOBODY = -1 };
+enum { WATCH_SIGNALS, WATCH_TRIPWIRE, WATCH_OUTPUT };
 
 typedef struct supervisor {
     sh_crew crew;
@@ -25,7 +25,8 @@ typedef struct supervisor {
     char *verdict;           /* or null, where nothing needs saying */
     uint64_t end_ns;         /* when whatever still runs is killed */
     uint64_t interrupted_ns; /* when a signal asked for the end, or zero */
-    int absentee;            /* a rank that exited without ever joining */
+    bool has_absentee;       /* a rank that exited without ever joining */
+    int dead;                /* the ranks that a job that survives has lost */
     bool childless;
 } supervisor;
 
@@ -51,9 +52,20 @@ static void end_job(supervisor *self, int exit_code, char *verdict) {
 }
 
 /* A rank is gone that others may be waiting for. After an interrupt they keep their time to save their work. */
-static void lose_rank(supervisor *self, int exit_code, char *verdict) {
-    record_failure(self, exit_code, verdict);
-    if (!self->interrupted_ns) end_within(self, 0);
+static void lose_rank(supervisor *self, int rank, int exit_code, char *verdict) {
+    sh_roster *roster = self->crew.roster;
+    if (roster->policy != SH_POLICY_SURVIVE) {
+        record_failure(self, exit_code, verdict);
+        if (!self->interrupted_ns) end_within(self, 0);
+        return;
+    }
+    int32_t ending = 0, signal = exit_code > SH_EXIT_SIGNAL ? exit_code - SH_EXIT_SIGNAL : -1;
+    if (atomic_compare_exchange_strong(&roster->seats[rank].ending, &ending, signal)) {
+        sh_roster_depart(roster, rank, SH_DIED);
+        if (!self->failed) sh_output_say(self->crew.output, verdict);
+        if (++self->dead == roster->seat_count) record_failure(self, exit_code, sh_format("no rank has survived"));
+    }
+    free(verdict);
 }
 
 static sh_standing standing_of(const supervisor *self, int rank) {
@@ -69,21 +81,21 @@ static char *describe_signal(int signal) {
 
 static void judge_killed(supervisor *self, int rank, int signal) {
     char *cause = describe_signal(signal);
-    lose_rank(self, SH_EXIT_SIGNAL + signal, sh_format("rank %d was killed by %s", rank, cause));
+    lose_rank(self, rank, SH_EXIT_SIGNAL + signal, sh_format("rank %d was killed by %s", rank, cause));
     free(cause);
 }
 
 static void judge_exited(supervisor *self, int rank, int code) {
     sh_standing standing = standing_of(self, rank);
     if (standing == SH_JOINED)
-        lose_rank(self, code ? code : EXIT_FAILURE,
+        lose_rank(self, rank, code ? code : EXIT_FAILURE,
                   sh_format("rank %d exited with status %d without finalizing", rank, code));
     else if (code != 0 && standing == SH_FINALIZED)
         record_failure(self, code, sh_format("rank %d exited with status %d", rank, code));
     else if (code != 0)
-        lose_rank(self, code, sh_format("rank %d exited with status %d", rank, code));
-    else if (standing == SH_ABSENT && self->absentee == NOBODY)
-        self->absentee = rank;
+        lose_rank(self, rank, code, sh_format("rank %d exited with status %d", rank, code));
+    else if (standing == SH_ABSENT)
+        self->has_absentee = true;
 }
 
 static void judge_unstarted(supervisor *self, const sh_seat *seat) {
@@ -124,18 +136,24 @@ static bool has_vanished(const supervisor *self, int rank) {
            errno == ESRCH && standing_of(self, rank) == SH_JOINED;
 }
 
+static void mourn_absentees(supervisor *self, int waiter) {
+    for (int rank = 0; rank < self->crew.launch->ranks; rank++)
+        if (!self->crew.processes[rank] && standing_of(self, rank) == SH_ABSENT)
+            lose_rank(self, rank, EXIT_FAILURE,
+                      sh_format("rank %d exited without initializing, and rank %d would wait for it", rank, waiter));
+    self->has_absentee = false;
+}
+
 /* Finds the endings that no signal announces. */
 static void inspect_roster(supervisor *self) {
     for (int rank = 0; rank < self->crew.launch->ranks; rank++) {
         sh_standing standing = standing_of(self, rank);
         if (standing == SH_ABORTED) {
             obey_abort(self, rank);
-        } else if (standing == SH_JOINED && self->absentee != NOBODY) {
-            lose_rank(
-                self, EXIT_FAILURE,
-                sh_format("rank %d exited without initializing, and rank %d would wait for it", self->absentee, rank));
+        } else if (standing == SH_JOINED && self->has_absentee) {
+            mourn_absentees(self, rank);
         } else if (standing == SH_JOINED && has_vanished(self, rank)) {
-            lose_rank(self, EXIT_FAILURE, sh_format("rank %d ended without finalizing", rank));
+            lose_rank(self, rank, EXIT_FAILURE, sh_format("rank %d ended without finalizing", rank));
         }
     }
 }
@@ -237,7 +255,7 @@ static void wind_up(supervisor *self) {
 
 static int supervise(const sh_family *family, const void *job) {
     const sh_launch *launch = job;
-    supervisor self = {.end_ns = NEVER, .absentee = NOBODY};
+    supervisor self = {.end_ns = NEVER};
     int exit_code;
     if (sh_crew_start(&self.crew, launch, family, &exit_code) != SHOAL_OK)
         end_job(&self, exit_code, sh_duplicate_text(sh_error_text()));

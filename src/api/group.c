@@ -3,6 +3,7 @@
 #include "api/declared.h"
 #include "api/lane.h"
 #include "api/mailbox.h"
+#include "api/recovery.h"
 #include "base/hash.h"
 #include "base/memory.h"
 #include "core/post.h"
@@ -21,12 +22,17 @@ shoal_group *sh_api_group_create(sh_member *member, sh_group *core, const char *
     sh_list_append(&member->groups, &group->link);
     group->direct = sh_lane_find(group, 0);
     if (member->failure.status != SHOAL_OK) sh_api_group_fail(group, member->failure.status, member->failure.cause);
+    core->listener = group;
+    core->on_broken = sh_api_group_on_broken;
+    if (core->broken) sh_api_group_on_broken(group);
     sh_notices_listen(group);
     return group;
 }
 
 void sh_api_group_destroy(shoal_group *group) {
     group->control->hear = NULL;
+    group->core->on_broken = NULL;
+    sh_api_group_end_agreements(group);
     sh_table_destroy(&group->lanes, sh_lane_destroy);
     sh_table_destroy(&group->mailboxes, sh_mailbox_destroy);
     sh_table_destroy(&group->declared, sh_declared_destroy);

@@ -2,6 +2,7 @@
 #include "api/check.h"
 #include "api/notice.h"
 #include "base/memory.h"
+#include "fault/recovery.h"
 
 #include <errno.h>
 #include <sched.h>
@@ -22,11 +23,13 @@ static shoal_status named(const char *call, shoal_status status) {
     return status == SHOAL_OK ? SHOAL_OK : sh_fail(status, "%s: %s", call, sh_error_text());
 }
 
-static shoal_status join(shoal_group **world) {
+static shoal_status join(bool surviving, shoal_group **world) {
     SH_TRY(sh_check_pointer(world, "the place for the group"));
+    if (process.member && surviving && !process.member->rank->deaths)
+        return sh_fail(SHOAL_INVALID, "the process has joined its job already, and not to survive deaths");
     if (!process.member) {
         sh_rank *rank;
-        SH_TRY(sh_process_join(&rank));
+        SH_TRY(sh_recovery_join(surviving, &rank));
         process.member = sh_member_open(rank, process.generation++);
     }
     process.joins++;
@@ -34,12 +37,15 @@ static shoal_status join(shoal_group **world) {
     return SHOAL_OK;
 }
 
-shoal_status shoal_join(shoal_group **world) {
+static shoal_status join_locked(bool surviving, shoal_group **world) {
     pthread_mutex_lock(&process.lock);
-    shoal_status status = join(world);
+    shoal_status status = join(surviving, world);
     pthread_mutex_unlock(&process.lock);
-    return named(__func__, status);
+    return status;
 }
+
+shoal_status shoal_join(shoal_group **world) { return named(__func__, join_locked(false, world)); }
+shoal_status shoal_join_surviving(shoal_group **world) { return named(__func__, join_locked(true, world)); }
 
 /* Parts and closes, and keeps the words of a failure from being lost to the closing. */
 static sh_verdict depart(sh_member *member, const sh_caller *caller) {

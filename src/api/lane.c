@@ -62,7 +62,10 @@ sh_lane *sh_lane_find(shoal_group *group, uint64_t key) {
     add_epoch(lane, 0);
     sh_table_add(&group->lanes, lane);
     sh_list_append(&group->lane_list, &lane->link);
-    if (group->failure.status != SHOAL_OK) sh_verdict_set(&lane->failure, group->failure.status, group->failure.cause);
+    if (group->failure.status != SHOAL_OK)
+        sh_verdict_set(&lane->failure, group->failure.status, group->failure.cause);
+    else if (group->core->broken)
+        sh_verdict_set(&lane->failure, group->core->broken, group->core->broken_cause);
     advance(lane);
     return lane;
 }

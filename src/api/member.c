@@ -7,7 +7,7 @@
 #include "api/types.h"
 #include "base/hash.h"
 #include "base/memory.h"
-#include "core/operation.h"
+#include "fault/recovery.h"
 
 #include <stdio.h>
 
@@ -42,9 +42,8 @@ void sh_member_catch_up(sh_member *member) {
 }
 
 shoal_status sh_member_part(sh_member *member, const sh_caller *caller) {
-    sh_operation barrier = {.arguments.shape.kind = SH_BARRIER};
     sh_rank_lock(member->rank);
-    shoal_status status = sh_operation_run(&barrier, member->farewell, caller);
+    shoal_status status = sh_recovery_meet(member->farewell, caller);
     sh_member_catch_up(member);
     if (status == SHOAL_OK && !member->conflict_reported) status = sh_verdict_report(&member->conflict);
     sh_rank_unlock(member->rank);

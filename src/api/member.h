@@ -6,6 +6,7 @@
 #include "api/table.h"
 #include "core/rank.h"
 #include "data/fold.h"
+#include "fault/agreement.h"
 
 #include <shoal.h>
 
@@ -55,6 +56,9 @@ struct shoal_group {
     sh_verdict failure;
     sh_table declared, lanes, mailboxes;
     sh_link lane_list, link;
+    sh_council *council;
+    sh_agreement agreement; /* the latest */
+    bool is_agreeing;       /* no call has seen its end yet */
 };
 
 /* Members that pass the same `generation` belong together. It never blocks. */

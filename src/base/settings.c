@@ -64,6 +64,7 @@ static const setting SETTINGS[] = {
     {"SHOAL_PORTS", offsetof(sh_settings, ports), parse_ports, "a range of ports such as 40000-40099", ""},
     {"SHOAL_HOST_TIMEOUT", offsetof(sh_settings, host_timeout_seconds), parse_seconds,
      "a whole number of seconds from 1 to 3600", "30"},
+    {"SHOAL_SURVIVE", offsetof(sh_settings, survive), parse_choice, "0, 1", "0"},
     {"SHOAL_REPRODUCIBLE", offsetof(sh_settings, reproducible), parse_choice, "0, 1", "0"},
 };
 

@@ -51,3 +51,13 @@ shoal_status sh_roster_map(int descriptor, sh_roster **roster) {
 void sh_roster_unmap(sh_roster *roster) {
     if (roster) munmap(roster, sh_roster_bytes(roster->seat_count));
 }
+
+/* One that dies between the two steps leaves the count to whoever marks its own seat. */
+bool sh_roster_depart(sh_roster *roster, int seat, sh_fate fate) {
+    uint32_t before = atomic_load(&roster->seats[seat].fate);
+    do
+        if (before >= fate || before >= SH_DIED) return false;
+    while (!atomic_compare_exchange_weak(&roster->seats[seat].fate, &before, fate));
+    atomic_fetch_add(&roster->departures, 1);
+    return true;
+}

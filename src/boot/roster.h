@@ -23,6 +23,12 @@ typedef enum sh_standing {
     SH_ABORTED /* asked for the job to end, with `exit_code`, and has said why */
 } sh_standing;
 
+/* Kept only in a job that survives. A rank that is expelled has been declared dead, but its process may run on. */
+typedef enum sh_fate { SH_PRESENT, SH_EXPELLED, SH_DIED, SH_LEFT } sh_fate;
+
+/* What a death does to the job. */
+typedef enum sh_policy { SH_POLICY_OPEN, SH_POLICY_END, SH_POLICY_SURVIVE } sh_policy;
+
 /* Seats are in the order of their ranks. */
 typedef struct sh_seat {
     /* By the rank. */
@@ -31,6 +37,9 @@ typedef struct sh_seat {
     _Atomic int32_t process;        /* whoever sets it first has the seat */
     int32_t session;                /* to one who sees another number here, `process` may be of another namespace */
     _Atomic uint32_t address_bytes; /* releases the seat's address; zero until there is one */
+    atomic_bool holds_lock;         /* see fault/vigil.h */
+    _Atomic uint32_t fate;          /* by anyone, through sh_roster_depart */
+    _Atomic int32_t ending;         /* by Shoal's launcher, of a dead rank: the signal that killed it, or else -1 */
     /* By the roster's maker, before the rank starts. */
     int32_t rank;
     int32_t cpu;         /* to which, or to whose core, the rank is bound; else SH_UNBOUND */
@@ -38,12 +47,14 @@ typedef struct sh_seat {
     int32_t start_error; /* the errno with which that program could not be started */
 } sh_seat;
 
-/* All but the seats is written by its maker, before any rank starts. */
+/* All that is not atomic, apart from the seats, is written by its maker before any rank starts. */
 typedef struct sh_roster {
     uint64_t format; /* SH_ROSTER_FORMAT: ranks and launcher may come from different releases */
     int32_t seat_count;
-    int32_t cpus;              /* that the ranks have between them, after any quota */
-    uint8_t key[SH_KEY_BYTES]; /* a secret of the whole job, the same on every host */
+    int32_t cpus;                /* that the ranks have between them, after any quota */
+    uint8_t key[SH_KEY_BYTES];   /* a secret of the whole job, the same on every host */
+    _Atomic uint32_t policy;     /* by the launcher, or the first rank to join */
+    _Atomic uint32_t departures; /* counted on after each change of a fate */
     sh_seat seats[];
 } sh_roster;
 
@@ -51,6 +62,9 @@ typedef struct sh_roster {
 shoal_status sh_roster_create(int seat_count, int cpus, int *descriptor, sh_roster **roster);
 shoal_status sh_roster_map(int descriptor, sh_roster **roster);
 void sh_roster_unmap(sh_roster *roster);
+
+/* Gives a seat its fate, unless it has one that is as final; says whether it did. It wakes nobody. */
+bool sh_roster_depart(sh_roster *roster, int seat, sh_fate fate);
 
 /* Where the roster ends in its file: a whole number of huge pages. */
 size_t sh_roster_bytes(int seat_count);

@@ -24,6 +24,7 @@ sh_group *sh_group_create(sh_rank *rank, sh_members *members, uint64_t context) 
     sh_list_init(&group->operations);
     sh_list_init(&group->busy_link);
     sh_list_append(&rank->groups, &group->link);
+    if (rank->deaths) sh_deaths_catch_up(group);
     sh_group_catch_up(group);
     return group;
 }

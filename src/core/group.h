@@ -31,7 +31,14 @@ struct sh_group {
     bool revoked;  /* broken, and its messages fail too */
 
     void (*hear)(void *listener, const void *word, size_t bytes); /* see sh_group_listen */
+    void (*on_broken)(void *listener); /* or null; called as a completion's callback is, on each revocation or burial */
     void *listener;
+
+    /* See deaths.h. */
+    int dead;             /* how many members have been declared so */
+    int acknowledged;     /* by its maker: how many of the first of them no longer fail a receive from any source */
+    bool keeps_wildcards; /* by its maker: a death fails only the waits for such a receive, which stays posted */
+    bool watched, must_mourn;
 
     /* Its collectives, which run one at a time in the order in which they were started. */
     sh_link operations;

@@ -41,6 +41,10 @@ static sh_network *network_of(void *post) { return ((sh_post *)post)->rank->netw
 static void wake(void *post) { sh_bell_wake(network_of(post)->rank->shm, network_of(post)->rank->job.seat); }
 
 static shoal_status look_up(sh_network *network, int peer, int carrier, sh_card *card) {
+    const sh_job *job = &network->rank->job;
+    int seat = sh_job_seat_of(job, peer);
+    if (seat != SH_ELSEWHERE && atomic_load(&job->roster->seats[seat].fate) != SH_PRESENT)
+        return sh_fail(SHOAL_PEER_FAILED, "its process has ended");
     address found;
     pthread_mutex_lock(&network->look_up_lock);
     shoal_status status = sh_job_look_up(&network->rank->job, peer, &found, &card->bytes);

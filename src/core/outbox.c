@@ -32,6 +32,7 @@ static bool try_note(sh_post *post, int peer, const sh_frame *frame, const void 
 }
 
 void sh_note_send(sh_post *post, int peer, const sh_frame *frame, const void *payload, size_t bytes) {
+    if (post->peers[peer].buried) return;
     const sh_backlog *backlog = post->peers[peer].backlog;
     if ((!backlog || sh_list_is_empty(&backlog->notes)) && try_note(post, peer, frame, payload, bytes)) return;
     note *kept = sh_allocate(sizeof *kept + bytes);
@@ -69,6 +70,10 @@ bool sh_outbox_flush(sh_post *post) {
         if (drain(post, backlog, &moved)) drop_backlog(post, backlog);
     }
     return moved;
+}
+
+void sh_outbox_forget(sh_post *post, int peer) {
+    if (post->peers[peer].backlog) drop_backlog(post, post->peers[peer].backlog);
 }
 
 void sh_outbox_destroy(sh_post *post) {

@@ -8,6 +8,10 @@ static const size_t EAGER_BYTES = 256 * SH_KIB;
 
 static void deliver(void *owner, int peer, const sh_frame *frame, const void *payload, size_t bytes) {
     sh_post *post = owner;
+    if (SH_UNLIKELY(post->peers[peer].buried)) {
+        sh_deaths_on_ghost(post->rank, peer);
+        return;
+    }
     switch (frame->kind) {
     case SH_FRAME_SHORT:
     case SH_FRAME_LONG:
@@ -19,13 +23,16 @@ static void deliver(void *owner, int peer, const sh_frame *frame, const void *pa
     case SH_FRAME_THROTTLE: post->peers[peer].throttles_us = frame->words[0]; break;
     case SH_FRAME_BROKEN: sh_group_on_notice(post->rank, frame, payload); break;
     case SH_FRAME_WORD: sh_group_on_word(post->rank, frame->context, payload, bytes); break;
+    case SH_FRAME_DEATH: sh_deaths_on_news(post->rank, peer, frame, payload); break;
     default: sh_send_on_note(post, peer, frame); break;
     }
 }
 
-/* Ends the job. A launcher that sees a rank die knows more of the cause, so it gets a moment to do that first. */
+/* Ends a job that does not survive. A launcher that sees a rank die knows more, so it gets a moment to do so first. */
 static void lose(void *owner, int peer, const char *cause) {
     sh_post *post = owner;
+    if (post->survives) sh_deaths_declare(post->rank, peer, cause);
+    if (post->survives || !cause) return;
     /* One to whom this rank had only notes to send may well have finalized and left. */
     if (post->rank->finalizing && !post->peers[peer].sent && !post->peers[peer].received) return;
     sh_pause_ns(SH_SECOND_NS / 2);

@@ -10,6 +10,7 @@
 #ifndef SH_CORE_POST_H
 #define SH_CORE_POST_H
 
+#include "core/deaths.h"
 #include "core/fingerprint.h"
 #include "core/message.h"
 #include "core/network.h"
@@ -31,6 +32,7 @@ enum {
     SH_FRAME_THROTTLE, /* whether to offer all sends from now on */
     SH_FRAME_BROKEN,   /* see revoke.c */
     SH_FRAME_WORD,     /* see word.c */
+    SH_FRAME_DEATH,    /* see deaths.c */
 };
 
 typedef enum sh_stage {
@@ -69,7 +71,7 @@ typedef struct sh_backlog {
 typedef struct sh_peer {
     sh_backlog *backlog;
     uint32_t sent, received; /* messages begun */
-    bool throttles_us, throttled_by_us;
+    bool throttles_us, throttled_by_us, buried;
     /* The message that is arriving goes to one of these, or nowhere. */
     sh_transfer *receive;
     sh_held *held;
@@ -95,6 +97,7 @@ struct sh_post {
     size_t cache_share_bytes; /* zero until it is first needed */
     size_t sent_since_poll;
     bool progressing; /* so this is a completion's callback, which must not poll */
+    bool survives;    /* the rank has `deaths` */
     size_t held_bytes;
     int *throttled;
     size_t throttled_count, throttled_capacity;
@@ -169,6 +172,9 @@ void sh_note_send(sh_post *post, int peer, const sh_frame *frame, const void *pa
 /* Sends what the send's stage calls for, now or in its turn. */
 void sh_outbox_add(sh_post *post, sh_transfer *send);
 bool sh_outbox_flush(sh_post *post);
+
+/* Drops the notes for a peer that has no sends left. */
+void sh_outbox_forget(sh_post *post, int peer);
 void sh_outbox_destroy(sh_post *post);
 
 /* send.c */
@@ -246,6 +252,12 @@ void sh_group_on_notice(sh_rank *rank, const sh_frame *frame, const char *cause)
 /* These act on this member alone, with a failure that sh_fail has just worded. */
 void sh_group_mark_broken(sh_group *group, shoal_status status);
 void sh_group_revoke_here(sh_group *group, shoal_status status);
+
+/* Tells the peer of a send that is being withdrawn, if that is for a revocation or a death, so that it fails alike. */
+void sh_group_explain_withdrawal(const sh_transfer *send);
+
+/* After a member's burial: tells the next living one, in case the notice went to the grave. */
+void sh_group_mend_revocation(const sh_group *group);
 
 /* Drops the messages that a broken group will never receive. */
 void sh_group_purge(sh_group *group);

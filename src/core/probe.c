@@ -38,6 +38,7 @@ shoal_status sh_probe(sh_group *group, const sh_caller *caller, int peer, int ta
                       sh_message **claim) {
     if (group->revoked) return sh_group_failure(group);
     if (sh_probe_now(group, peer, tag, envelope, claim)) return SHOAL_OK;
+    SH_TRY(sh_group_check_source(group, peer));
     blocked_probe probe = {.claim = claim};
     sh_transfer_begin(&probe.receive, SH_REQUEST_RECEIVE, group, sh_key_of(group, peer, tag), &(sh_view){0}, 0, 0);
     probe.receive.envelope = (sh_envelope){peer, tag, 0};

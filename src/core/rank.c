@@ -43,7 +43,8 @@ shoal_status sh_rank_finalize(sh_rank *rank, const sh_caller *caller) {
     rank->finalizing = true;
     sh_group *farewell = whole_job(rank, FAREWELL_CONTEXT, SH_FAREWELL_BOARD);
     sh_operation barrier = {.arguments.shape.kind = SH_BARRIER};
-    shoal_status status = sh_operation_run(&barrier, farewell, caller);
+    shoal_status status =
+        rank->recovery ? rank->recovery->meet(farewell, caller) : sh_operation_run(&barrier, farewell, caller);
     sh_group_release(farewell);
     return status;
 }
@@ -63,6 +64,7 @@ static void withdraw_all(sh_rank *rank) {
 void sh_rank_close(sh_rank *rank) {
     if (!rank) return;
     withdraw_all(rank);
+    if (rank->recovery) rank->recovery->close(rank);
     /* Newest first, since a channel holds its owner. */
     while (!sh_list_is_empty(&rank->groups)) sh_group_destroy(SH_CONTAINER_OF(rank->groups.previous, sh_group, link));
     sh_boards_destroy(rank);
@@ -70,6 +72,7 @@ void sh_rank_close(sh_rank *rank) {
     sh_notices_destroy(rank);
     sh_words_destroy(rank);
     sh_post_close(rank->post);
+    sh_deaths_close(rank->deaths);
     sh_job_leave(&rank->job);
     pthread_mutex_destroy(&rank->lock);
     free(rank);

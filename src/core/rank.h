@@ -15,12 +15,20 @@
 typedef struct sh_shm sh_shm;
 typedef struct sh_post sh_post;
 typedef struct sh_network sh_network;
+typedef struct sh_deaths sh_deaths;
+
+/* What the layer above does for a rank that has agreed on anything, or that survives deaths. */
+typedef struct sh_recovery {
+    shoal_status (*meet)(sh_group *group, const sh_caller *caller); /* in place of the barrier of finalizing */
+    void (*close)(sh_rank *rank);
+} sh_recovery;
 
 struct sh_rank {
     bool threaded; /* set by a face, before a second thread calls */
     sh_shm *shm;
     sh_network *network; /* null where shared memory reaches every rank, and a seat is a rank */
     sh_post *post;       /* the state of its messages */
+    sh_deaths *deaths;   /* null unless the job survives them */
     sh_link busy_groups; /* those with a collective under way */
     sh_group *world;     /* every rank of the job. Each face makes channels or groups of its own from it. */
     /* A ring of the ranks that one thread drives, whose waits move each other's data; null for a rank on its own. */
@@ -32,6 +40,7 @@ struct sh_rank {
     sh_link groups;
     sh_link early_notices; /* of broken groups that this rank has not made, or has freed */
     sh_link early_words;   /* for groups that do not listen yet */
+    sh_recovery *recovery; /* or null */
     sh_runner *spare_runners;
     sh_link spent_boards;   /* of groups that are gone, which their other members may still read */
     uint32_t boards_in_use; /* a bit for each */

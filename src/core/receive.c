@@ -78,6 +78,10 @@ static void await_bytes(sh_post *post, sh_transfer *receive, uint64_t loan) {
 }
 
 static void take_offer(sh_post *post, sh_transfer *receive, const sh_arrival *offer) {
+    if (post->survives && !sh_deaths_admit(receive)) {
+        sh_transfer_end(post, receive);
+        return;
+    }
     receive->handle = sh_handles_add(&post->handles, receive);
     receive->peer_handle = offer->handle;
     await_bytes(post, receive, receive->view.layout ? 0 : offer->loan);
@@ -166,6 +170,7 @@ void *sh_receive_window(void *post, int from, size_t *bytes) {
 }
 
 static void note_aborted(sh_transfer *receive) {
+    if (receive->request.group->rank->deaths && !sh_deaths_admit(receive)) return;
     sh_request_note(&receive->request, sh_fail(SHOAL_CANCELLED, "rank %d cancelled its send part way", receive->peer));
 }
 
@@ -213,6 +218,10 @@ void sh_receive_launch(sh_post *post, sh_transfer *receive) {
     sh_message message;
     if (post->unexpected.oldest && sh_unexpected_take(post, wanted, &message)) {
         take_message(post, receive, &message);
+        return;
+    }
+    if (SH_UNLIKELY(post->survives) && !sh_deaths_admit(receive)) {
+        receive->request.done = true;
         return;
     }
     receive->stage = SH_STAGE_POSTED;

@@ -58,6 +58,7 @@ void sh_group_revoke_here(sh_group *group, shoal_status status) {
     sh_post_withdraw_if(group->rank->post, belongs_to, group, sh_group_failure(group));
     for (sh_group *channel; (channel = unrevoked_channel(group));)
         sh_group_revoke_here(channel, sh_group_failure(group));
+    if (group->on_broken) group->on_broken(group->listener);
     sh_group_release(group);
 }
 
@@ -66,6 +67,19 @@ static void tell(const sh_group *group, int distance, shoal_status status, const
     sh_frame notice = {.kind = SH_FRAME_BROKEN, .tag = (int32_t)status, .context = group->context};
     int member = (int)(((int64_t)group->team.rank + distance) % group->team.size);
     sh_note_send(group->rank->post, sh_members_at(group->members, member), &notice, cause, strlen(cause) + 1);
+}
+
+void sh_group_explain_withdrawal(const sh_transfer *send) {
+    const sh_group *group = send->request.group;
+    if (!group->revoked && !(send->fingerprint && group->broken == SHOAL_PEER_FAILED)) return;
+    int distance = sh_members_find(group->members, send->peer) - group->team.rank + group->team.size;
+    tell(group, distance, group->broken, group->broken_cause);
+}
+
+void sh_group_mend_revocation(const sh_group *group) {
+    int distance = 1;
+    while (sh_group_has_buried(group, (group->team.rank + distance) % group->team.size)) distance++;
+    if (distance < group->team.size) tell(group, distance, SHOAL_REVOKED, group->broken_cause);
 }
 
 static void apply(sh_group *group, shoal_status status, const char *cause, bool is_origin) {

@@ -85,6 +85,10 @@ void sh_send_launch(sh_post *post, sh_transfer *send) {
         send->request.done = true;
         return;
     }
+    if (SH_UNLIKELY(post->survives) && !sh_deaths_admit(send)) {
+        send->request.done = true;
+        return;
+    }
     send->stage = SH_STAGE_QUEUED;
     sh_outbox_add(post, send);
 }
@@ -153,6 +157,7 @@ void sh_send_on_note(sh_post *post, int peer, const sh_frame *frame) {
 }
 
 void sh_send_withdraw(sh_post *post, sh_transfer *send) {
+    if (send->stage != SH_STAGE_QUEUED) sh_group_explain_withdrawal(send);
     if (send->stage == SH_STAGE_OFFERED) recall(post, send);
     if (send->stage == SH_STAGE_CLEARED || send->stage == SH_STAGE_STREAMING)
         tell_abort(post, send->peer, send->handle ? send->peer_handle : 0);
@@ -165,7 +170,8 @@ void sh_send_cancel(sh_post *post, sh_transfer *send) {
         stop(post, send);
     } else if (send->stage == SH_STAGE_OFFERED) {
         recall(post, send);
-    } else if (send->stage == SH_STAGE_OVER && send->request.status == SHOAL_OK && !send->cancelled) {
+    } else if (send->stage == SH_STAGE_OVER && send->request.status == SHOAL_OK && !send->cancelled &&
+               !post->peers[send->peer].buried) {
         send->stage = SH_STAGE_RECALLING;
         send->request.done = false;
         send->handle = sh_handles_add(&post->handles, send);

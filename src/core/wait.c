@@ -39,6 +39,7 @@ SH_INLINE bool step(sh_rank *rank) {
     if (!moved) {
         if (!sh_list_is_empty(&post->backlogs)) moved = sh_outbox_flush(post);
         moved |= SH_UNLIKELY(rank->network) ? sh_network_poll(rank->network) : sh_shm_poll(rank->shm);
+        if (SH_UNLIKELY(rank->deaths)) moved = sh_deaths_poll(rank, moved);
     }
     post->progressing = false;
     if (moved) sh_wake_threads(rank);
@@ -156,6 +157,8 @@ static shoal_status idle(wait *wait) {
         sh_cpu_relax();
         return SHOAL_OK;
     }
+    for (size_t at = 0; SH_UNLIKELY(rank->deaths) && at < wait->count; at++)
+        SH_TRY(sh_request_check_wildcard(wait->requests[at]));
     if (pull(rank)) {
         wait->turns = 0;
     } else if (wait->turns++ < (rank->crowded ? CROWDED_TURNS : TURNS)) {

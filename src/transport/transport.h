@@ -31,8 +31,8 @@ typedef struct sh_receiver {
     /* Where the next bytes of the peer's arriving message belong, with `*bytes` lowered to what fits; or null. It
      * holds until this poll returns. Bytes put there are delivered as a MORE frame with that payload. */
     void *(*window)(void *owner, int peer, size_t *bytes);
-    /* The peer cannot be reached, or went without a goodbye. Said once, after the last of its frames. What is sent to
-     * it from then on is dropped. */
+    /* The peer cannot be reached, or has gone; the cause is null where it said goodbye. Said once, after the last of
+     * its frames. What is sent to it from then on is dropped. */
     void (*lost)(void *owner, int peer, const char *cause);
 } sh_receiver;
 

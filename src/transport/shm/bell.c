@@ -19,3 +19,14 @@ void sh_bell_wake(sh_shm *shm, int seat) {
     /* Of several peers, the one that counts the bell on makes the system call. */
     if (armed & 1 && atomic_compare_exchange_strong(bell, &armed, armed + 1)) sh_futex_wake_all(bell);
 }
+
+/* A waker may have died between counting a bell on and the system call, so here that is made for every bell. */
+void sh_bell_wake_all(sh_shm *shm) {
+    if (!atomic_load(&shm->host->sleepers)) return;
+    for (int seat = 0; seat < shm->seat_count; seat++) {
+        _Atomic uint32_t *bell = &shm->host->bells[seat];
+        uint32_t armed = atomic_load(bell);
+        if (armed & 1) atomic_compare_exchange_strong(bell, &armed, armed + 1);
+        sh_futex_wake_all(bell);
+    }
+}

@@ -17,6 +17,7 @@ void sh_bell_sleep(sh_shm *shm, uint32_t armed, uint64_t timeout_ns);
 void sh_bell_disarm(sh_shm *shm);
 
 SH_COLD void sh_bell_wake(sh_shm *shm, int seat);
+SH_COLD void sh_bell_wake_all(sh_shm *shm);
 
 SH_INLINE void sh_bell_ring(sh_shm *shm, int seat) {
     atomic_signal_fence(memory_order_seq_cst); /* only the processor may reorder, not the compiler */

@@ -51,7 +51,9 @@ void sh_board_leave(sh_board *board) {
 
 bool sh_board_is_deserted(const sh_board *board) {
     for (const sh_board_member *member = board->members; member < board->members + board->count; member++)
-        if (atomic_load_explicit(&member->head->uses, memory_order_acquire) == member->uses) return false;
+        if (atomic_load_explicit(&member->head->uses, memory_order_acquire) == member->uses &&
+            !board->shm->neighbours[member->seat].is_gone)
+            return false;
     return true;
 }
 

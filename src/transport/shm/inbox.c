@@ -53,7 +53,8 @@ static void collect_returned(sh_shm *shm, int size_class) {
         uint16_t index = pool->order[at];
         cell *lent = own_cell(shm, size_class, index);
         /* Pairs with the release in sh_inbox_deliver. */
-        if (atomic_load_explicit(&lent->lent, memory_order_acquire)) continue;
+        if (atomic_load_explicit(&lent->lent, memory_order_acquire) && !shm->neighbours[lent->to_seat].is_gone)
+            continue;
         shm->neighbours[lent->to_seat].cells_held[size_class]--;
         pool->order[at] = pool->order[--pool->lent];
         pool->order[pool->lent] = index;

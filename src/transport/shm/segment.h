@@ -105,6 +105,7 @@ typedef struct sh_neighbour {
     uint32_t ring_claim; /* the ring that it gave this rank, plus one; past its last where it had none left */
     uint16_t cells_held[SH_CELL_CLASSES];
     uint8_t farness;
+    bool is_gone; /* it will never touch the memory again, so what it holds is free */
     uint32_t beacon_seen;
     size_t bytes_to_sounding;
 } sh_neighbour;

@@ -104,7 +104,8 @@ static void start_reading(sh_stream *stream) {
 
 static void report_loss(const sh_stream *stream) {
     const sh_receiver *receiver = &stream->tcp->place.receiver;
-    if (!stream->heard_goodbye && !stream->tcp->leaving) receiver->lost(receiver->owner, stream->peer, stream->failure);
+    if (stream->tcp->leaving) return;
+    receiver->lost(receiver->owner, stream->peer, stream->heard_goodbye ? NULL : stream->failure);
 }
 
 /* With the cause in sh_error_text(), unless the control thread knows better. */

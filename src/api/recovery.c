@@ -1,0 +1,104 @@
+/* Going on after deaths: revoking, agreeing and shrinking. */
+#include "api/recovery.h"
+
+#include "api/check.h"
+#include "api/lane.h"
+#include "base/memory.h"
+#include "core/deaths.h"
+#include "fault/recovery.h"
+
+/* The core has failed the group's channels; this fails the calls that its lanes hold back. */
+void sh_api_group_on_broken(void *listener) {
+    shoal_group *group = listener;
+    const sh_group *core = group->core;
+    if (group->member->closing || group->failure.status != SHOAL_OK) return;
+    if (core->revoked) sh_verdict_set(&group->failure, core->broken, core->broken_cause);
+    SH_LIST_EACH (link, &group->lane_list) {
+        sh_lane *lane = SH_CONTAINER_OF(link, sh_lane, link);
+        if (core->revoked) sh_verdict_set(&lane->failure, core->broken, core->broken_cause);
+        sh_lane_fail(lane, core->broken, core->broken_cause);
+    }
+}
+
+bool shoal_survives(const shoal_group *group) { return group && group->rank->deaths; }
+
+int shoal_job_rank(const shoal_group *group, int rank) {
+    return group && rank >= 0 && rank < group->size ? sh_members_at(group->core->members, rank) : SHOAL_NOBODY;
+}
+
+shoal_status shoal_revoke(shoal_group *group) {
+    SH_TRY(sh_enter(group, __func__));
+    sh_group_revoke(group->core);
+    return sh_exit(group, __func__, NULL, SHOAL_OK);
+}
+
+int shoal_failed_members(shoal_group *group, int *ranks, int capacity) {
+    if (!group) return 0;
+    sh_rank_lock(group->rank);
+    sh_progress(group->rank);
+    int count = sh_group_list_dead(group->core, ranks, ranks ? capacity : 0);
+    sh_rank_unlock(group->rank);
+    return count;
+}
+
+int shoal_failure_signal(shoal_group *group, int rank) {
+    int peer = shoal_job_rank(group, rank);
+    if (peer == SHOAL_NOBODY) return 0;
+    sh_rank_lock(group->rank);
+    bool is_dead = sh_deaths_include(group->rank, peer);
+    sh_rank_unlock(group->rank);
+    return is_dead ? sh_recovery_signal_of(group->rank, peer) : 0;
+}
+
+/* An agreement whose wait is given up stays under way, and the next call takes it up again. */
+static shoal_status agree(shoal_group *group, sh_caller *caller, uint64_t flags, const shoal_options *options) {
+    if (options) SH_TRY(sh_take_waiting_options(options, false, caller));
+    sh_agreement *agreement = &group->agreement;
+    sh_request *request = &agreement->request;
+    if (!group->is_agreeing) {
+        SH_TRY(sh_check_token(caller));
+        sh_members_release(agreement->survivors);
+        *agreement = (sh_agreement){.flags = flags};
+        SH_TRY(sh_agreement_start(agreement, group->core, &group->council));
+        group->is_agreeing = true;
+    }
+    SH_TRY(sh_wait_all(group->rank, caller, &request, 1));
+    group->is_agreeing = false;
+    return sh_request_finish(request);
+}
+
+static shoal_status agree_on_flags(shoal_group *group, sh_caller *caller, uint64_t *flags,
+                                   const shoal_options *options) {
+    SH_TRY(sh_check_pointer(flags, "the place for the flags"));
+    SH_TRY(agree(group, caller, *flags, options));
+    *flags = group->agreement.flags;
+    if (group->agreement.dead == 0) return SHOAL_OK;
+    return sh_fail(SHOAL_PEER_FAILED, "the members have agreed, without %d of them that are dead",
+                   group->agreement.dead);
+}
+
+shoal_status shoal_agree(shoal_group *group, uint64_t *flags, const shoal_options *options) {
+    SH_TRY(sh_enter(group, __func__));
+    return sh_exit(group, __func__, NULL, agree_on_flags(group, &SH_THIS_CALL, flags, options));
+}
+
+static shoal_status shrink(shoal_group *group, sh_caller *caller, shoal_group **survivors,
+                           const shoal_options *options) {
+    SH_TRY(sh_check_pointer(survivors, "the place for the group"));
+    SH_TRY(agree(group, caller, 0, options));
+    sh_group *core = sh_group_create(group->rank, group->agreement.survivors, group->agreement.context);
+    core->team.reproducible = group->core->team.reproducible;
+    *survivors = sh_api_group_create(group->member, core, group->name ? group->name : "survivors");
+    return SHOAL_OK;
+}
+
+shoal_status shoal_shrink(shoal_group *group, shoal_group **survivors, const shoal_options *options) {
+    SH_TRY(sh_enter(group, __func__));
+    return sh_exit(group, __func__, NULL, shrink(group, &SH_THIS_CALL, survivors, options));
+}
+
+void sh_api_group_end_agreements(shoal_group *group) {
+    if (group->is_agreeing && !group->agreement.request.done) sh_council_destroy(group->council);
+    free(group->agreement.request.error);
+    sh_members_release(group->agreement.survivors);
+}

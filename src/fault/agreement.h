@@ -1,0 +1,42 @@
+/* Agreement among the living members of a group, whoever dies meanwhile, and whether or not it is broken or revoked.
+ *
+ * All who decide decide alike, even those that die afterwards. The decision holds the contribution of every member that
+ * it does not list as dead. A group's agreements are made one at a time, in the order in which they were started. */
+#ifndef SH_FAULT_AGREEMENT_H
+#define SH_FAULT_AGREEMENT_H
+
+#include "core/rank.h"
+
+/* The dead travel as one bit a member in a single word. */
+enum { SH_MOST_AGREEING = 32000 };
+
+/* What a member keeps of a group's agreements. */
+typedef struct sh_council sh_council;
+
+typedef struct sh_agreement {
+    sh_request request;
+    uint64_t flags;   /* this member's; then the AND of all */
+    int acknowledged; /* how many deaths this member has; then the least of any */
+    /* The decision. */
+    int dead;
+    sh_members *survivors; /* in their old order; the caller releases them */
+    uint64_t context;      /* for a group of them */
+
+    sh_link link;
+} sh_agreement;
+
+/* Makes the group's council if `*council` is null. The caller has set `flags` and `acknowledged`. The request is
+ * never withdrawn: the others count on it. */
+shoal_status sh_agreement_start(sh_agreement *agreement, sh_group *group, sh_council **council);
+
+/* Each member calls this when it is done with the group, and the council goes once all have. It may be null. One that
+ * is never dismissed goes with the rank. */
+void sh_council_dismiss(sh_council *council);
+
+/* Frees it at once, and with that forgets any agreement under way. */
+void sh_council_destroy(sh_council *council);
+
+/* The same for every council in the list. */
+void sh_councils_destroy(sh_link *councils);
+
+#endif
