@@ -6,6 +6,7 @@
 #include "program.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -52,8 +53,12 @@ static void end_job(supervisor *self, int exit_code, char *verdict) {
 }
 
 /* A rank is gone that others may be waiting for. After an interrupt they keep their time to save their work. */
-static void lose_rank(supervisor *self, int rank, int exit_code, char *verdict) {
+static void lose_rank(supervisor *self, int rank, int exit_code, char *cause) {
     sh_roster *roster = self->crew.roster;
+    char host[HOST_NAME_MAX + 1] = "";
+    gethostname(host, HOST_NAME_MAX);
+    char *verdict = sh_format("on %s, %s", host, cause);
+    free(cause);
     if (roster->policy != SH_POLICY_SURVIVE) {
         record_failure(self, exit_code, verdict);
         if (!self->interrupted_ns) end_within(self, 0);

@@ -136,6 +136,9 @@ static void give_up(sh_call *call, shoal_status status) {
     sh_lane *lane = call->lane;
     shoal_group *group = lane->group;
     sh_request_note(&call->request, status);
+    /* These two end the lane for good, and the others hear of them from the core. */
+    if ((status == SHOAL_PEER_FAILED || status == SHOAL_REVOKED) && lane->failure.status == SHOAL_OK)
+        sh_verdict_set(&lane->failure, status, call->request.error);
     const epoch *epoch = epoch_of(lane, call->number);
     if (is_lost(epoch, call->number) || lane->failure.status != SHOAL_OK) return;
     sh_notice notice = {.kind = SH_NOTICE_GAVE_UP, .key = lane->key, .epoch = epoch->number, .number = call->number};

@@ -162,12 +162,10 @@ void sh_deaths_on_news(sh_rank *rank, int peer, const sh_frame *frame, const cha
     }
     /* Whatever else it has to say of the others comes from the far side of a partition. */
     if (rank->deaths->peers[peer].place) return;
-    if (frame->tag != NOBODY) {
+    if (frame->tag == NOBODY)
+        watch(rank, peer);
+    else
         sh_deaths_declare(rank, frame->tag, cause);
-    } else {
-        rank->deaths->peers[peer].in_touch = true;
-        bring_up_to_date(rank, peer);
-    }
 }
 
 /* Says whether it has changed. */

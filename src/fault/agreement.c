@@ -42,6 +42,7 @@ struct sh_council {
     int reported_to; /* in the current agreement, or NOBODY */
     int awaited;     /* by the chair: all before this member have answered */
     bool has_proposed;
+    bool is_completing; /* so whatever a callback does to the council waits until it has returned */
 };
 
 static bool lists(const word *word, int member) { return word->dead[member / 8] >> member % 8 & 1; }
@@ -112,7 +113,6 @@ static sh_agreement *current(const sh_council *council) {
                                                   : SH_CONTAINER_OF(council->agreements.next, sh_agreement, link);
 }
 
-/* The completion may start another agreement or dismiss the council, but does not free it. */
 static void decide(sh_council *council, const word *decision) {
     sh_agreement *agreement = current(council);
     memcpy(council->decision, decision, council->word_bytes);
@@ -122,7 +122,9 @@ static void decide(sh_council *council, const word *decision) {
     sh_list_remove(&agreement->link);
     hand_over(council, agreement);
     sh_wake_threads(council->group->rank);
+    council->is_completing = true;
     sh_request_complete(&agreement->request);
+    council->is_completing = false;
 }
 
 static bool all_have_sent(sh_council *council, int kind) {
@@ -171,6 +173,7 @@ static void take_steps(sh_council *council) {
 
 static void advance(void *listener) {
     sh_council *council = listener;
+    if (council->is_completing) return;
     take_steps(council);
     if (council->last && council->last->request.done) sh_council_destroy(council);
 }
@@ -235,7 +238,7 @@ void sh_council_dismiss(sh_council *council) {
     if (!council) return;
     council->last = sh_allocate_zeroed(1, sizeof *council->last);
     enqueue(council, council->last);
-    take_steps(council);
+    advance(council);
 }
 
 void sh_council_destroy(sh_council *council) {

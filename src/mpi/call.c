@@ -50,7 +50,8 @@ static int class_of(shoal_status status) {
     case SHOAL_NOT_FOUND: return MPI_ERR_NAME;
     case SHOAL_TRUNCATED: return MPI_ERR_TRUNCATE;
     case SHOAL_MISMATCH: return MPI_ERR_NOT_SAME;
-    case SHOAL_PEER_FAILED: return MPI_ERR_PROC_ABORTED;
+    case SHOAL_PEER_FAILED: return MPIX_ERR_PROC_FAILED;
+    case SHOAL_REVOKED: return MPIX_ERR_REVOKED;
     default: return MPI_ERR_OTHER;
     }
 }

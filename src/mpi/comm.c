@@ -10,6 +10,7 @@
 
 static void destroy(sh_mpi_object *object) {
     sh_mpi_comm *comm = (sh_mpi_comm *)object;
+    sh_council_dismiss(comm->council);
     sh_group_release(comm->group);
     sh_members_release(comm->local);
     if (comm->remote) sh_members_release(comm->remote);
@@ -22,6 +23,7 @@ static void destroy(sh_mpi_object *object) {
 sh_mpi_comm *sh_mpi_comm_wrap(sh_group *group, sh_members *local, sh_members *remote) {
     sh_mpi_comm *comm = sh_mpi_object_create(sizeof *comm, SH_MPI_COMM, destroy);
     comm->group = group;
+    group->keeps_wildcards = true;
     comm->local = sh_members_retain(local);
     comm->rank = sh_members_find(local, group->rank->job.rank);
     comm->size = comm->peers = local->count;

@@ -3,6 +3,7 @@
 #ifndef SH_MPI_COMM_H
 #define SH_MPI_COMM_H
 
+#include "fault/agreement.h"
 #include "mpi/attribute.h"
 
 typedef struct sh_mpi_topology sh_mpi_topology;
@@ -21,6 +22,7 @@ struct sh_mpi_comm {
     sh_members *local, *remote; /* the latter is null in an intracommunicator */
     sh_mpi_scope *session;      /* that it stems from, or null */
     sh_mpi_topology *topology;  /* or null */
+    sh_council *council;        /* null until it first agrees */
     sh_mpi_attributes attributes;
     uint32_t assertions;       /* a bit for each hint that is true */
     uint64_t persistent_count; /* of the persistent collectives that have been made on it */
@@ -36,6 +38,9 @@ MPI_Group sh_mpi_group_create(sh_members *members, sh_mpi_scope *session);
 
 /* Those at the given positions. */
 sh_members *sh_mpi_members_pick(const sh_members *members, const int *positions, int count);
+
+/* Those of `members` that are in `others` too. */
+sh_members *sh_mpi_members_among(const sh_members *members, const sh_members *others);
 
 /* The first of `members` that is in `others`, or that is not; SH_NOT_A_MEMBER where there is no such rank. */
 int sh_mpi_members_first(const sh_members *members, const sh_members *others, bool inside);

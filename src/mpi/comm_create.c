@@ -2,6 +2,7 @@
  * new context from their parent's, so only those calls communicate that must learn who the members are. */
 #include "base/hash.h"
 #include "base/memory.h"
+#include "core/deaths.h"
 #include "mpi/errors.h"
 #include "mpi/info.h"
 #include "mpi/request.h"
@@ -11,6 +12,7 @@ static shoal_status duplicate(sh_mpi_call *call, MPI_Comm comm, MPI_Info info, M
     sh_mpi_comm *parent;
     uint32_t assertions = 0;
     SH_TRY(sh_mpi_comm_find(call, comm, &parent) ?: SH_MPI_GIVE(newcomm, MPI_COMM_NULL) ?: sh_mpi_comm_take_hints(call, info, &assertions));
+    if (parent->group->revoked) return sh_group_check_source(parent->group, SH_ANY_SOURCE);
     sh_mpi_comm *made =
         sh_mpi_comm_create(call, parent->session, parent->local, parent->remote, sh_group_next_context(parent->group));
     made->assertions = assertions;
@@ -175,8 +177,8 @@ shoal_status sh_mpi_agree_on_context(sh_mpi_call *call, sh_members *members, uin
     shoal_status status = SHOAL_OK;
     *context = sh_mpi_fresh_context();
     if (meeting->team.rank > 0) status = sh_receive(meeting, &call->caller, 0, 0, &view, &(sh_envelope){0});
-    for (int peer = 1; meeting->team.rank == 0 && peer < members->count && status == SHOAL_OK; peer++)
-        status = sh_send(meeting, &call->caller, peer, 0, &view, SH_SEND_STANDARD);
+    for (int peer = 1; meeting->team.rank == 0 && peer < members->count; peer++)
+        status = sh_send(meeting, &call->caller, peer, 0, &view, SH_SEND_STANDARD) ?: status;
     sh_group_release(meeting);
     return status;
 }

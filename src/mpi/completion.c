@@ -1,5 +1,6 @@
 /* Completing requests: one, all, any or some, by waiting, by testing, or by a look that leaves them as they are. */
 #include "base/memory.h"
+#include "core/deaths.h"
 #include "mpi/request.h"
 #include "mpi/status.h"
 
@@ -58,7 +59,27 @@ SH_INLINE shoal_status conclude(sh_mpi_call *call, manner how, sh_mpi_request *r
 static shoal_status blame_wait(sh_mpi_call *call, shoal_status status, sh_request *awaited) {
     sh_mpi_comm *comm = SH_CONTAINER_OF(awaited, sh_mpi_request, core)->comm;
     if (comm) sh_mpi_hold(call, &comm->scope);
+    if (status == SHOAL_PEER_FAILED) call->error_code = MPIX_ERR_PROC_FAILED_PENDING;
     return status;
+}
+
+/* A death interrupts a receive from any source, which stays under way. */
+static bool is_interrupted(const sh_mpi_request *request) {
+    return SH_UNLIKELY(sh_mpi.rank->deaths) && sh_request_check_wildcard(&request->core) != SHOAL_OK;
+}
+
+/* For a request that is not complete. */
+static shoal_status check_interruption(sh_mpi_call *call, sh_mpi_request *request) {
+    return is_interrupted(request) ? blame_wait(call, SHOAL_PEER_FAILED, &request->core) : SHOAL_OK;
+}
+
+/* Or MPI_UNDEFINED. The handles have been checked. */
+static int first_interrupted(sh_mpi_call *call, int count, const MPI_Request *requests) {
+    for (int i = 0; SH_UNLIKELY(sh_mpi.rank->deaths) && i < count; i++) {
+        sh_mpi_request *request;
+        if (find_active(call, requests[i], &request) == SHOAL_OK && request && is_interrupted(request)) return i;
+    }
+    return MPI_UNDEFINED;
 }
 
 SH_INLINE shoal_status wait_for_all(sh_mpi_call *call, sh_request **pending, size_t count) {
@@ -74,10 +95,12 @@ SH_INLINE shoal_status one(sh_mpi_call *call, manner how, MPI_Request *request, 
         for (sh_request *pending; (pending = sh_mpi_request_pending(found));) SH_TRY(wait_for_all(call, &pending, 1));
     } else if (sh_mpi_request_pending(found)) {
         sh_poll(sh_mpi.rank);
-        if (sh_mpi_request_pending(found)) return SH_MPI_GIVE(flag, false);
+        if (sh_mpi_request_pending(found)) return SH_MPI_GIVE(flag, false) ?: check_interruption(call, found);
     }
     return conclude(call, how, found, request, status);
 }
+
+shoal_status sh_mpi_wait(sh_mpi_call *call, MPI_Request *request) { return one(call, WAIT, request, &(int){0}, NULL); }
 
 /* The statuses of a call that completes several requests. Each gets its error field, as programs expect. */
 typedef struct tally {
@@ -147,16 +170,41 @@ SH_INLINE shoal_status await_all(sh_mpi_call *call, int count, const MPI_Request
     return SHOAL_OK;
 }
 
+/* Completes those that are done, and says in their statuses why the others are not. */
+SH_COLD static shoal_status all_interrupted(sh_mpi_call *call, manner how, int count, MPI_Request *requests,
+                                            MPI_Status *statuses) {
+    tally tally = tally_of(statuses);
+    call->error_code = 0;
+    for (int i = 0; i < count; i++) {
+        sh_mpi_request *request;
+        shoal_status outcome = find_active(call, requests[i], &request);
+        if (!request)
+            set_empty(next_status(&tally));
+        else if (sh_mpi_request_pending(request))
+            outcome = check_interruption(call, request) ?: (call->error_code = MPI_ERR_PENDING, SH_MPI_REFUSED);
+        else
+            outcome = conclude(call, how, request, &requests[i], next_status(&tally));
+        count_in(call, &tally, outcome);
+    }
+    return total_of(call, &tally);
+}
+
 SH_INLINE shoal_status all(sh_mpi_call *call, manner how, int count, MPI_Request *requests, int *flag,
                            MPI_Status *statuses) {
     SH_TRY(SH_MPI_NEED_ARRAY(requests, count) ?: SH_MPI_GIVE(flag, true));
     if (how == WAIT) {
-        SH_TRY(await_all(call, count, requests));
+        shoal_status status = await_all(call, count, requests);
+        if (SH_UNLIKELY(status != SHOAL_OK))
+            return status == SHOAL_PEER_FAILED ? all_interrupted(call, how, count, requests, statuses) : status;
     } else {
         survey state = {0};
         sh_poll(sh_mpi.rank);
         SH_TRY(take_survey(call, count, requests, &state));
-        if (state.pending_count) return SH_MPI_GIVE(flag, false);
+        *flag = !state.pending_count;
+        if (!*flag)
+            return first_interrupted(call, count, requests) == MPI_UNDEFINED
+                       ? SHOAL_OK
+                       : all_interrupted(call, how, count, requests, statuses);
     }
     tally tally = tally_of(statuses);
     for (int i = 0; i < count; i++) {
@@ -173,12 +221,19 @@ SH_INLINE shoal_status all(sh_mpi_call *call, manner how, int count, MPI_Request
 
 static bool is_stalled(const survey *state) { return state->first_complete == MPI_UNDEFINED && state->pending_count; }
 
+/* One that is interrupted stands in for one that is complete. */
+static shoal_status survey_for_any(sh_mpi_call *call, int count, const MPI_Request *requests, survey *state) {
+    SH_TRY(take_survey(call, count, requests, state));
+    if (is_stalled(state)) state->first_complete = first_interrupted(call, count, requests);
+    return SHOAL_OK;
+}
+
 static shoal_status await_any(sh_mpi_call *call, int count, const MPI_Request *requests, survey *state) {
     for (;;) {
-        SH_TRY(take_survey(call, count, requests, state));
+        SH_TRY(survey_for_any(call, count, requests, state));
         if (!is_stalled(state)) return SHOAL_OK;
         shoal_status status = sh_wait_any(sh_mpi.rank, &call->caller, state->pending, state->pending_count);
-        if (status != SHOAL_OK) return blame_wait(call, status, state->pending[0]);
+        if (status != SHOAL_OK && status != SHOAL_PEER_FAILED) return blame_wait(call, status, state->pending[0]);
     }
 }
 
@@ -186,7 +241,7 @@ static shoal_status await_any(sh_mpi_call *call, int count, const MPI_Request *r
 static shoal_status look_for_any(sh_mpi_call *call, manner how, int count, const MPI_Request *requests, survey *state) {
     SH_TRY(SH_MPI_NEED_ARRAY(requests, count));
     state->pending = NULL;
-    if (how != WAIT) return sh_poll(sh_mpi.rank), take_survey(call, count, requests, state);
+    if (how != WAIT) return sh_poll(sh_mpi.rank), survey_for_any(call, count, requests, state);
     sh_request *few[BATCH];
     state->pending = count <= BATCH ? few : sh_allocate((size_t)count * sizeof(void *));
     shoal_status status = await_any(call, count, requests, state);
@@ -215,9 +270,10 @@ static shoal_status some(sh_mpi_call *call, manner how, int incount, MPI_Request
     for (int i = state.first_complete; i < incount; i++) {
         sh_mpi_request *request;
         SH_TRY(find_active(call, requests[i], &request));
-        if (!request || sh_mpi_request_pending(request)) continue;
+        if (!request || (sh_mpi_request_pending(request) && !is_interrupted(request))) continue;
         indices[tally.count] = i;
-        count_in(call, &tally, conclude(call, how, request, &requests[i], next_status(&tally)));
+        count_in(call, &tally,
+                 check_interruption(call, request) ?: conclude(call, how, request, &requests[i], next_status(&tally)));
     }
     *outcount = tally.count;
     return total_of(call, &tally);

@@ -73,6 +73,9 @@ static const struct {
     {MPI_ERR_SESSION, "invalid session"},
     {MPI_ERR_ERRHANDLER, "invalid error handler"},
     {MPI_ERR_ABI, "cannot change the interface"},
+    {MPIX_ERR_PROC_FAILED, "a peer has failed"},
+    {MPIX_ERR_PROC_FAILED_PENDING, "a possible sender has failed"},
+    {MPIX_ERR_REVOKED, "communicator revoked"},
 };
 
 /* The program's classes and codes are numbered together, from above MPI_ERR_LASTCODE. */

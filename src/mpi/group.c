@@ -60,6 +60,10 @@ static sh_members *sift(const sh_members *members, const sh_members *others, boo
     return gathered(list);
 }
 
+sh_members *sh_mpi_members_among(const sh_members *members, const sh_members *others) {
+    return sift(members, others, true);
+}
+
 sh_members *sh_mpi_members_pick(const sh_members *members, const int *positions, int count) {
     gathering list = gather_up_to(count);
     for (; list.count < count; list.count++) list.ranks[list.count] = sh_members_at(members, positions[list.count]);

@@ -1,4 +1,5 @@
 /* Probes, and the receiving of a message that one has claimed. */
+#include "core/deaths.h"
 #include "mpi/message.h"
 
 typedef struct claimed {
@@ -32,7 +33,8 @@ static shoal_status probe(sh_mpi_call *call, bool waits, int source, int tag, MP
         SH_TRY(sh_probe(end.comm->group, &call->caller, end.peer, end.tag, &envelope, claim));
     } else if (end.peer != SH_MPI_NO_PEER) {
         sh_poll(sh_mpi.rank);
-        if (!sh_probe_now(end.comm->group, end.peer, end.tag, &envelope, claim)) return SH_MPI_GIVE(flag, false);
+        if (!sh_probe_now(end.comm->group, end.peer, end.tag, &envelope, claim))
+            return SH_MPI_GIVE(flag, false) ?: sh_group_check_source(end.comm->group, end.peer);
     }
     sh_mpi_report_envelope(end.comm, &envelope, status);
     if (message) *message = publish(end.comm, found);

@@ -53,6 +53,12 @@ typedef struct sh_mpi_generalized {
     bool forgotten;
 } sh_mpi_generalized;
 
+typedef struct sh_mpi_agreement {
+    sh_agreement core;
+    int *flag;
+    MPI_Comm *newcomm; /* of a shrinking, until it has been made */
+} sh_mpi_agreement;
+
 /* Any of these may be null. */
 typedef struct sh_mpi_request_class {
     shoal_status (*start)(sh_mpi_call *call, sh_mpi_request *request);
@@ -78,6 +84,7 @@ struct sh_mpi_request {
         sh_mpi_transfer message;
         sh_mpi_collective collective;
         sh_mpi_generalized generalized;
+        sh_mpi_agreement agreement;
     };
 };
 
@@ -124,6 +131,9 @@ SH_INLINE sh_request *sh_mpi_request_pending(sh_mpi_request *request) {
     if (!request->core.done) return &request->core;
     return request->partner && !request->partner->core.done ? &request->partner->core : NULL;
 }
+
+/* As MPI_Wait, with no status. */
+shoal_status sh_mpi_wait(sh_mpi_call *call, MPI_Request *request);
 
 /* The program gives up its handle. */
 SH_INLINE shoal_status sh_mpi_request_forget(sh_mpi_call *call, sh_mpi_request *request, MPI_Request *handle) {

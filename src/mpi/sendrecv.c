@@ -12,7 +12,8 @@ shoal_status sh_mpi_sendrecv(sh_mpi_call *call, sh_group *group, const sh_mpi_en
     if (received->peer != SH_MPI_NO_PEER)
         status = sh_receive(group, &call->caller, received->peer, received->tag, &received->view, envelope);
     if (sent->peer == SH_MPI_NO_PEER) return status;
-    if (status != SHOAL_OK && status != SHOAL_TRUNCATED) sh_request_withdraw(&send.request, status);
+    if (status != SHOAL_OK && status != SHOAL_TRUNCATED && status != SHOAL_PEER_FAILED)
+        sh_request_withdraw(&send.request, status);
     return sh_wait_and_finish(group->rank, &call->caller, &send.request) ?: status;
 }
 

@@ -8,7 +8,8 @@ exports "$1" >standard
 exports "$2" >mpich
 grep ^MPI_ standard >functions
 equal "$(wc -l <functions)" 664
-equal "$(grep -v ^MPI_ standard)" "$(sed 's/^/P/' functions && echo shoal_process)"
+equal "$(grep -cE '^P?MPIX_Comm_' standard)" 20
+equal "$(grep -vE '^(MPI_|P?MPIX_Comm_)' standard)" "$(sed 's/^/P/' functions && echo shoal_process)"
 equal "$(comm -23 standard mpich)" ""
 equal "$(grep -ohE '\bMPI_[A-Za-z0-9_]+,$|\bMPI_[A-Za-z0-9_]+, \(' "$source_root"/include/shoal/mpi/*.h | cut -d, -f1 | sort)" "$(<functions)"
 

@@ -3,15 +3,15 @@
 source "$(dirname "$0")/common.sh"
 
 exits 137 mpiexec -n 4 "$member" crash 2
-equal "$output" $'rank 2 will crash\nshoal: rank 2 was killed by SIGKILL (signal 9, Killed)'
+equal "$output" $'rank 2 will crash\n'"shoal: on $HOSTNAME, rank 2 was killed by SIGKILL (signal 9, Killed)"
 exits 1 mpiexec -n 4 "$member" quit 3
-printed "shoal: rank 3 exited with status 0 without finalizing"
+printed "shoal: on $HOSTNAME, rank 3 exited with status 0 without finalizing"
 for codes in 7:7 0:0 256:1 -1:255; do
     exits "${codes#*:}" mpiexec -n 3 "$member" abort 1 "${codes%:*}"
     equal "$output" "rank 1 will abort"
 done
 exits 5 mpiexec -n 2 sleep 1000 : sh -c 'exit 5'
-equal "$output" "shoal: rank 2 exited with status 5"
+equal "$output" "shoal: on $HOSTNAME, rank 2 exited with status 5"
 exits 1 mpiexec -n 1 true : "$member" wait
 printed "rank 0 exited without initializing, and rank 1 would wait for it"
 exits 124 mpiexec -n 2 --timeout 0.1 sleep 1000

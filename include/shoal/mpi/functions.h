@@ -61,6 +61,7 @@ typedef void MPI_T_event_dropped_cb_function(MPI_Count count, MPI_T_event_regist
 #include "communicators.h"
 #include "datatypes.h"
 #include "environment.h"
+#include "failures.h"
 #include "messages.h"
 #include "unsupported.h"
 

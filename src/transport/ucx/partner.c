@@ -215,6 +215,7 @@ bool sh_ucx_deliver(sh_ucx *ucx) {
     if (!ucx->leaving) {
         sh_control_unlock(ucx->place.control);
         if (is_lost) receiver->lost(receiver->owner, partner->peer, partner->failure);
+        if (frame->kind == GOODBYE) receiver->lost(receiver->owner, partner->peer, NULL);
         if (frame->kind < GOODBYE)
             receiver->deliver(receiver->owner, partner->peer, frame, oldest->lent ? oldest->lent : oldest->payload,
                               oldest->bytes);

@@ -1,0 +1,13 @@
+shoal_test_program(storm shoal_core)
+shoal_test_program(storm_native shoal SOURCES storm_rank.c)
+shoal_test_program(storm_mpi mpi_abi SOURCES storm_rank.c)
+foreach(transport ${SHOAL_TEST_TRANSPORTS})
+  # Starting UCX takes ten times as long as a whole run without it.
+  if(transport STREQUAL ucx)
+    set(runs 4)
+  else()
+    set(runs 30)
+  endif()
+  shoal_test(storm.${transport} fault_storm 1 ${runs} $<TARGET_FILE:fault_storm_native> $<TARGET_FILE:fault_storm_mpi>)
+  set_tests_properties(fault.storm.${transport} PROPERTIES ENVIRONMENT SHOAL_TRANSPORT=${transport})
+endforeach()
