@@ -264,6 +264,8 @@ static shoal_status any(sh_mpi_call *call, manner how, int count, MPI_Request *r
 static shoal_status some(sh_mpi_call *call, manner how, int incount, MPI_Request *requests, int *outcount, int *indices,
                          MPI_Status *statuses) {
     survey state;
+    /* Even where one is complete already, or a list that always holds such a one would starve the rest. */
+    if (how == WAIT) sh_progress(sh_mpi.rank);
     SH_TRY(SH_MPI_NEED(outcount) ?: SH_MPI_NEED_ARRAY(indices, incount) ?: look_for_any(call, how, incount, requests, &state));
     if (state.first_complete == MPI_UNDEFINED) return SH_MPI_GIVE(outcount, state.pending_count ? 0 : MPI_UNDEFINED);
     tally tally = tally_of(statuses);

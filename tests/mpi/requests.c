@@ -57,6 +57,15 @@ TEST(any_and_some_take_only_what_is_complete) {
     for (int tag = 0; tag < MANY; tag++) assert_true(inbox[tag] == tag && requests[tag] == MPI_REQUEST_NULL);
 }
 
+TEST(a_request_that_is_always_complete_does_not_starve_the_others) {
+    MPI_Request requests[] = {MPI_REQUEST_NULL, receive(1)};
+    int count, indices[2];
+    send(1, 1);
+    OK(MPI_Isend(NULL, 0, MPI_INT, MPI_PROC_NULL, 0, MPI_COMM_SELF, &requests[0]));
+    OK(MPI_Waitsome(2, requests, &count, indices, MPI_STATUSES_IGNORE));
+    assert_int_equal(count, 2);
+}
+
 TEST(one_failure_among_many_is_in_its_status) {
     MPI_Request requests[] = {receive(0), receive(1), receive(2)};
     MPI_Status statuses[3] = {{.MPI_ERROR = 99}, {.MPI_ERROR = 99}, {.MPI_ERROR = 99}};
@@ -123,6 +132,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(null_and_inactive_requests_have_empty_statuses),
         cmocka_unit_test(any_and_some_take_only_what_is_complete),
+        cmocka_unit_test(a_request_that_is_always_complete_does_not_starve_the_others),
         cmocka_unit_test(one_failure_among_many_is_in_its_status),
         cmocka_unit_test(a_stale_handle_is_an_error_though_its_place_is_taken),
         cmocka_unit_test(a_generalized_request_runs_its_callbacks_in_order),
