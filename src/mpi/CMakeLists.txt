@@ -14,7 +14,7 @@ add_library(mpi_abi_static STATIC $<TARGET_OBJECTS:mpi_abi_objects> $<TARGET_PRO
 target_include_directories(mpi_abi_static PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 set_target_properties(mpi_abi_static PROPERTIES OUTPUT_NAME mpi_abi)
 
-add_library(mpi_mpich SHARED ${sources} mpich/extras.c)
+add_library(mpi_mpich SHARED ${sources} mpich/extras.c mpich/companions.c)
 target_include_directories(mpi_mpich BEFORE PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/mpich>
                                                    $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(mpi_mpich PRIVATE shoal_core)

@@ -82,7 +82,8 @@ static const struct {
     TYPE(MPI_COMPLEX8, FLOAT_COMPLEX),
     TYPE(MPI_COMPLEX16, DOUBLE_COMPLEX),
     TYPE(MPI_COMPLEX32, QUAD_COMPLEX),
-#ifdef MPI_LB
+#ifdef SH_MPICH_INTERFACE
+    TYPE(MPIX_C_FLOAT16, HALF), /* what mpi4py makes of NumPy's float16 */
     TYPE(MPI_LB, MIXED),
     TYPE(MPI_UB, MIXED),
 #endif

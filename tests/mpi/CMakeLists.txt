@@ -38,6 +38,11 @@ endif()
 shoal_test_program(lives mpi_abi)
 shoal_test(lives ${CMAKE_CURRENT_SOURCE_DIR}/lives.sh $<TARGET_FILE:mpi_lives>)
 
+shoal_test_program(companions mpi_mpich)
+if(NOT SHOAL_SANITIZE) # it preloads the library into programs that lack the sanitizers
+  shoal_test(companions ${CMAKE_CURRENT_SOURCE_DIR}/companions.sh $<TARGET_FILE:mpi_companions>)
+endif()
+
 shoal_test_program(zeros mpi_abi ${CMAKE_DL_LIBS})
 shoal_test(coverage ${CMAKE_CURRENT_SOURCE_DIR}/coverage.sh $<TARGET_FILE:mpi_abi> $<TARGET_FILE:mpi_mpich>
            $<TARGET_FILE:mpi_zeros>)

@@ -123,6 +123,7 @@ typedef struct ADIOI_FileD *MPI_File;
 #define MPI_LOGICAL2 ((MPI_Datatype)0x4c000248)
 #define MPI_INTEGER2 ((MPI_Datatype)0x4c00022f)
 #define MPI_REAL2 ((MPI_Datatype)0x4c000226)
+#define MPIX_C_FLOAT16 ((MPI_Datatype)0x4c000246)
 #define MPI_LOGICAL4 ((MPI_Datatype)0x4c000449)
 #define MPI_INTEGER4 ((MPI_Datatype)0x4c000430)
 #define MPI_REAL4 ((MPI_Datatype)0x4c000427)

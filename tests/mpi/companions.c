@@ -1,0 +1,35 @@
+/* What MPICH's interface has beyond the standard. With an argument it calls a hook, which must end the job. */
+#include "mpi/support.h"
+
+int MPIX_Query_cuda_support(void), MPIX_GPU_query_support(int kind, int *is_supported);
+int MPIX_Threadcomm_init(MPI_Comm comm, int threads, MPI_Comm *made);
+void MPII_Op_set_cxx(MPI_Op op, void (*call)(void));
+
+TEST(no_graphics_card_is_supported) {
+    int is_supported = true;
+    OK(MPIX_GPU_query_support(0, &is_supported));
+    assert_false(is_supported || MPIX_Query_cuda_support());
+}
+
+TEST(other_extensions_are_refused_by_name) {
+    assert_refused(MPIX_Threadcomm_init(MPI_COMM_WORLD, 2, &(MPI_Comm){0}), MPI_ERR_UNSUPPORTED_OPERATION,
+                   "MPIX_Threadcomm_init");
+}
+
+TEST(half_precision_floats_are_added) {
+    enum { ONE = 0x3c00, TWO = 0x4000 };
+    uint16_t term = ONE, sum = ONE;
+    OK(MPI_Reduce_local(&term, &sum, 1, MPIX_C_FLOAT16, MPI_SUM));
+    assert_int_equal(sum, TWO);
+}
+
+int main(int argc, char **argv) {
+    (void)argv;
+    if (argc > 1) MPII_Op_set_cxx(MPI_SUM, NULL);
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(no_graphics_card_is_supported),
+        cmocka_unit_test(other_extensions_are_refused_by_name),
+        cmocka_unit_test(half_precision_floats_are_added),
+    };
+    return cmocka_run_group_tests(tests, start, finalize);
+}
