@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <time.h>
@@ -27,6 +28,15 @@ size_t sh_shared_cache_bytes(void) {
     bool told = file && fgets(text, sizeof text, file);
     if (file) fclose(file);
     return told ? strtoul(text, NULL, 10) * SH_KIB : 32 * SH_MIB;
+}
+
+shoal_status sh_size_shared_memory(int descriptor, size_t bytes) {
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && bytes > limit.rlim_cur)
+        return sh_fail(SHOAL_SYSTEM,
+                       "the job's shared memory counts as a file of %zu KiB, and the limit is %zu KiB (ulimit -f)",
+                       sh_divide_up(bytes, SH_KIB), (size_t)limit.rlim_cur / SH_KIB);
+    return ftruncate(descriptor, (off_t)bytes) == 0 ? SHOAL_OK : sh_fail_system("cannot size the job's shared memory");
 }
 
 void *sh_map_for_huge_pages(int descriptor, size_t offset, size_t bytes) {

@@ -3,6 +3,7 @@
 #define SH_BASE_PLATFORM_H
 
 #include "base/compiler.h"
+#include "base/status.h"
 
 #include <stdatomic.h>
 #include <sys/types.h>
@@ -24,6 +25,9 @@ void sh_pause_ns(uint64_t duration_ns);
 size_t sh_shared_cache_bytes(void);
 
 #define SH_HUGE_PAGE_BYTES (2 * SH_MIB)
+
+/* Sizes a memfd. The kernel counts it as a file, so this fails past `ulimit -f`, where ftruncate would kill. */
+shoal_status sh_size_shared_memory(int descriptor, size_t bytes);
 
 /* Maps part of a file, shared, at the start of a huge page. Null on failure, with errno set. Release it with munmap. */
 void *sh_map_for_huge_pages(int descriptor, size_t offset, size_t bytes);

@@ -10,6 +10,9 @@ equal "$(ulimit -Sn 32 && mpiexec -n 24 sh -c 'ulimit -Sn' | sort -u)" 32
 exits 1 bash -c 'ulimit -n 64; mpiexec -n 100 true'
 printed "100 ranks need 264 open files, and the limit is 64"
 
+exits 1 bash -c 'ulimit -f 100; mpiexec -n 2 true'
+printed "shared memory counts as a file" "the limit is 100 KiB (ulimit -f)"
+
 # Running out half-way ends the ranks that have started.
 exits 1 bash -c 'ulimit -n 64; mpiexec -n 30 sleep 1000'
 printed "Too many open files"

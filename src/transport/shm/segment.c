@@ -32,8 +32,7 @@ static offsets lay_out(const sh_shm *shm) {
 static shoal_status map(sh_shm *shm) {
     offsets at = lay_out(shm);
     /* Every rank asks for the same size, so it does not matter who comes first. */
-    if (ftruncate(shm->descriptor, (off_t)(shm->file_offset + at.end)) != 0)
-        return sh_fail_system("cannot size the shared memory of %d ranks", shm->seat_count);
+    SH_TRY(sh_size_shared_memory(shm->descriptor, shm->file_offset + at.end));
     char *memory = sh_map_for_huge_pages(shm->descriptor, shm->file_offset, at.end);
     if (!memory)
         return sh_fail_system("cannot map %zu MiB of addresses for the shared memory of %d ranks", at.end / SH_MIB,
