@@ -89,7 +89,7 @@ static shoal_status set_binding(const use *use) {
     static const char *const LEVELS[] = {
         [SH_BIND_NONE] = "none, socket, package, numa, board, l3cache",
         [SH_BIND_CORE] = "core, l1cache, l2cache",
-        [SH_BIND_THREAD] = "hwthread",
+        [SH_BIND_THREAD] = "hwthread, hwthreads",
     };
     for (sh_binding level = SH_BIND_NONE; level <= SH_BIND_THREAD; level++) {
         if (!is_among(LEVELS[level], use->values[0], strcspn(use->values[0], ":"))) continue;
@@ -146,6 +146,7 @@ static const struct option {
     const char *purpose;                /* null to leave it out of the help */
 } OPTIONS[] = {
     {"-n, -np", "N", set_ranks, "start N ranks (default: one a CPU, or one a slot of the hosts)"},
+    {"-c", "N", set_ranks, NULL},
     {"-x", "NAME[=VALUE]", set_variable, "set a variable for every rank"},
     {"-genv", "NAME VALUE", set_variable, "the same"},
     {"-env", "NAME VALUE", set_own_variable, "set a variable for this program's ranks"},
@@ -168,6 +169,9 @@ static const struct option {
     {"--help, -h", "", ask_for_help, "show this"},
     {"--version, -V", "", ask_for_version, "name the release"},
     {"--oversubscribe, --allow-run-as-root, --use-hwthread-cpus, --quiet, -q, -genvall, -envall", "", NULL, NULL},
+    {"--nooversubscribe, --report-bindings, --display-map, --display-allocation, --verbose, -v", "", NULL, NULL},
+    {"-print-rank-map, -print-all-exitcodes, -disable-hostname-propagation", "", NULL, NULL},
+    {"--display, --tune, -binding, -membind, -iface, -launcher, -bootstrap, -rmk, -demux", "VALUE", NULL, NULL},
     {"--rank-by, --prefix, -genvlist, -envlist, -localhost", "VALUE", NULL, NULL},
     {"--mca, --gmca, --omca, --prtemca, --pmixmca", "KEY VALUE", NULL, NULL},
 };

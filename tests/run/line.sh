@@ -7,6 +7,7 @@ for launcher in "shoal run" mpiexec mpirun; do
     equal "$(sorted $launcher -n 2 sh -c 'echo $PMI_RANK/$PMI_SIZE/$MPI_LOCALRANKID')" 0/2/0,1/2/1
 done
 for count in "-np 3" "--np 3" "--n=3" "-ppn 3" "-N 3" "--map-by ppr:3:node" "-H localhost:3" "-hosts localhost,localhost:2" \
+    "-c 3 --report-bindings --display map --bind-to hwthreads" "-launcher fork -membind local -print-all-exitcodes -n 3" \
     "--host $HOSTNAME -n 3" "--oversubscribe --allow-run-as-root --mca btl self,sm -map-by core -bind-to none -n 3"; do
     # shellcheck disable=SC2086 # several words
     equal "$(sorted mpiexec $count echo x)" x,x,x
