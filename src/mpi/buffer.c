@@ -60,7 +60,9 @@ shoal_status sh_mpi_buffer_send(sh_mpi_call *call, const sh_mpi_end *end, sh_mpi
                            "a message of %zu bytes does not fit the attached buffer, which has %zu of its %zu free",
                            bytes, buffer->bytes - buffer->used, buffer->bytes);
     sh_mpi_request *made;
-    SH_TRY(sh_mpi_send_behind(end, true, &made));
+    /* A long message has its buffer here, so it stays until it is received, and takes none of its receiver's room. */
+    sh_send_mode mode = end->view.bytes > 64 * SH_KIB ? SH_SEND_SYNCHRONOUS : SH_SEND_STANDARD;
+    SH_TRY(sh_mpi_send_behind(end, true, mode, &made));
     if (send) *send = sh_mpi_retain(made);
     if (made->core.done) return sh_mpi_release(made), SHOAL_OK;
     made->core.on_done = on_sent;

@@ -78,14 +78,14 @@ shoal_status sh_mpi_end_copy(sh_mpi_end *end, void **copy) {
     return SHOAL_OK;
 }
 
-shoal_status sh_mpi_send_behind(const sh_mpi_end *end, bool copied, sh_mpi_request **request) {
+shoal_status sh_mpi_send_behind(const sh_mpi_end *end, bool copied, sh_send_mode mode, sh_mpi_request **request) {
     sh_mpi_end sent = *end;
     void *copy = NULL;
     if (copied) SH_TRY(sh_mpi_end_copy(&sent, &copy));
     *request = sh_mpi_transfer_create(&sh_mpi_sends, &sent);
     (*request)->message.copy = copy;
     (*request)->active = true;
-    return start_in_mode(*request, SH_SEND_STANDARD);
+    return start_in_mode(*request, mode);
 }
 
 SH_INLINE shoal_status send(sh_mpi_call *call, const sh_mpi_request_class *class, const sh_mpi_end *end) {

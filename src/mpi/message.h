@@ -71,8 +71,8 @@ void sh_mpi_transfer_skip(sh_mpi_request *request);
 /* Turns a sender's end into one for a packed copy of its data, which the caller frees. */
 shoal_status sh_mpi_end_copy(sh_mpi_end *end, void **copy);
 
-/* Starts a standard send, of a copy of the data if asked. Its request is active, and the caller's to release. */
-shoal_status sh_mpi_send_behind(const sh_mpi_end *end, bool copied, sh_mpi_request **request);
+/* Starts a send, of a copy of the data if asked. Its request is active, and the caller's to release. */
+shoal_status sh_mpi_send_behind(const sh_mpi_end *end, bool copied, sh_send_mode mode, sh_mpi_request **request);
 
 /* Sends and receives at once, in `group` whatever the ends' communicator is. */
 shoal_status sh_mpi_sendrecv(sh_mpi_call *call, sh_group *group, const sh_mpi_end *sent, const sh_mpi_end *received,

@@ -42,7 +42,7 @@ static shoal_status replace(sh_mpi_call *call, const sh_mpi_end *sent, const sh_
 static shoal_status start_both(sh_mpi_call *call, const sh_mpi_end *sent, const sh_mpi_end *received, bool replaces,
                                MPI_Request *request) {
     sh_mpi_request *send;
-    SH_TRY(SH_MPI_NEED(request) ?: sh_mpi_send_behind(sent, replaces, &send));
+    SH_TRY(SH_MPI_NEED(request) ?: sh_mpi_send_behind(sent, replaces, SH_SEND_STANDARD, &send));
     sh_mpi_request *receive = sh_mpi_transfer_create(&sh_mpi_receives, received);
     receive->partner = send;
     *request = sh_mpi_request_publish(receive, false);
