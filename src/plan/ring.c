@@ -56,7 +56,8 @@ static size_t longest_half_bytes(const sh_plan *plan) {
 static void prepare_allreduce(sh_plan *plan) {
     const sh_collective *call = plan->call;
     sh_plan_keep_place(plan);
-    plan->chunk_bytes = sh_chunk_bytes(call, (size_t)call->team->size * SH_RING_SHARE_BYTES);
+    size_t size = (size_t)call->team->size;
+    plan->chunk_bytes = sh_chunk_bytes(call, size * (size > 2 ? SH_RING_SHARE_BYTES : SH_PAIR_RING_SHARE_BYTES));
     if (sh_is_in_place(call)) plan->scratch_bytes = 2 * longest_half_bytes(plan);
 }
 

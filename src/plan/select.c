@@ -69,7 +69,8 @@ static const sh_algorithm *select_allreduce(const sh_collective *call) {
     if (call->bytes <= (size <= 2 ? SH_SHORT_PAIR_VECTOR_BYTES : SH_SHORT_VECTOR_BYTES))
         return shuns_levels(call) ? &sh_through_root : or_else(call, &sh_doubling_allreduce, &sh_through_root);
     if (shuns_levels(call)) return &sh_pairwise_fold;
-    bool fills_links = size > 2 && call->team->hosts > 1 && call->bytes / size >= SH_LEAST_RING_SHARE_BYTES;
+    size_t least_share_bytes = size > 2 ? SH_LEAST_RING_SHARE_BYTES : SH_LEAST_PAIR_RING_SHARE_BYTES;
+    bool fills_links = call->team->hosts > 1 && call->bytes / size >= least_share_bytes;
     if (fills_links && sh_ring_allreduce.applies(call)) return &sh_ring_allreduce;
     bool has_short_shares = call->bytes / size <= SH_SHORT_BLOCK_BYTES && sh_may_regroup(call);
     return or_else(call, &sh_circulant, has_short_shares ? &sh_doubling_allreduce : &sh_pairwise_fold);

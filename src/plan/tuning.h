@@ -20,6 +20,10 @@ enum {
      */
     SH_RING_SHARE_BYTES = 1 << 20,
     SH_LEAST_RING_SHARE_BYTES = 256 << 10,
+    /* Two hosts have no ring to fill, and take it only for a vector that is too long for the caches, with shares that
+     * stay in them. Over loopback, 16 MiB took 11 ms that way and 14.6 ms circulant. */
+    SH_PAIR_RING_SHARE_BYTES = 256 << 10,
+    SH_LEAST_PAIR_RING_SHARE_BYTES = 2 << 20,
 
     /* A root serves this many members by itself as fast as a tree would, and more where each level costs a turn. */
     SH_FLAT_MEMBERS = 4,

@@ -32,8 +32,8 @@ static void shun_pacing(int socket) {
         setsockopt(socket, IPPROTO_TCP, TCP_CONGESTION, "reno", sizeof "reno");
 }
 
-/* Loopback has no wire to fill, and with little in flight the kernel's pages stay in the cache: megabyte messages take
- * 10 to 45% less time. Anywhere else the kernel sizes the buffers to the path. */
+/* Loopback has no wire to fill, and with little in flight the kernel's pages stay in the cache: a megabyte sent one way
+ * takes 10 to 45% less time. Anywhere else the kernel sizes the buffers to the path. */
 static void keep_buffers_small(int socket) {
     set_option(socket, SOL_SOCKET, SO_RCVBUF, 256 << 10);
     set_option(socket, SOL_SOCKET, SO_SNDBUF, 512 << 10);
