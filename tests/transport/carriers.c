@@ -102,7 +102,8 @@ static void delivers_everything_before_a_goodbye_which_is_no_loss(void **state) 
     assert_true(end_push(self, 1, 8));
     while (!leaver->carrier->leave(leaver->carrier)) end_poll(self);
     end_drop(leaver);
-    while (self->from[1].messages < leaver->to[0].messages) end_poll(self);
+    while (!self->goodbyes[1]) end_poll(self);
+    assert_int_equal(self->from[1].messages, leaver->to[0].messages);
     for (int round = 0; round < 100; round++) {
         assert_true(end_push(self, 1, 8));
         end_pass(other, self, 8);

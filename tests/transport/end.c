@@ -22,7 +22,7 @@ static const char *contents_of(size_t message) {
 static void deliver(void *owner, int peer, const sh_frame *frame, const void *payload, size_t bytes) {
     end *self = owner;
     flow *flow = &self->from[peer];
-    assert_int_equal(self->losses[peer], 0);
+    assert_int_equal(self->losses[peer] + self->goodbyes[peer], 0);
     assert_int_equal(frame->kind, flow->is_open ? SH_FRAME_MORE : MESSAGE);
     if (!flow->is_open) {
         assert_int_equal(frame->tag, flow->messages);
@@ -48,8 +48,8 @@ static void *window(void *owner, int peer, size_t *bytes) {
 
 static void lost(void *owner, int peer, const char *cause) {
     end *self = owner;
-    self->losses[peer]++;
-    snprintf(self->cause, sizeof self->cause, "%s", cause);
+    (cause ? self->losses : self->goodbyes)[peer]++;
+    if (cause) snprintf(self->cause, sizeof self->cause, "%s", cause);
 }
 
 static shoal_status look_up(void *owner, int peer, sh_card *card) {

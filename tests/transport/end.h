@@ -21,7 +21,7 @@ typedef struct end {
     flow to[ENDS], from[ENDS];
     char *landing;       /* the window that it offers */
     size_t landed_bytes; /* that came through it */
-    int losses[ENDS];
+    int losses[ENDS], goodbyes[ENDS];
     char cause[SH_ERROR_TEXT_BYTES]; /* of the last loss */
     _Atomic uint32_t wakes;
     sh_card card;
