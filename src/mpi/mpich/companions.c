@@ -31,29 +31,27 @@ SH_COLD _Noreturn static void refuse_hook(const char *name) {
     sh_mpi_die(EXIT_FAILURE, sh_error_text());
 }
 
-/* Neither kind reads its arguments. The extensions are weak, so that one which Shoal has takes their place. */
-#define EXTENSION(name)                                                                                \
-    SH_EXPORT __attribute__((weak)) int PMPIX_##name(void) { return refuse_extension("MPIX_" #name); } \
-    SH_EXPORT __attribute__((weak, alias("PMPIX_" #name))) int MPIX_##name(void);
+/* Neither kind reads its arguments. */
+#define EXTENSION(name) \
+    SH_MPI_PLAIN(int, MPIX_##name, (void)) { return refuse_extension("MPIX_" #name); }
 #define HOOK(name) \
     SH_EXPORT void name(void) { refuse_hook(#name); }
 
 /* clang-format off */
-EXTENSION(Allreduce_enqueue) EXTENSION(Allreduce_enqueue_c) EXTENSION(Comm_agree) EXTENSION(Comm_create_errhandler_x)
-EXTENSION(Comm_failure_ack) EXTENSION(Comm_failure_get_acked) EXTENSION(Comm_get_failed) EXTENSION(Comm_get_stream)
-EXTENSION(Comm_revoke) EXTENSION(Comm_shrink) EXTENSION(Comm_test_threadcomm) EXTENSION(Delete_error_class)
-EXTENSION(Delete_error_code) EXTENSION(Delete_error_string) EXTENSION(File_create_errhandler_x) EXTENSION(Get_notify)
-EXTENSION(Get_notify_c) EXTENSION(Info_set_hex) EXTENSION(Irecv_enqueue) EXTENSION(Irecv_enqueue_c)
-EXTENSION(Isend_enqueue) EXTENSION(Isend_enqueue_c) EXTENSION(Op_create_x) EXTENSION(Put_notify)
-EXTENSION(Put_notify_c) EXTENSION(Recv_enqueue) EXTENSION(Recv_enqueue_c) EXTENSION(Request_is_complete)
-EXTENSION(Send_enqueue) EXTENSION(Send_enqueue_c) EXTENSION(Session_create_errhandler_x)
-EXTENSION(Start_progress_thread) EXTENSION(Stop_progress_thread) EXTENSION(Stream_comm_create)
-EXTENSION(Stream_comm_create_multiplex) EXTENSION(Stream_create) EXTENSION(Stream_free) EXTENSION(Stream_irecv)
-EXTENSION(Stream_irecv_c) EXTENSION(Stream_isend) EXTENSION(Stream_isend_c) EXTENSION(Stream_progress)
-EXTENSION(Stream_recv) EXTENSION(Stream_recv_c) EXTENSION(Stream_send) EXTENSION(Stream_send_c)
-EXTENSION(Threadcomm_finish) EXTENSION(Threadcomm_free) EXTENSION(Threadcomm_init) EXTENSION(Threadcomm_start)
-EXTENSION(Wait_enqueue) EXTENSION(Waitall_enqueue) EXTENSION(Win_create_errhandler_x) EXTENSION(Win_create_notify)
-EXTENSION(Win_free_notify) EXTENSION(Win_get_notify) EXTENSION(Win_get_notify_request) EXTENSION(Win_set_notify)
+EXTENSION(Allreduce_enqueue) EXTENSION(Allreduce_enqueue_c) EXTENSION(Comm_create_errhandler_x)
+EXTENSION(Comm_get_stream) EXTENSION(Comm_test_threadcomm) EXTENSION(Delete_error_class) EXTENSION(Delete_error_code)
+EXTENSION(Delete_error_string) EXTENSION(File_create_errhandler_x) EXTENSION(Get_notify) EXTENSION(Get_notify_c)
+EXTENSION(Info_set_hex) EXTENSION(Irecv_enqueue) EXTENSION(Irecv_enqueue_c) EXTENSION(Isend_enqueue)
+EXTENSION(Isend_enqueue_c) EXTENSION(Op_create_x) EXTENSION(Put_notify) EXTENSION(Put_notify_c) EXTENSION(Recv_enqueue)
+EXTENSION(Recv_enqueue_c) EXTENSION(Request_is_complete) EXTENSION(Send_enqueue) EXTENSION(Send_enqueue_c)
+EXTENSION(Session_create_errhandler_x) EXTENSION(Start_progress_thread) EXTENSION(Stop_progress_thread)
+EXTENSION(Stream_comm_create) EXTENSION(Stream_comm_create_multiplex) EXTENSION(Stream_create) EXTENSION(Stream_free)
+EXTENSION(Stream_irecv) EXTENSION(Stream_irecv_c) EXTENSION(Stream_isend) EXTENSION(Stream_isend_c)
+EXTENSION(Stream_progress) EXTENSION(Stream_recv) EXTENSION(Stream_recv_c) EXTENSION(Stream_send)
+EXTENSION(Stream_send_c) EXTENSION(Threadcomm_finish) EXTENSION(Threadcomm_free) EXTENSION(Threadcomm_init)
+EXTENSION(Threadcomm_start) EXTENSION(Wait_enqueue) EXTENSION(Waitall_enqueue) EXTENSION(Win_create_errhandler_x)
+EXTENSION(Win_create_notify) EXTENSION(Win_free_notify) EXTENSION(Win_get_notify) EXTENSION(Win_get_notify_request)
+EXTENSION(Win_set_notify)
 
 HOOK(MPII_Comm_get_attr) HOOK(MPII_Comm_get_attr_fort) HOOK(MPII_Comm_set_attr) HOOK(MPII_Errhandler_set_cxx)
 HOOK(MPII_Grequest_set_lang_f77) HOOK(MPII_Keyval_set_proxy) HOOK(MPII_Op_set_cxx) HOOK(MPII_Op_set_f08)
