@@ -92,7 +92,7 @@ static shoal_status read_shape(const builder *builder) {
     int shape;
     SH_TRY(sh_tag_choice(builder->tag, "topology", SHAPES, &shape));
     cluster->shape = (sh_shape)shape;
-    if (shape == SH_FLAT) return SHOAL_OK;
+    if (!FORMS[shape].scan) return SHOAL_OK;
     const char *parameters;
     SH_TRY(sh_tag_text(builder->tag, "topo_parameters", &parameters));
     const char *text = parameters;

@@ -106,16 +106,20 @@ static bool fits(const sh_xml_rule *rule, const char *name, const sh_xml_rule *p
     return sh_is_among(name, rule->names) && sh_is_among(first, rule->parents);
 }
 
+static shoal_status find_rule(const reader *reader, const char *name, const sh_xml_rule *parent,
+                              const sh_xml_rule **found) {
+    for (*found = reader->rules; (*found)->names; ++*found)
+        if (fits(*found, name, parent)) return SHOAL_OK;
+    if (!parent) return sh_fail(SHOAL_INVALID, "the root element is <%.60s>, not <platform>", name);
+    return sh_fail(SHOAL_UNSUPPORTED, "<%.60s> in <%.*s> is unknown or not modelled", name, first_length(parent->names),
+                   parent->names);
+}
+
 static shoal_status open_element(reader *reader, const char *name, const char **attributes) {
     if (reader->depth == SH_MOST_XML_DEPTH)
         return sh_fail(SHOAL_INVALID, "elements are nested deeper than the limit of %d", SH_MOST_XML_DEPTH);
     const sh_xml_rule *parent = reader->depth ? reader->open[reader->depth - 1] : NULL, *rule = parent;
-    if (!parent || parent->open)
-        for (rule = reader->rules; rule->names && !fits(rule, name, parent);) rule++;
-    if (!rule->names && !parent) return sh_fail(SHOAL_INVALID, "the root element is <%.60s>, not <platform>", name);
-    if (!rule->names)
-        return sh_fail(SHOAL_UNSUPPORTED, "<%.60s> in <%.*s> is unknown or not modelled", name,
-                       first_length(parent->names), parent->names);
+    if (!parent || parent->open) SH_TRY(find_rule(reader, name, parent, &rule));
     reader->open[reader->depth++] = rule;
     if (!rule->open) return SHOAL_OK;
     for (size_t count = 0; attributes[2 * count]; count++)

@@ -4,7 +4,7 @@ source "$(dirname "$0")/support.sh"
 
 rows=0
 while IFS=$'\t' read -r name _ expected options; do
-    cd "$here/cases/$name"
+    cd "$here/cases/$name" || exit
     read -ra words <<<"$options"
     takes "$expected" "${words[@]}"
     rows=$((rows + 1))

@@ -55,7 +55,7 @@ static size_t damage(test_random *random, char *text, size_t length) {
     size_t added = strlen(piece);
     if (test_random_below(random, 20) == 0) text[at] = (char)test_random_below(random, 256);
     memmove(text + at + added, text + at + cut, length - at - cut);
-    for (size_t i = 0; i < added; i++) text[at + i] = piece[i];
+    memcpy(text + at, piece, added); /* NOLINT(bugprone-not-null-terminated-result): it goes into the middle */
     return length + added - cut;
 }
 
