@@ -6,3 +6,11 @@ foreach(name sum reduce triangle scatter strings tasks matrix)
   set_target_properties(example_${name} PROPERTIES OUTPUT_NAME ${name})
   add_dependencies(examples example_${name})
 endforeach()
+
+# tests/imru/examples.sh checks these.
+foreach(name count pipeline logistic empty)
+  add_executable(example_${name} imru/${name}.c)
+  target_link_libraries(example_${name} PRIVATE shoal m)
+  set_target_properties(example_${name} PROPERTIES OUTPUT_NAME ${name} RUNTIME_OUTPUT_DIRECTORY imru)
+  add_dependencies(examples example_${name})
+endforeach()

@@ -1,0 +1,268 @@
+/* Calling the program's functions, and what they may call back.
+ *
+ * Outside this file models and outputs are bytes. A coded value is encoded as soon as it is made, even if it never
+ * travels, so that a codec which loses something loses it alike for any number of workers. */
+#include "imru/worker.h"
+
+#include "base/hash.h"
+
+#include <stdarg.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static sh_imru_worker *worker_of(shoal_imru_step *step) { return SH_CONTAINER_OF(step, sh_imru_worker, step); }
+
+shoal_status sh_imru_note_fault(sh_imru_worker *worker, shoal_status status) {
+    sh_imru_fault *fault = &worker->fault;
+    if (fault->status != SHOAL_OK) return status;
+    *fault = (sh_imru_fault){.status = status, .round = sh_imru_round(worker), .partition = SH_IMRU_NO_PARTITION};
+    snprintf(fault->words, sizeof fault->words, "%s", sh_error_text());
+    return status;
+}
+
+shoal_status sh_imru_blame(sh_imru_worker *worker, const char *function) {
+    if (worker->fault.status != SHOAL_OK) return SHOAL_APPLICATION;
+    (void)sh_imru_note_fault(worker, SHOAL_APPLICATION);
+    worker->fault.partition = worker->partition;
+    snprintf(worker->fault.function, sizeof worker->fault.function, "%s", function);
+    return SHOAL_APPLICATION;
+}
+
+/* From here to `leave`, a crash is this function's. */
+static void enter(sh_imru_worker *worker, const char *function, size_t partition, sh_imru_buffer *output) {
+    worker->partition = partition;
+    worker->output = output;
+    worker->worded = false;
+    worker->step = (shoal_imru_step){.context = worker->job.context,
+                                     .token = worker->job.token,
+                                     .round = sh_imru_round(worker),
+                                     .partition = partition == SH_IMRU_NO_PARTITION ? 0 : partition,
+                                     .partitions = worker->job.partitions,
+                                     .model = worker->report.model,
+                                     .model_bytes = worker->report.model_bytes,
+                                     .output = output ? output->data : NULL,
+                                     .output_bytes = output ? output->bytes : 0};
+    atomic_store_explicit(&worker->guard.function, function, memory_order_relaxed);
+}
+
+SH_COLD static shoal_status fail(sh_imru_worker *worker, const char *function, shoal_status status) {
+    if (shoal_is_cancelled(worker->job.token)) return SHOAL_CANCELLED;
+    if (!worker->worded) sh_set_error("it returned the status \"%s\"", shoal_status_name(status));
+    return sh_imru_blame(worker, function);
+}
+
+static shoal_status leave(sh_imru_worker *worker, shoal_status status) {
+    const char *function = atomic_load_explicit(&worker->guard.function, memory_order_relaxed);
+    atomic_store_explicit(&worker->guard.function, NULL, memory_order_relaxed);
+    return SH_LIKELY(status == SHOAL_OK) ? SHOAL_OK : fail(worker, function, status);
+}
+
+/* ---- What the functions may call ---- */
+
+static shoal_status worded(sh_imru_worker *worker, shoal_status status) {
+    worker->worded |= status != SHOAL_OK;
+    return status;
+}
+
+shoal_status shoal_imru_fail(shoal_imru_step *step, const char *format, ...) {
+    char words[SH_IMRU_WORDS_BYTES];
+    va_list values;
+    va_start(values, format);
+    vsnprintf(words, sizeof words, format, values);
+    va_end(values);
+    return worded(worker_of(step), sh_fail(SHOAL_APPLICATION, "%s", words));
+}
+
+shoal_status shoal_imru_resize(shoal_imru_step *step, size_t bytes) {
+    sh_imru_worker *worker = worker_of(step);
+    sh_imru_buffer *output = worker->output;
+    if (!output) return shoal_imru_fail(step, "shoal_imru_resize: this function's output is no array");
+    size_t kept = output->bytes;
+    SH_TRY(worded(worker, sh_imru_buffer_resize(output, bytes)));
+    if (bytes > kept) memset(output->data + kept, 0, bytes - kept);
+    step->output = output->data;
+    step->output_bytes = bytes;
+    return SHOAL_OK;
+}
+
+void shoal_imru_fingerprint(shoal_imru_step *step, const void *data, size_t bytes) {
+    sh_imru_worker *worker = worker_of(step);
+    worker->fingerprint = sh_hash(data, bytes, worker->fingerprint);
+}
+
+shoal_status shoal_imru_emit(shoal_imru_step *step, const void *result, size_t bytes) {
+    sh_imru_worker *worker = worker_of(step);
+    if (worker->partition != SH_IMRU_NO_PARTITION)
+        return shoal_imru_fail(step, "shoal_imru_emit: only update has results");
+    if (!worker->job.result) return SHOAL_OK;
+    return worker->job.result(sh_imru_round(worker), result, bytes, worker->job.context);
+}
+
+/* ---- Codecs, for use between `enter` and `leave` ---- */
+
+static shoal_status check_made(sh_imru_worker *worker, const void *made, const char *maker) {
+    return made ? SHOAL_OK : shoal_imru_fail(&worker->step, "%s gave NULL", maker);
+}
+
+static shoal_status decode(sh_imru_worker *worker, const shoal_codec *codec, const sh_imru_buffer *from, void **value) {
+    *value = codec->decode(from->data, from->bytes, worker->job.context);
+    return check_made(worker, *value, "the codec's decode function");
+}
+
+static shoal_status encode(sh_imru_worker *worker, const shoal_codec *codec, const void *value, sh_imru_buffer *to) {
+    size_t size = 0;
+    void *bytes = codec->encode(value, &size, worker->job.context);
+    SH_TRY(check_made(worker, bytes, "the codec's encode function"));
+    shoal_status status = worded(worker, sh_imru_buffer_assign(to, bytes, size));
+    free(bytes);
+    return status;
+}
+
+static void discard(sh_imru_worker *worker, const shoal_codec *codec, void *value) {
+    if (value) codec->free(value, worker->job.context);
+}
+
+/* Encodes and frees a new value, whose maker returned `status`. */
+static shoal_status keep(sh_imru_worker *worker, const shoal_codec *codec, shoal_status status, void *value,
+                         sh_imru_buffer *to) {
+    if (status == SHOAL_OK) status = check_made(worker, value, "it");
+    if (status == SHOAL_OK) status = encode(worker, codec, value, to);
+    discard(worker, codec, value);
+    return status;
+}
+
+/* ---- Models ---- */
+
+shoal_status sh_imru_make_first_model(sh_imru_worker *worker) {
+    const shoal_imru_job *job = &worker->job;
+    if (!job->model_codec) return sh_imru_buffer_assign(&worker->next_model, job->model, job->model_bytes);
+    enter(worker, "encode", SH_IMRU_NO_PARTITION, NULL);
+    return leave(worker, encode(worker, job->model_codec, job->model, &worker->next_model));
+}
+
+void sh_imru_adopt_next_model(sh_imru_worker *worker) {
+    sh_imru_buffer former = worker->model;
+    worker->model = worker->next_model;
+    worker->next_model = former;
+    discard(worker, worker->job.model_codec, worker->model_value);
+    worker->model_value = NULL;
+    worker->report.rounds = sh_imru_round(worker);
+    worker->report.model = worker->job.model_codec ? NULL : worker->model.data;
+    worker->report.model_bytes = worker->job.model_codec ? 0 : worker->model.bytes;
+}
+
+shoal_status sh_imru_show_model(sh_imru_worker *worker) {
+    if (worker->report.model || !worker->model.data) return SHOAL_OK;
+    enter(worker, "decode", SH_IMRU_NO_PARTITION, NULL);
+    SH_TRY(leave(worker, decode(worker, worker->job.model_codec, &worker->model, &worker->model_value)));
+    worker->report.model = worker->model_value;
+    return SHOAL_OK;
+}
+
+/* ---- Partitions ---- */
+
+shoal_status sh_imru_load(sh_imru_worker *worker, size_t partition) {
+    worker->fingerprint = sh_hash_number(partition, 0);
+    enter(worker, "load", partition, NULL);
+    SH_TRY(leave(worker, worker->job.load ? worker->job.load(&worker->step) : SHOAL_OK));
+    sh_imru_partition *loaded = &worker->partitions[partition];
+    loaded->loaded = true;
+    loaded->data = worker->step.data;
+    loaded->fingerprint = worker->fingerprint;
+    return SHOAL_OK;
+}
+
+void sh_imru_unload(sh_imru_worker *worker, size_t partition) {
+    sh_imru_partition *loaded = &worker->partitions[partition];
+    if (loaded->loaded && worker->job.unload) worker->job.unload(loaded->data, worker->job.context);
+    loaded->loaded = false;
+}
+
+static shoal_status check_array(sh_imru_worker *worker, size_t bytes) {
+    if (SH_LIKELY(bytes == worker->job.output_bytes || !worker->job.type)) return SHOAL_OK;
+    if (worker->slice_bytes) return shoal_imru_fail(&worker->step, "it resized an output that is pipelined");
+    if (bytes % worker->element_bytes == 0) return SHOAL_OK;
+    return shoal_imru_fail(&worker->step, "its output has %zu bytes, but an element has %zu", bytes,
+                           worker->element_bytes);
+}
+
+shoal_status sh_imru_map(sh_imru_worker *worker, size_t partition, sh_imru_buffer *output) {
+    const shoal_codec *codec = worker->job.output_codec;
+    SH_TRY(sh_imru_buffer_resize(output, worker->job.output_bytes));
+    if (output->bytes) memset(output->data, 0, output->bytes);
+    enter(worker, "map", partition, codec ? NULL : output);
+    worker->step.data = worker->partitions[partition].data;
+    shoal_status status = worker->job.map(&worker->step);
+    worker->partitions[partition].data = worker->step.data;
+    if (codec) return leave(worker, keep(worker, codec, status, worker->step.output, output));
+    return leave(worker, status == SHOAL_OK ? check_array(worker, output->bytes) : status);
+}
+
+static shoal_status combine_values(sh_imru_worker *worker, sh_imru_buffer *left, const sh_imru_buffer *right) {
+    const shoal_codec *codec = worker->job.output_codec;
+    void *first = NULL, *second = NULL;
+    shoal_status status = decode(worker, codec, left, &first);
+    if (status == SHOAL_OK) status = decode(worker, codec, right, &second);
+    void *combined = status == SHOAL_OK ? codec->combine(first, second, worker->job.context) : NULL;
+    discard(worker, codec, first);
+    discard(worker, codec, second);
+    return keep(worker, codec, status, combined, left);
+}
+
+static shoal_status combine_arrays(sh_imru_worker *worker, sh_imru_buffer *left, const sh_imru_buffer *right) {
+    if (left->bytes != right->bytes)
+        return shoal_imru_fail(&worker->step, "arrays of %zu and %zu bytes cannot be combined", left->bytes,
+                               right->bytes);
+    if (left->bytes) worker->combine(left->data, right->data, left->bytes / worker->element_bytes, worker->job.context);
+    return SHOAL_OK;
+}
+
+shoal_status sh_imru_reduce(sh_imru_worker *worker, size_t first, sh_imru_buffer *left, const sh_imru_buffer *right) {
+    enter(worker, "reduce", first, left);
+    if (worker->job.type) return leave(worker, combine_arrays(worker, left, right));
+    if (worker->job.output_codec) return leave(worker, combine_values(worker, left, right));
+    worker->step.input = right->data;
+    worker->step.input_bytes = right->bytes;
+    return leave(worker, worker->job.reduce(&worker->step));
+}
+
+/* ---- The leader's ---- */
+
+static shoal_status update_from(sh_imru_worker *worker, const sh_imru_buffer *total) {
+    const shoal_imru_job *job = &worker->job;
+    shoal_imru_step *step = &worker->step;
+    void *value = NULL;
+    if (job->output_codec) SH_TRY(decode(worker, job->output_codec, total, &value));
+    step->input = value ? value : total->data;
+    step->input_bytes = value ? 0 : total->bytes;
+    shoal_status status = job->update(step);
+    discard(worker, job->output_codec, value);
+    if (!job->model_codec || !step->output) return status;
+    return keep(worker, job->model_codec, status, step->output, &worker->next_model);
+}
+
+shoal_status sh_imru_update(sh_imru_worker *worker, const sh_imru_buffer *total) {
+    sh_imru_buffer *next = &worker->next_model;
+    SH_TRY(sh_imru_buffer_assign(next, worker->model.data, worker->model.bytes));
+    enter(worker, "update", SH_IMRU_NO_PARTITION, worker->job.model_codec ? NULL : next);
+    SH_TRY(leave(worker, update_from(worker, total)));
+    *sh_imru_control_of(next) = (sh_imru_control){sh_imru_round(worker) + 1, next->bytes, worker->step.stop};
+    return SHOAL_OK;
+}
+
+shoal_status sh_imru_tell_progress(sh_imru_worker *worker) {
+    if (!worker->job.progress) return SHOAL_OK;
+    SH_TRY(sh_imru_show_model(worker));
+    enter(worker, "progress", SH_IMRU_NO_PARTITION, NULL);
+    worker->job.progress(&worker->report, worker->job.context);
+    return leave(worker, SHOAL_OK);
+}
+
+void sh_imru_tell_death(sh_imru_worker *worker, int rank) {
+    if (!worker->job.death) return;
+    int job_rank = shoal_job_rank(worker->origin, rank), signal = shoal_failure_signal(worker->origin, rank);
+    (void)sh_imru_show_model(worker); /* the next meeting hears of a failure */
+    worker->job.death(job_rank, signal, &worker->report, worker->job.context);
+}

@@ -1,0 +1,172 @@
+/* One worker's part in a job. It alternates between meetings and work.
+ *
+ * At a meeting (meeting.c) the living workers make a new group, pool what they know, and agree on the newest model, on
+ * who owns each partition, and on whether the job is over. Work (round.c) is loading partitions, or else running rounds
+ * until the last. Whatever interrupts it, be it a death, an error or a signal, the worker revokes the group, which
+ * brings all the others to the next meeting. So the rounds themselves carry nothing but data. */
+#ifndef SH_IMRU_WORKER_H
+#define SH_IMRU_WORKER_H
+
+#include "imru/checkpoint.h"
+#include "imru/signals.h"
+
+#include <shoal/imru.h>
+
+#define SH_IMRU_NO_PARTITION SIZE_MAX
+enum { SH_IMRU_WORDS_BYTES = 2048 };
+
+/* The control message. It lies just before a model's data. */
+typedef struct sh_imru_control {
+    uint64_t round; /* that the model is for */
+    uint64_t bytes;
+    uint64_t stop;
+} sh_imru_control;
+
+static inline sh_imru_control *sh_imru_control_of(const sh_imru_buffer *model) {
+    return (sh_imru_control *)(void *)model->data - 1;
+}
+
+typedef struct sh_imru_partition {
+    /* Alike at all workers, since only a meeting that all have agreed on changes them. */
+    int owner;             /* a rank in the caller's group, or SHOAL_NOBODY */
+    bool crashed;          /* it has killed a worker */
+    uint64_t failed_round; /* the last in which it failed, plus one */
+
+    bool loaded;
+    void *data;
+    uint64_t fingerprint;
+} sh_imru_partition;
+
+/* The reduced output of `span` partitions from `first`, as far as they exist. `span` is a power of two, and divides
+ * `first`. A forest holds nodes in order, no two of them siblings. */
+typedef struct sh_imru_node {
+    size_t first, span;
+    sh_imru_buffer output;
+} sh_imru_node;
+
+typedef struct sh_imru_forest {
+    sh_imru_node *nodes;
+    size_t count, capacity;
+} sh_imru_forest;
+
+/* Why a worker cannot go on, or why the job ends. */
+typedef struct sh_imru_fault {
+    shoal_status status;
+    uint64_t round;
+    size_t partition; /* for SHOAL_APPLICATION */
+    char function[16];
+    char words[SH_IMRU_WORDS_BYTES];
+} sh_imru_fault;
+
+typedef struct sh_imru_worker {
+    shoal_imru_job job; /* with defaults filled in */
+    sh_imru_identity identity;
+    size_t element_bytes; /* of job.type */
+    shoal_combine *combine;
+    size_t slice_bytes; /* in which outputs are pipelined, or zero */
+
+    shoal_group *origin; /* the caller's */
+    shoal_group *group;  /* of the last meeting */
+    shoal_operator *broadcast;
+    int parent, *children, child_count;
+    bool *living; /* by rank in `origin` */
+    shoal_options options;
+
+    sh_imru_partition *partitions; /* and one more, which stands for the leader's functions */
+    size_t *owned, owned_count;
+    bool started;      /* a meeting has found that all could take the job on */
+    bool all_loaded;   /* at all workers */
+    bool data_checked; /* the fingerprint is of what this run has loaded */
+
+    sh_imru_buffer model, next_model; /* the next is whole only once it has become the model */
+    void *model_value;                /* decoded, once it has been needed */
+    sh_imru_forest forest, slice;
+    sh_imru_buffer *spares;
+    size_t spare_count, spare_capacity;
+
+    shoal_imru_step step;   /* of the function that is running */
+    sh_imru_buffer *output; /* of that step, unless it makes none or a value */
+    size_t partition;       /* that is blamed if it fails */
+    bool worded;            /* it has said why */
+    uint64_t fingerprint;   /* that it has made */
+    sh_imru_guard guard;
+    bool dying;
+    sh_imru_fault fault;
+    bool over;
+    sh_imru_fault verdict; /* once it is over */
+
+    uint64_t saved_round;         /* the last that this worker wrote, plus one */
+    uint64_t save_round, save_ns; /* when the next is due */
+    bool save_failed;
+    double load_seconds; /* since the last round */
+    shoal_imru_report report;
+} sh_imru_worker;
+
+static inline uint64_t sh_imru_round(const sh_imru_worker *worker) {
+    return worker->model.data ? sh_imru_control_of(&worker->model)->round : 0;
+}
+
+static inline int sh_imru_job_rank(const sh_imru_worker *worker) {
+    return shoal_job_rank(worker->origin, shoal_rank(worker->origin));
+}
+
+static inline sh_imru_partition *sh_imru_partition_of(const sh_imru_worker *worker, size_t partition) {
+    return &worker->partitions[sh_min(partition, worker->job.partitions)];
+}
+
+/* ---- job.c ---- */
+
+/* Checks a job and takes it on. Where it is wrong, the worker gets an empty one with which it can still meet. */
+shoal_status sh_imru_take_job(sh_imru_worker *worker, const shoal_imru_job *job);
+
+/* ---- functions.c: the only callers of the program's functions. A failure of theirs sets worker->fault. ---- */
+
+shoal_status sh_imru_load(sh_imru_worker *worker, size_t partition);
+void sh_imru_unload(sh_imru_worker *worker, size_t partition);
+shoal_status sh_imru_map(sh_imru_worker *worker, size_t partition, sh_imru_buffer *output);
+shoal_status sh_imru_reduce(sh_imru_worker *worker, size_t first, sh_imru_buffer *left, const sh_imru_buffer *right);
+shoal_status sh_imru_update(sh_imru_worker *worker, const sh_imru_buffer *total); /* makes next_model */
+shoal_status sh_imru_make_first_model(sh_imru_worker *worker);                    /* makes next_model */
+shoal_status sh_imru_show_model(sh_imru_worker *worker);                          /* in the report */
+shoal_status sh_imru_tell_progress(sh_imru_worker *worker);
+void sh_imru_tell_death(sh_imru_worker *worker, int rank);
+void sh_imru_adopt_next_model(sh_imru_worker *worker);
+
+/* Makes the failure that was last worded this worker's fault, unless it has one. */
+SH_COLD shoal_status sh_imru_note_fault(sh_imru_worker *worker, shoal_status status);
+SH_COLD shoal_status sh_imru_blame(sh_imru_worker *worker, const char *function);
+
+/* ---- tree.c ---- */
+
+/* Maps the worker's partitions into its forest. */
+shoal_status sh_imru_map_owned(sh_imru_worker *worker);
+
+/* Merges the forests of all workers along the topology. The leader's first node then holds the total. */
+shoal_status sh_imru_gather(sh_imru_worker *worker);
+void sh_imru_free_forests(sh_imru_worker *worker);
+
+/* ---- round.c ---- */
+
+shoal_status sh_imru_work(sh_imru_worker *worker);
+
+/* Writes a checkpoint, if the job has them and this round has none yet. */
+shoal_status sh_imru_save(sh_imru_worker *worker);
+void sh_imru_schedule_save(sh_imru_worker *worker);
+
+/* ---- owners.c ---- */
+
+/* Gives the partitions of the dead to the living that have fewest, and lists this worker's. */
+void sh_imru_share_out(sh_imru_worker *worker);
+
+/* Takes a partition from its owner, for the next living worker to load afresh. */
+void sh_imru_pass_on(sh_imru_worker *worker, size_t partition);
+
+/* ---- meeting.c ---- */
+
+/* Calls all workers to the next meeting, because of a failure that has just been worded. */
+void sh_imru_interrupt(sh_imru_worker *worker, shoal_status status);
+
+/* Returns once the workers have agreed. It fails only where they cannot even do that. */
+shoal_status sh_imru_meet(sh_imru_worker *worker);
+
+#endif

@@ -1,0 +1,16 @@
+foreach(name bits endings checkpoints)
+  shoal_unit_test(${name} shoal SOURCES mixer.c)
+  set_property(TEST imru.${name} APPEND PROPERTY LABELS threads)
+  add_dependencies(threaded_tests imru_${name})
+endforeach()
+
+shoal_test_program(victim shoal SOURCES mixer.c)
+foreach(name deaths crashes signals full_disk sample)
+  shoal_test(${name} ${CMAKE_CURRENT_SOURCE_DIR}/${name}.sh $<TARGET_FILE:imru_victim>)
+endforeach()
+foreach(transport ${SHOAL_TEST_TRANSPORTS})
+  shoal_test(storm.${transport} ${CMAKE_CURRENT_SOURCE_DIR}/storm.sh $<TARGET_FILE:imru_victim>)
+  set_tests_properties(imru.storm.${transport} PROPERTIES ENVIRONMENT SHOAL_TRANSPORT=${transport})
+endforeach()
+
+shoal_test(examples ${CMAKE_CURRENT_SOURCE_DIR}/examples.sh ${PROJECT_BINARY_DIR}/examples/imru)

@@ -1,0 +1,133 @@
+/* Saving and resuming, and the checkpoints that are refused. */
+#include "imru/crew.h"
+
+#include <unistd.h>
+
+static char folder[] = "/tmp/shoal-imru-XXXXXX";
+static const char PATH[] = "job.checkpoint";
+
+static int enter_folder(void **state) {
+    (void)state;
+    return mkdtemp(folder) ? chdir(folder) : -1;
+}
+static int leave_folder(void **state) {
+    (void)state;
+    return rmdir(folder);
+} /* which fails if a draft is left */
+static int remove_checkpoint(void **state) {
+    (void)state;
+    return unlink(PATH);
+}
+
+#define MIXER(form) \
+    { form, 9, 3, .rounds = 8 }
+
+/* Leaves a checkpoint of round 6, and returns a job that resumes from it. */
+static shoal_imru_job save(mixer *mixer) {
+    shoal_imru_job job = mixer_job(mixer), saving = job;
+    saving.checkpoint = job.resume = PATH;
+    saving.checkpoint_rounds = 3;
+    expect_reference(3, &saving);
+    return job;
+}
+
+static void expect_resumption(int workers, const shoal_imru_job *job, uint64_t round) {
+    shoal_imru_report *report = run_crew(workers, job, SHOAL_OK).report;
+    assert_int_equal(report->first_round, round);
+    assert_int_equal(mixer_digest(job->context, report), mixer_reference(job->context, 8));
+    shoal_imru_free(report);
+}
+
+static void any_number_of_workers_resumes_with_the_same_bits(void **state) {
+    (void)state;
+    for (mixer_form form = MIXER_FREE; form <= MIXER_CODED; form++) {
+        mixer mixer = MIXER(form);
+        shoal_imru_job job = save(&mixer);
+        for (int workers = 1; workers <= 4; workers += 3) expect_resumption(workers, &job, 6);
+    }
+}
+
+static void checkpoints_also_come_by_the_clock(void **state) {
+    (void)state;
+    mixer mixer = MIXER(MIXER_FREE);
+    shoal_imru_job job = mixer_job(&mixer);
+    job.checkpoint = PATH;
+    job.checkpoint_seconds = 1000;
+    expect_reference(2, &job);
+    assert_int_equal(access(PATH, F_OK), -1);
+    job.checkpoint_seconds = 1e-9;
+    expect_reference(2, &job);
+    job.resume = PATH;
+    expect_resumption(3, &job, 7);
+}
+
+static void another_job_is_refused_and_changes_nothing(void **state) {
+    (void)state;
+    mixer mixer = MIXER(MIXER_FREE), other_data = MIXER(MIXER_FREE);
+    shoal_imru_job job = save(&mixer), other;
+    job.checkpoint = PATH;
+    other = job, other.options = "k=2";
+    expect_failure(2, &other, SHOAL_INVALID, "job.checkpoint is from other options: \"mixer\", not \"k=2\"");
+    other = job, other.partitions = 10;
+    expect_failure(2, &other, SHOAL_INVALID, "of 9 partitions, not 10");
+    other = job, other.model = &(uint64_t){8};
+    expect_failure(2, &other, SHOAL_INVALID, "started with another model");
+    other = job, other.context = &other_data, other_data.data = 1;
+    expect_failure(2, &other, SHOAL_INVALID, "job.checkpoint is from other data");
+    expect_resumption(2, &job, 6);
+}
+
+static void write_file(const char *data, size_t bytes) {
+    FILE *file = fopen(PATH, "w");
+    assert_int_equal(fwrite(data, 1, bytes, file), bytes);
+    fclose(file);
+}
+
+static void damage_anywhere_is_refused(void **state) {
+    (void)state;
+    mixer mixer = MIXER(MIXER_FREE);
+    shoal_imru_job job = save(&mixer);
+    char good[256] = {0};
+    FILE *file = fopen(PATH, "r");
+    size_t bytes = fread(good, 1, sizeof good, file);
+    fclose(file);
+    assert_in_range(bytes, 64 + 5 + 8 + 8, sizeof good - 1);
+    for (size_t at = 0; at < bytes; at++) {
+        const char *words = at < 8 ? "is not a checkpoint" : "is damaged";
+        good[at] ^= 0x40;
+        write_file(good, bytes);
+        expect_failure(1, &job, SHOAL_INVALID, words);
+        good[at] ^= 0x40;
+        write_file(good, at);
+        expect_failure(1, &job, SHOAL_INVALID, words);
+    }
+    write_file(good, bytes + 1);
+    expect_failure(2, &job, SHOAL_INVALID, "is damaged");
+}
+
+static void a_wrong_path_is_refused_before_any_work(void **state) {
+    (void)state;
+    mixer mixer = MIXER(MIXER_FREE);
+    shoal_imru_job job = mixer_job(&mixer);
+    job.checkpoint = "nowhere/job";
+    expect_failure(2, &job, SHOAL_SYSTEM, "cannot write the checkpoint nowhere/job: No such file");
+    job.checkpoint = ".";
+    expect_failure(2, &job, SHOAL_INVALID, "will not be overwritten");
+    job.checkpoint = PATH;
+    write_file("1,2\n", 4);
+    expect_failure(2, &job, SHOAL_INVALID, "will not be overwritten");
+    job.resume = "missing";
+    expect_failure(2, &job, SHOAL_SYSTEM, "cannot read the checkpoint missing: No such file");
+    assert_int_equal(mixer.loads, 0);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test_teardown(any_number_of_workers_resumes_with_the_same_bits, remove_checkpoint),
+        cmocka_unit_test_teardown(checkpoints_also_come_by_the_clock, remove_checkpoint),
+        cmocka_unit_test_teardown(another_job_is_refused_and_changes_nothing, remove_checkpoint),
+        cmocka_unit_test_teardown(damage_anywhere_is_refused, remove_checkpoint),
+        cmocka_unit_test_teardown(a_wrong_path_is_refused_before_any_work, remove_checkpoint),
+    };
+    return cmocka_run_group_tests(tests, enter_folder, leave_folder);
+}

@@ -1,0 +1,39 @@
+#!/bin/bash
+# SIGKILL at chosen places: the survivors finish with the bits of the reference.
+source "$(dirname "$0")/common.sh"
+
+# Survivors keep their own partitions, share the orphans, and redo no round that was finished.
+job 0 3 kill:map:4:-1:1
+printed "worker 1 died of signal 9" "0: right from round 0, 1 dead, 6 loads, leading" "2: right from round 0, 1 dead, 6 loads"
+equal "$(lines '^result')" 8
+gave_results
+
+for place in load:0 map:3 reduce:3 update:0 update:7; do
+    job 0 3 "kill:$place:-1:0"
+    printed "worker 0 died" "1: right from round 0, 1 dead, 6 loads, leading" "2: right"
+    gave_results
+done
+
+# Several at once, and one while it takes over.
+job 0 5 form=2 kill:map:2:-1:0 kill:map:2:-1:3 kill:load:2:-1:1
+printed "2: right from round 0, 3 dead" "4: right"
+gave_results
+
+# SIGKILL is not blamed on a partition, however often it strikes there.
+job 0 5 kill:map:2:5:{1,2,3,4} kill:load:2:-1:{1,2,3,4} kill:map:2:-1:1
+printed "0: right from round 0, 4 dead, 12 loads, leading"
+
+# Too few are left: the job ends with a checkpoint, from which it can go on.
+job 1 4 least=3 checkpoint=saved kill:map:2:-1:0 kill:map:5:-1:2
+equal "$(lines 'status 11, .*2 of 4 workers have died by round 5, and the job needs 3')" 2
+job 0 3 resume=saved
+printed "0: right from round 5"
+
+job 1 2 kill:map:2:-1:1 change:load:2:-1:0
+printed "0: status 1, shoal_imru_run: the data has changed"
+
+# A job that did not ask to survive does not, unless its launcher asks.
+job 137 3 fragile=1 kill:map:4:-1:1
+not_printed right
+exits 0 shoal run --survive -n 3 "$victim" fragile=1 kill:map:4:-1:1
+printed "0: right" "2: right"
