@@ -66,7 +66,8 @@ typedef struct shoal_imru_report {
     int workers, deaths;          /* how many live, and how many have died in this run */
     shoal_imru_times last, total; /* of the last round, and of this run */
 
-    /* After SHOAL_APPLICATION. The round is `rounds`. */
+    /* After SHOAL_APPLICATION. */
+    uint64_t failed_round;
     size_t failed_partition; /* SIZE_MAX for update */
     const char *failure;     /* the function's own words, without what shoal_error() adds; otherwise NULL */
 } shoal_imru_report;

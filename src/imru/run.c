@@ -97,6 +97,7 @@ static shoal_imru_report *make_report(const sh_imru_worker *worker) {
     report->context = worker->job.context;
     report->free_value = worker->job.model_codec ? worker->job.model_codec->free : NULL;
     if (worker->verdict.status == SHOAL_APPLICATION) {
+        report->shown.failed_round = worker->verdict.round;
         report->shown.failed_partition = worker->verdict.partition;
         report->shown.failure = memcpy(report->failure, worker->verdict.words, sizeof report->failure);
     }

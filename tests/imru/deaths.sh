@@ -14,8 +14,8 @@ for place in load:0 map:3 reduce:3 update:0 update:7; do
     gave_results
 done
 
-# Several at once, and one while it takes over.
-job 0 5 form=2 kill:map:2:-1:0 kill:map:2:-1:3 kill:load:2:-1:1
+# Several at once, and one while it takes over: in round 1 again, if the next model died with the others.
+job 0 5 form=2 kill:map:2:-1:0 kill:map:2:-1:3 kill:load:{1,2}:-1:1
 printed "2: right from round 0, 3 dead" "4: right"
 gave_results
 

@@ -63,7 +63,7 @@ static void a_repeated_error_names_the_lowest_partition(void **state) {
         assert_string_equal(ending.error, "shoal_imru_run: map failed on partition 5 in round 3: line 500 is bad");
         assert_string_equal(ending.report->failure, "line 500 is bad");
         assert_int_equal(ending.report->failed_partition, 5);
-        assert_int_equal(ending.report->rounds, 3);
+        assert_int_equal(ending.report->failed_round, 3);
         assert_int_equal(mixer.loads, mixer.unloads);
         shoal_imru_free(ending.report);
     }
