@@ -6,10 +6,22 @@ exits 0 "$1"
 exits 1 "$1" hook
 printed "MPII_Op_set_cxx: Shoal does not support"
 
-# Those of them that are installed must find every symbol in Shoal.
+cat >fortran.c <<END
+void mpi_init_(int *error), mpi_finalize_(int *error);
+int main(void) {
+    int first, last;
+    mpi_init_(&first), mpi_finalize_(&last);
+    return first || last;
+}
+END
+
+# Those of them that are installed must find every symbol in Shoal, and keep their own.
 for library in "$(cc -print-file-name=libmpichfort.so.12)" "$(cc -print-file-name=libmpichcxx.so.12)" \
     "${SHOAL_TEST_MPICH:-none}"/lib/libmpi{fort,cxx}.so.12; do
     [[ -e $library ]] || continue
     exits 0 mpiexec --abi mpich -n 1 ldd -r "$library"
     not_printed "undefined symbol"
+    [[ $library == *fort* ]] || continue
+    cc fortran.c "$library" -Wl,-rpath,"${library%/*}",--allow-shlib-undefined -o fortran
+    exits 0 mpiexec --abi mpich -n 2 ./fortran
 done

@@ -4,6 +4,7 @@
  * at load, so one missing name stops such a program. The lists are those of MPICH 4.0 and 5.0 and Intel MPI 2021.17. */
 #include "mpi/call.h"
 
+#include <dlfcn.h>
 #include <stdlib.h>
 
 SH_EXPORT int MPIR_fortran_false = 0, MPIR_fortran_true = 1, MPII_F_FALSE = 0, MPII_F_TRUE = 1;
@@ -29,6 +30,13 @@ SH_COLD static int refuse_extension(const char *name) {
 SH_COLD _Noreturn static void refuse_hook(const char *name) {
     sh_set_error("%s: Shoal does not support this part of MPICH's interface for Fortran or C++", name);
     sh_mpi_die(EXIT_FAILURE, sh_error_text());
+}
+
+/* Intel's library for Fortran takes this from here, but MPICH's has its own, which a preloaded Shoal must not hide. */
+SH_EXPORT void mpirinitf_(void) {
+    void (*own)(void) = (void (*)(void))dlsym(RTLD_NEXT, __func__);
+    if (!own) refuse_hook(__func__);
+    own();
 }
 
 /* Neither kind reads its arguments. */
@@ -57,5 +65,4 @@ HOOK(MPII_Comm_get_attr) HOOK(MPII_Comm_get_attr_fort) HOOK(MPII_Comm_set_attr) 
 HOOK(MPII_Grequest_set_lang_f77) HOOK(MPII_Keyval_set_proxy) HOOK(MPII_Op_set_cxx) HOOK(MPII_Op_set_f08)
 HOOK(MPII_Type_get_attr) HOOK(MPII_Type_set_attr) HOOK(MPII_Win_get_attr) HOOK(MPII_Win_set_attr)
 HOOK(MPIR_Err_create_code) HOOK(MPIR_Err_return_comm) HOOK(impi_free) HOOK(impi_malloc) HOOK(impi_realloc)
-HOOK(mpirinitf_)
     /* clang-format on */
