@@ -11,3 +11,31 @@ foreach(transport ${SHOAL_TEST_TRANSPORTS})
   shoal_test(storm.${transport} fault_storm 1 ${runs} $<TARGET_FILE:fault_storm_native> $<TARGET_FILE:fault_storm_mpi>)
   set_tests_properties(fault.storm.${transport} PROPERTIES ENVIRONMENT SHOAL_TRANSPORT=${transport})
 endforeach()
+
+shoal_test_program(ulfm mpi_abi)
+foreach(transport ${SHOAL_TEST_TRANSPORTS})
+  shoal_test(ulfm.${transport} ${CMAKE_CURRENT_SOURCE_DIR}/ulfm.sh $<TARGET_FILE:fault_ulfm>)
+  set_tests_properties(fault.ulfm.${transport} PROPERTIES ENVIRONMENT SHOAL_TRANSPORT=${transport})
+endforeach()
+add_executable(fault_ulfm_mpich ulfm.c)
+target_include_directories(fault_ulfm_mpich PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+target_link_libraries(fault_ulfm_mpich PRIVATE mpi_mpich PkgConfig::CMOCKA m)
+shoal_test(ulfm.mpich ${CMAKE_CURRENT_SOURCE_DIR}/ulfm.sh $<TARGET_FILE:fault_ulfm_mpich>)
+
+shoal_test_program(member shoal)
+shoal_test(endings ${CMAKE_CURRENT_SOURCE_DIR}/endings.sh $<TARGET_FILE:fault_member>)
+
+shoal_test_program(outlive mpi_abi)
+set(testbed ${PROJECT_SOURCE_DIR}/tests/cluster/testbed)
+foreach(case mpiexec.hydra prterun orterun partition)
+  shoal_test(${case} ${testbed} ${CMAKE_CURRENT_SOURCE_DIR}/hosts.sh ${case} $<TARGET_FILE:fault_outlive>)
+endforeach()
+shoal_test(srun ${testbed} --slurm ${CMAKE_CURRENT_SOURCE_DIR}/hosts.sh srun $<TARGET_FILE:fault_outlive>)
+
+# The models do not depend on how Shoal is built.
+if(NOT SHOAL_SANITIZE)
+  shoal_test(models ${CMAKE_CURRENT_SOURCE_DIR}/models.sh ${CMAKE_C_COMPILER})
+endif()
+
+add_executable(recovery_bench ${PROJECT_SOURCE_DIR}/bench/recovery/main.c)
+target_link_libraries(recovery_bench PRIVATE mpi_abi)

@@ -1,0 +1,46 @@
+#!/bin/bash
+# hosts.sh CASE OUTLIVE, on the test cluster: deaths across hosts under an engine, or a partition.
+source "$(dirname "$0")/../support/test.sh"
+program=$2 hosts=(--hosts "h1:2,h2:2,h3:2")
+exec </dev/null
+echo leak:libpmix >leaks
+export LSAN_OPTIONS=suppressions=$PWD/leaks:print_suppressions=0
+launch=(shoal run --survive -x LSAN_OPTIONS)
+
+await() { for file; do until [[ -s $file ]]; do ((SECONDS < 100)) || fail "$file never came"; sleep 0.05; done; done; }
+saw() { for rank; do equal "$(<"survivors.$rank")" "$*"; done; }
+
+# Rank 0 dies, and all of one host.
+outlives() {
+    "${launch[@]}" "$@" "$program" 0 4 5 || echo "the engine exited with $?"
+    saw 1 2 3
+}
+
+case $1 in
+srun)
+    launch=(salloc -N3 -n6 "${launch[@]}")
+    outlives "${hosts[@]}"
+    ;;
+partition)
+    needs mpiexec.hydra
+    touch stop
+    SHOAL_HOST_TIMEOUT=1 "${launch[@]}" "${hosts[@]}" "$program" &
+    # A rank that is silent for longer than the time-out, on a host that answers, stays in.
+    await stopped.5
+    sleep 2.5
+    until [[ -s ready.5 ]]; do kill -CONT "$(<stopped.5)" && sleep 0.05; done
+    await ready.{0..5}
+    ip link set to-h1 down
+    began=$EPOCHREALTIME
+    await survivors.{0..5}
+    echo "both sides went on after $(((${EPOCHREALTIME/./} - ${began/./}) / 1000)) ms"
+    ip link set to-h1 up
+    saw 0 1
+    saw 2 3 4 5
+    wait $!
+    ;;
+*)
+    needs "$1"
+    outlives --engine "$1" "${hosts[@]}"
+    ;;
+esac

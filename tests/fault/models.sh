@@ -1,0 +1,41 @@
+#!/bin/bash
+# models.sh CC [thorough]: Spin finds no fault in the two protocols, and finds each that is put in on purpose.
+source "$(dirname "$0")/../support/test.sh"
+compiler=$1 thorough=${2:-}
+needs spin "$compiler"
+
+# verify MODEL DEFINITION...: leaves Spin's report in $output.
+verify() {
+    exits 0 spin "${@:2}" -a "$here/$1.pml"
+    exits 0 "$compiler" -w "-O$([[ $thorough ]] && echo 2 || echo 0)" -DSAFETY -DCOLLAPSE -o pan pan.c
+    exits 0 ./pan -n -m100000 -w22
+}
+
+holds() {
+    verify "$@"
+    printed "errors: 0"
+    not_printed "Search not completed" "max search depth too small"
+    echo "$*:" "$(grep -o '[0-9.e+]* states, stored' <<<"$output")"
+}
+
+# breaks SYMPTOM MODEL DEFINITION...
+breaks() {
+    verify "${@:2}"
+    printed "errors: 1" "$1"
+}
+
+holds agreement
+holds bell
+breaks "assertion violated ((verdict" agreement -DUNBOUND
+breaks "pan:1: invalid end state" bell -DHASTY
+[[ $thorough ]] || exit 0
+
+breaks "assertion violated ((verdict" agreement -DONE_PHASE
+breaks "assertion violated ((finished" agreement -DSILENT
+breaks "assertion violated ((finished" agreement -DDEAF
+breaks "pan:1: invalid end state" bell -DNO_LAST_LOOK
+breaks "pan:1: invalid end state" bell -DTRUSTING
+holds bell -DMORTAL=1
+holds bell -DMORTAL=2 -DITEMS=2
+holds bell -DHASTY -DTRUSTING -DTIMED
+holds agreement -DN=4 -DROUNDS=1
