@@ -87,9 +87,10 @@ TEST(transfers_under_way_fail) {
     for (int at = 0; at < FLOOD; at++) OK(MPI_Isend(long_message, 1000, MPI_INT, last, 2, comm, &requests[at]));
     FAILED(MPI_Wait(&requests[FLOOD], MPI_STATUS_IGNORE));
     FAILED(MPI_Wait(&requests[FLOOD + 1], MPI_STATUS_IGNORE));
-    for (int at = 0; at < FLOOD; at++)
-        assert_in_set(MPI_Wait(&requests[at], MPI_STATUS_IGNORE), ((uintmax_t[]){MPI_SUCCESS, MPIX_ERR_PROC_FAILED}),
-                      2);
+    for (int at = 0; at < FLOOD; at++) {
+        int code = MPI_Wait(&requests[at], MPI_STATUS_IGNORE);
+        if (code != MPI_SUCCESS) FAILED(code);
+    }
     FAILED(MPI_Recv(long_message, LONG_INTS, MPI_INT, last, 3, comm, MPI_STATUS_IGNORE));
     shrink_by_one();
 }
