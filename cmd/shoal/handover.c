@@ -1,12 +1,14 @@
 #include "handover.h"
 
 #include "home.h"
+#include "keeper.h"
 #include "program.h"
 #include "slurm.h"
 
 #include "boot/roster.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -68,7 +70,6 @@ static void instruct_srun(sh_words *line, const sh_launch *launch) {
 static void instruct_hydra(sh_words *line, const sh_launch *launch) {
     add_hosts(line, "-hosts", &launch->hosts, false);
     add(line, "-bind-to", binding_name(launch), NULL);
-    if (sh_launch_survives(launch)) add(line, "-disable-auto-cleanup", NULL);
     if (launch->tag_output) add(line, "-prepend-rank", NULL);
     if (launch->remote_shell) add(line, "-launcher", "ssh", "-launcher-exec", launch->remote_shell, NULL);
 }
@@ -95,7 +96,6 @@ static void instruct_prterun(sh_words *line, const sh_launch *launch) {
 
 static void instruct_orterun(sh_words *line, const sh_launch *launch) {
     instruct_open_mpi(line, launch);
-    if (sh_launch_survives(launch)) add(line, "--enable-recovery", NULL);
     if (launch->tag_output) add(line, "--tag-output", NULL);
     if (launch->remote_shell) add(line, "--mca", "plm_rsh_agent", launch->remote_shell, NULL);
 }
@@ -125,6 +125,9 @@ static shoal_status choose_engine(const sh_launch *launch, const struct engine *
             continue;
         if (engine != ENGINES && !suits)
             return sh_fail(SHOAL_INVALID, "--engine %s needs --hosts or --hostfile", engine->name);
+        if (engine->instruct == instruct_orterun && sh_launch_survives(launch))
+            return sh_fail(SHOAL_UNSUPPORTED, "orterun never ends a job that has lost a rank, so to survive deaths use "
+                                              "mpiexec.hydra, prterun or srun");
         *chosen = engine;
         return SHOAL_OK;
     }
@@ -199,21 +202,28 @@ static shoal_status find_own_program(const sh_launch *launch, size_t *index) {
     return SHOAL_OK;
 }
 
-static shoal_status prepare_rank(sh_launch *launch, char **words, sh_executable *executable, int *exit_code) {
+static shoal_status prepare_rank(sh_launch *launch, char **words, sh_executable *executable, int reports[2],
+                                 int *exit_code) {
     size_t index;
     for (char **word = words; *word; word++) *word += **word == *SHIELD;
     SH_TRY(sh_launch_parse(launch, words));
     SH_TRY(find_own_program(launch, &index));
     sh_executable_set(executable, sh_format(SH_PROGRAM_VARIABLE "=%zu", index));
+    if (sh_launch_survives(launch) && getenv("PMI_FD") && getenv("MPI_LOCALNRANKS")) {
+        if (pipe2(reports, O_NONBLOCK) != 0) return sh_fail_system("cannot make a pipe for the rank");
+        sh_executable_set(executable, sh_format(SH_KEEPER_VARIABLE "=%d", reports[1]));
+    }
     return sh_executable_prepare(executable, launch, &launch->programs[index], exit_code);
 }
 
 int sh_become_rank(char **words) {
     sh_launch launch;
     sh_executable executable = {0};
-    int exit_code = SH_EXIT_USAGE;
-    if (prepare_rank(&launch, words, &executable, &exit_code) == SHOAL_OK)
+    int exit_code = SH_EXIT_USAGE, reports[2] = {-1, -1};
+    if (prepare_rank(&launch, words, &executable, reports, &exit_code) == SHOAL_OK) {
+        if (reports[0] >= 0) _exit(sh_keep(&executable, reports));
         exit_code = sh_fail_to_run(executable.path, sh_executable_run(&executable, executable.environment));
+    }
     sh_say("%s", sh_error_text());
     sh_executable_free(&executable);
     sh_launch_free(&launch);

@@ -52,13 +52,18 @@ static void end_job(supervisor *self, int exit_code, char *verdict) {
     end_within(self, 0);
 }
 
+char *sh_name_the_host(char *words) {
+    char host[HOST_NAME_MAX + 1] = "";
+    gethostname(host, HOST_NAME_MAX);
+    char *named = sh_format("on %s, %s", host, words);
+    free(words);
+    return named;
+}
+
 /* A rank is gone that others may be waiting for. After an interrupt they keep their time to save their work. */
 static void lose_rank(supervisor *self, int rank, int exit_code, char *cause) {
     sh_roster *roster = self->crew.roster;
-    char host[HOST_NAME_MAX + 1] = "";
-    gethostname(host, HOST_NAME_MAX);
-    char *verdict = sh_format("on %s, %s", host, cause);
-    free(cause);
+    char *verdict = sh_name_the_host(cause);
     if (roster->policy != SH_POLICY_SURVIVE) {
         record_failure(self, exit_code, verdict);
         if (!self->interrupted_ns) end_within(self, 0);
@@ -84,17 +89,19 @@ static char *describe_signal(int signal) {
     return name ? sh_format("SIG%s (signal %d, %s)", name, signal, strsignal(signal)) : sh_format("signal %d", signal);
 }
 
-static void judge_killed(supervisor *self, int rank, int signal) {
-    char *cause = describe_signal(signal);
-    lose_rank(self, rank, SH_EXIT_SIGNAL + signal, sh_format("rank %d was killed by %s", rank, cause));
-    free(cause);
+char *sh_describe_death(int rank, int state) {
+    if (WIFEXITED(state))
+        return sh_format("rank %d exited with status %d without finalizing", rank, WEXITSTATUS(state));
+    char *signal = describe_signal(WTERMSIG(state)), *words = sh_format("rank %d was killed by %s", rank, signal);
+    free(signal);
+    return words;
 }
 
-static void judge_exited(supervisor *self, int rank, int code) {
+static void judge_exited(supervisor *self, int rank, int state) {
+    int code = WEXITSTATUS(state);
     sh_standing standing = standing_of(self, rank);
     if (standing == SH_JOINED)
-        lose_rank(self, rank, code ? code : EXIT_FAILURE,
-                  sh_format("rank %d exited with status %d without finalizing", rank, code));
+        lose_rank(self, rank, code ? code : EXIT_FAILURE, sh_describe_death(rank, state));
     else if (code != 0 && standing == SH_FINALIZED)
         record_failure(self, code, sh_format("rank %d exited with status %d", rank, code));
     else if (code != 0)
@@ -115,9 +122,9 @@ static void judge(supervisor *self, int rank, int state) {
     else if (standing_of(self, rank) == SH_ABORTED)
         obey_abort(self, rank);
     else if (WIFSIGNALED(state))
-        judge_killed(self, rank, WTERMSIG(state));
+        lose_rank(self, rank, SH_EXIT_SIGNAL + WTERMSIG(state), sh_describe_death(rank, state));
     else
-        judge_exited(self, rank, WEXITSTATUS(state));
+        judge_exited(self, rank, state);
 }
 
 static void reap(supervisor *self) {

@@ -4,6 +4,7 @@
 #include "boot/assembly.h"
 
 #include <fcntl.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,6 +15,11 @@
 #define ADDRESS_NAME "shoal.address"
 
 enum { MOST_DRAINING_MS = 1000 };
+
+struct sh_kept_address {
+    size_t bytes;
+    char data[];
+};
 
 static shoal_status sit_down(sh_job *job, sh_roster *roster, int descriptor, int seat) {
     if (seat < 0 || seat >= roster->seat_count)
@@ -144,6 +150,10 @@ shoal_status sh_job_publish(sh_job *job, const void *address, size_t bytes) {
 
 shoal_status sh_job_look_up(sh_job *job, int rank, void *address, size_t *bytes) {
     int seat = sh_job_seat_of(job, rank);
+    if (seat == SH_ELSEWHERE && job->addresses && job->addresses[rank]) {
+        memcpy(address, job->addresses[rank]->data, *bytes = job->addresses[rank]->bytes);
+        return SHOAL_OK;
+    }
     if (seat == SH_ELSEWHERE) {
         *bytes = SH_ADDRESS_BYTES;
         return job->launcher->calls->get(job->launcher, rank, ADDRESS_NAME, address, bytes);
@@ -153,14 +163,48 @@ shoal_status sh_job_look_up(sh_job *job, int rank, void *address, size_t *bytes)
     return SHOAL_OK;
 }
 
+/* Says whether there is a keeper. */
+static bool tell_keeper(const sh_job *job, sh_standing standing) {
+    int keeper = job->addresses ? sh_number_in_environment(SH_KEEPER_VARIABLE) : -1;
+    return keeper >= 0 && write(keeper, &(char){(char)standing}, 1) == 1;
+}
+
+static void do_nothing(int signal) { (void)signal; }
+
+/* Hydra tells the survivors of a death by SIGUSR1, which would otherwise be theirs. */
+static void withstand_hydra(void) {
+    struct sigaction before;
+    if (!getenv("PMI_FD") || sigaction(SIGUSR1, NULL, &before) != 0 || before.sa_handler != SIG_DFL) return;
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = do_nothing, .sa_flags = SA_RESTART}, NULL);
+}
+
+shoal_status sh_job_let_go_of_launcher(sh_job *job) {
+    if (!job->launcher) return SHOAL_OK;
+    withstand_hydra();
+    job->addresses = sh_allocate_zeroed((size_t)job->size, sizeof(sh_kept_address *));
+    for (int rank = 0; rank < job->size; rank++) {
+        char address[SH_ADDRESS_BYTES];
+        size_t bytes;
+        if (sh_job_seat_of(job, rank) != SH_ELSEWHERE) continue;
+        SH_TRY(sh_job_look_up(job, rank, address, &bytes));
+        job->addresses[rank] = sh_allocate(sizeof(sh_kept_address) + bytes);
+        memcpy(job->addresses[rank]->data, address, job->addresses[rank]->bytes = bytes);
+    }
+    SH_TRY(job->launcher->calls->fence(job->launcher));
+    tell_keeper(job, SH_JOINED);
+    return SHOAL_OK;
+}
+
 void sh_job_leave(sh_job *job) {
     atomic_store_explicit(&job->roster->seats[job->seat].standing, SH_FINALIZED, memory_order_release);
     sh_roster_unmap(job->roster);
     close(job->descriptor);
-    if (job->launcher) job->launcher->calls->finalize(job->launcher);
+    if (job->launcher && !tell_keeper(job, SH_FINALIZED)) job->launcher->calls->finalize(job->launcher);
     free(job->launcher);
     free(job->hosts);
     free(job->seats);
+    for (int rank = 0; job->addresses && rank < job->size; rank++) free(job->addresses[rank]);
+    free(job->addresses);
 }
 
 void sh_job_abort(sh_job *job, int exit_code) {
@@ -170,6 +214,7 @@ void sh_job_abort(sh_job *job, int exit_code) {
     fflush(NULL);
     seat->exit_code = exit_code;
     atomic_store_explicit(&seat->standing, SH_ABORTED, memory_order_release);
+    tell_keeper(job, SH_ABORTED);
     if (job->launcher) abort_through(job->launcher, exit_code);
     _exit(exit_code);
 }

@@ -8,6 +8,7 @@
 enum { SH_ELSEWHERE = -1 };
 
 typedef struct sh_launcher sh_launcher;
+typedef struct sh_kept_address sh_kept_address;
 
 typedef struct sh_job {
     int rank, size;
@@ -17,9 +18,10 @@ typedef struct sh_job {
     sh_roster *roster; /* has the job's key, and the rank in each seat */
     int host_count;
     /* By rank; both null on one host, where seat and rank are the same. */
-    int *hosts;            /* numbered from 0 in the order of their lowest ranks */
-    int *seats;            /* each in the roster of its own host */
-    sh_launcher *launcher; /* null unless another launcher than Shoal's started the job */
+    int *hosts;                  /* numbered from 0 in the order of their lowest ranks */
+    int *seats;                  /* each in the roster of its own host */
+    sh_launcher *launcher;       /* null unless another launcher than Shoal's started the job */
+    sh_kept_address **addresses; /* by rank, of those elsewhere; null unless the job has let go of its launcher */
 } sh_job;
 
 /* Joins the job that the environment names, or else makes one of a single rank. Under Shoal's launcher it waits for
@@ -36,6 +38,10 @@ shoal_status sh_job_publish(sh_job *job, const void *address, size_t bytes);
 /* Fetches what `rank` published into `address`, which has room for SH_ADDRESS_BYTES. It never waits for that rank: on
  * one host `*bytes` is zero until it has published, so ask again. For a rank elsewhere it asks the launcher. */
 shoal_status sh_job_look_up(sh_job *job, int rank, void *address, size_t *bytes);
+
+/* For a job that is to survive, since a death or a cut link may take another launcher's services along: fetches every
+ * address now. It waits until all ranks have called it, unless the launcher is Shoal's. */
+shoal_status sh_job_let_go_of_launcher(sh_job *job);
 
 /* Leaves in good order: the process may then exit as it likes. */
 void sh_job_leave(sh_job *job);

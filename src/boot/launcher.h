@@ -11,6 +11,9 @@
 /* Set by a hand-over, whose engine sees a single program: the place of this rank's own on the launch line. */
 #define SH_PROGRAM_VARIABLE "SHOAL_JOB_PROGRAM"
 
+/* Set by a rank's keeper: a pipe, to which the rank writes each new standing. The keeper then finalizes for it. */
+#define SH_KEEPER_VARIABLE "SHOAL_JOB_KEEPER"
+
 typedef struct sh_launcher sh_launcher;
 
 typedef struct sh_launcher_calls {

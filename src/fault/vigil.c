@@ -1,7 +1,6 @@
 #include "fault/vigil.h"
 
 #include "base/memory.h"
-#include "boot/launcher.h"
 #include "transport/control.h"
 #include "transport/shm/bell.h"
 
@@ -112,7 +111,7 @@ shoal_status sh_vigil_open(sh_rank *rank, sh_vigil **opened) {
         return sh_fail_system("cannot lock the seat of rank %d", job->rank);
     atomic_store(&job->roster->seats[job->seat].holds_lock, true);
     /* Shoal's launcher marks a rank that dies before this. Under another, whoever lacks its lock now is dead. */
-    if (job->launcher) SH_TRY(job->launcher->calls->fence(job->launcher));
+    SH_TRY(sh_job_let_go_of_launcher(job));
     if (job->roster->seat_count == 1) return SHOAL_OK;
     SH_TRY(sh_alarm_open(&vigil->alarm, &vigil->control, on_alarm));
     review(vigil);

@@ -27,7 +27,7 @@ shoal_test(endings ${CMAKE_CURRENT_SOURCE_DIR}/endings.sh $<TARGET_FILE:fault_me
 
 shoal_test_program(outlive mpi_abi)
 set(testbed ${PROJECT_SOURCE_DIR}/tests/cluster/testbed)
-foreach(case mpiexec.hydra prterun orterun partition)
+foreach(case mpiexec.hydra prterun partition)
   shoal_test(${case} ${testbed} ${CMAKE_CURRENT_SOURCE_DIR}/hosts.sh ${case} $<TARGET_FILE:fault_outlive>)
 endforeach()
 shoal_test(srun ${testbed} --slurm ${CMAKE_CURRENT_SOURCE_DIR}/hosts.sh srun $<TARGET_FILE:fault_outlive>)

@@ -10,16 +10,24 @@ launch=(shoal run --survive -x LSAN_OPTIONS)
 await() { for file; do until [[ -s $file ]]; do ((SECONDS < 100)) || fail "$file never came"; sleep 0.05; done; done; }
 saw() { for rank; do equal "$(<"survivors.$rank")" "$*"; done; }
 
-# Rank 0 dies, and all of one host.
-outlives() {
-    "${launch[@]}" "$@" "$program" 0 4 5 || echo "the engine exited with $?"
-    saw 1 2 3
-}
-
+# In these, rank 0 dies and all of one host.
 case $1 in
 srun)
-    launch=(salloc -N3 -n6 "${launch[@]}")
-    outlives "${hosts[@]}"
+    exits 137 salloc -N3 -n6 "${launch[@]}" "${hosts[@]}" "$program" 0 4 5
+    saw 1 2 3
+    ;;
+prterun)
+    needs prterun
+    exits 0 "${launch[@]}" --engine prterun "${hosts[@]}" "$program" 0 4 5
+    saw 1 2 3
+    ;;
+mpiexec.hydra)
+    needs mpiexec.hydra
+    exits 0 "${launch[@]}" "${hosts[@]}" "$program" 0 4 5
+    printed "shoal: on h1, rank 0 was killed by SIGKILL" "shoal: on h3, rank 5 was killed by SIGKILL"
+    saw 1 2 3
+    exits non-zero "${launch[@]}" --hosts h1:1,h2:1 "$program" 0 1
+    printed "no rank has survived"
     ;;
 partition)
     needs mpiexec.hydra
@@ -38,9 +46,5 @@ partition)
     saw 0 1
     saw 2 3 4 5
     wait $!
-    ;;
-*)
-    needs "$1"
-    outlives --engine "$1" "${hosts[@]}"
     ;;
 esac
