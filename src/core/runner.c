@@ -122,9 +122,10 @@ static bool fold(sh_runner *runner, const sh_step *step) {
         !locate(runner, &step->to, step->round, &to))
         return false;
     const sh_fold *kernel = runner->operation->arguments.fold;
-    /* With two members a fold is the last; with more, its result is read again at once. */
-    bool streams = runner->streams && step->to.buffer == SH_OUTPUT && runner->group->team.size == 2 &&
-                   !runner->operation->arguments.shape.in_place;
+    /* A fold from the only other member's slot is the result. Any other is read again at once, to fold or to send. */
+    bool is_result = runner->group->team.size == 2 && step->to.buffer == SH_OUTPUT &&
+                     (step->from.buffer == SH_SLOT || step->with.buffer == SH_SLOT);
+    bool streams = runner->streams && is_result && !runner->operation->arguments.shape.in_place;
     if (SH_UNLIKELY(streams || to.view.layout || left.view.layout || right.view.layout))
         fold_staged(runner, &to, &left, &right, streams, step->bytes);
     else
