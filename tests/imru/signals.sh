@@ -20,7 +20,8 @@ for signal in INT TERM; do
     interrupt $signal wait:map:5:5:-1
     wait "$launcher" || true
     output=$(<log)
-    equal "$(lines 'status 8, shoal_imru_run: the job was cancelled in round 5')" 3
+    # A later worker's signal may come only after it has left the job.
+    printed "0: status 8, shoal_imru_run: the job was cancelled in round 5"
     job 0 2 resume=saved
     printed "0: right from round 5"
 done
