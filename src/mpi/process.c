@@ -24,6 +24,14 @@ const char *sh_mpi_thread_level_name(int level) {
     }
 }
 
+/* glibc gives the top of the heap back to the kernel once 128 KiB of it are free, so a program that makes and frees
+ * its arrays in each time step has their pages faulted in again each time. Freeing one mapped block raises that
+ * threshold to twice the block, unless the user has set it. */
+static void keep_freed_memory(void) {
+    void *volatile block = malloc(4 * SH_MIB);
+    free(block);
+}
+
 /* The call goes on under the rank's lock, if that is in use from now on. */
 static shoal_status join(sh_mpi_call *call, int thread_level) {
     if (!sh_mpi.rank) {
@@ -33,6 +41,7 @@ static shoal_status join(sh_mpi_call *call, int thread_level) {
                 "the process left its job in MPI_Finalize; to go on after that, open a session before it");
         SH_TRY(sh_recovery_join(false, &sh_mpi.rank));
         main_thread = pthread_self();
+        keep_freed_memory();
     }
     if (!sh_mpi.initialized && thread_level > sh_mpi.thread_level) sh_mpi.thread_level = thread_level;
     if (thread_level == MPI_THREAD_MULTIPLE && !sh_mpi.rank->threaded) sh_mpi.rank->threaded = true;

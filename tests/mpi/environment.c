@@ -2,6 +2,7 @@
 #include "mpi/support.h"
 
 #include <stdio.h>
+#include <unistd.h>
 
 static char history[64];
 static int callback_result;
@@ -166,8 +167,18 @@ TEST(the_tool_interface_has_no_variables) {
     assert_int_equal(MPI_T_finalize(), MPI_T_ERR_NOT_INITIALIZED);
 }
 
+TEST(arrays_that_a_time_step_frees_stay_in_the_heap) {
+    enum { ARRAYS = 20, ARRAY_BYTES = 100000 };
+    void *volatile arrays[ARRAYS];
+    for (int i = 0; i < ARRAYS; i++) arrays[i] = malloc(ARRAY_BYTES);
+    void *top = sbrk(0);
+    for (int i = 0; i < ARRAYS; i++) free(arrays[i]);
+    assert_ptr_equal(sbrk(0), top);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(arrays_that_a_time_step_frees_stay_in_the_heap),
         cmocka_unit_test(attributes_are_copied_oldest_first_and_deleted_newest_first),
         cmocka_unit_test(a_key_is_for_one_kind_of_object),
         cmocka_unit_test(an_error_goes_to_the_handler_of_its_communicator),
