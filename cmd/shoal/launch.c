@@ -129,6 +129,11 @@ bool sh_launch_survives(const sh_launch *launch) {
     return value && strcmp(value, "1") == 0;
 }
 
+static shoal_status set_strict(const use *use) {
+    sh_words_add(&use->launch->variables, "SHOAL_STRICT=1");
+    return SHOAL_OK;
+}
+
 static shoal_status ask_for_help(const use *use) {
     use->launch->wants_help = true;
     return SHOAL_OK;
@@ -157,6 +162,7 @@ static const struct option {
     {"--tag-output, -l", "", set_tags, "begin each line of output with its rank"},
     {"--prepend-rank", "", set_tags, NULL},
     {"--survive", "", set_survival, "let the other ranks go on when one dies"},
+    {"--strict", "", set_strict, "buffer no sends, and list leaked requests and unreceived messages"},
     {"--timeout", "SECONDS", set_timeout, "end the job after so long"},
     {"--grace", "SECONDS", set_grace, "how long ranks have to end after Ctrl-C (default: 2)"},
     {"--hosts, --host, -H", "A:N,B:N", add_hosts, "run on these hosts, with N slots each"},

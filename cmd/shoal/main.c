@@ -16,6 +16,7 @@ static const struct subcommand {
 } SUBCOMMANDS[] = {
     {"run", "start a parallel program (also called mpiexec and mpirun)"},
     {"bench", "measure latency, bandwidth and the collectives"},
+    {"inspect", "show what each rank of a running job waits for"},
     {"kmeans", "cluster the rows of a CSV or .npy file"},
     {"replay", "simulate a trace on a platform"},
 };

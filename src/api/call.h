@@ -40,6 +40,7 @@ typedef struct sh_call {
     bool elaborate;         /* the fields from `memory` on are in use */
     sh_lane *lane;
     uint64_t number;
+    sh_site site; /* set unless it ends on the fast path */
     sh_link link;
 
     void *memory; /* a chain of blocks from malloc, once `room` is full */

@@ -1,13 +1,40 @@
 /* Failures, tokens, deadlines, and the checks that calls share. */
 #include "api/check.h"
 
+#include "base/hash.h"
 #include "base/platform.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-const char *shoal_error(void) { return sh_error_text(); }
+/* Finding the source line takes milliseconds, so it waits until the words are asked for. */
+static _Thread_local struct {
+    const void *return_address;
+    uint64_t words; /* their hash */
+} mistake;
+
+static bool is_mistake(shoal_status status) {
+    return status == SHOAL_INVALID || status == SHOAL_TRUNCATED || status == SHOAL_MISMATCH || status == SHOAL_DEADLOCK;
+}
+
+shoal_status sh_note_place(shoal_status status, const void *return_address) {
+    mistake.return_address = is_mistake(status) && !strchr(sh_error_text(), '\n') ? return_address : NULL;
+    mistake.words = sh_hash_text(sh_error_text(), 0);
+    return status;
+}
+
+static const void *take_place(void) {
+    const void *address = mistake.return_address;
+    mistake.return_address = NULL;
+    return address && mistake.words == sh_hash_text(sh_error_text(), 0) ? address : NULL;
+}
+
+const char *shoal_error(void) {
+    const void *address = take_place();
+    if (address) sh_add_source_to_error(address);
+    return sh_error_text();
+}
 
 const char *shoal_status_name(shoal_status status) {
     static const char *const names[] = {
@@ -31,7 +58,8 @@ const char *shoal_status_name(shoal_status status) {
 
 void shoal_check(shoal_status status) {
     if (status == SHOAL_OK) return;
-    sh_say("%s", *sh_error_text() ? sh_error_text() : shoal_status_name(status));
+    if (!is_mistake(status) || sh_process_prepare_last_words(take_place()))
+        sh_say("%s", *sh_error_text() ? sh_error_text() : shoal_status_name(status));
     exit(1);
 }
 

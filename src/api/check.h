@@ -12,6 +12,9 @@ enum { SH_LONGEST_NAME = 200 };
 /* Puts the call, the member, its group and the operator or mailbox (which may be null) before the cause. */
 SH_COLD shoal_status sh_blame(shoal_status status, const char *call, const shoal_group *group, const char *subject);
 
+/* Remembers where the user's call was, if its failure is a mistake, so that shoal_error can add the source line. */
+SH_COLD shoal_status sh_note_place(shoal_status status, const void *return_address);
+
 SH_INLINE shoal_status sh_check_handle(const void *handle, const char *call, const char *what) {
     return SH_LIKELY(handle) ? SHOAL_OK : sh_fail(SHOAL_INVALID, "%s: the %s is NULL", call, what);
 }
@@ -23,7 +26,8 @@ SH_INLINE shoal_status sh_enter(shoal_group *group, const char *call) {
 }
 
 SH_INLINE shoal_status sh_exit(shoal_group *group, const char *call, const char *subject, shoal_status status) {
-    if (SH_UNLIKELY(status != SHOAL_OK)) sh_blame(status, call, group, subject);
+    if (SH_UNLIKELY(status != SHOAL_OK))
+        sh_note_place(sh_blame(status, call, group, subject), __builtin_return_address(0));
     sh_rank_unlock(group->rank);
     return status;
 }

@@ -287,6 +287,7 @@ void sh_coded_start(sh_call *call, sh_group *channel) {
     sh_coded *run = call->coded = sh_allocate_zeroed(1, sizeof *run);
     run->call = call;
     run->channel = channel;
+    channel->relays = true;
     run->coding = call->ask.coding;
     run->digest = sh_hash_number(call->starts ? 0 : call->ask.count, call->digest + call->number);
     run->incoming = new_parcel(run);
@@ -301,3 +302,8 @@ void sh_coded_start(sh_call *call, sh_group *channel) {
 }
 
 void sh_coded_withdraw(sh_call *call) { end(call->coded, SHOAL_CANCELLED); }
+
+const sh_request *sh_coded_awaited(const sh_call *call) {
+    const parcel *awaited = call->coded->receiving ? call->coded->incoming : oldest_send(call->coded);
+    return awaited ? &awaited->transfer.request : NULL;
+}

@@ -3,10 +3,11 @@
 
 #include "api/set.h"
 
-shoal_status sh_call_defer(sh_lane *lane, sh_ask ask, const char *name, const shoal_options *options) {
+shoal_status sh_call_defer(sh_lane *lane, sh_ask ask, const sh_caller *caller, const shoal_options *options) {
     sh_pending *pending;
-    SH_TRY(sh_set_prepare(options, lane->group, name, lane->name, &pending));
+    SH_TRY(sh_set_prepare(options, lane->group, caller->name, lane->name, &pending));
     SH_TRY(sh_call_describe(&pending->call, lane->group, &ask, options));
+    pending->call.site = sh_site_of(caller);
     sh_lane_start(lane, &pending->call);
     sh_set_add(pending);
     return SHOAL_OK;

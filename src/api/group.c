@@ -4,6 +4,7 @@
 #include "api/lane.h"
 #include "api/mailbox.h"
 #include "api/recovery.h"
+#include "api/set.h"
 #include "base/hash.h"
 #include "base/memory.h"
 #include "core/post.h"
@@ -18,6 +19,7 @@ shoal_group *sh_api_group_create(sh_member *member, sh_group *core, const char *
     group->name = name ? sh_duplicate_text(name) : NULL;
     sh_group_set_name(core, name ? name : "the default group");
     group->control = sh_group_create(member->rank, core->members, sh_hash_text("control", core->context));
+    group->control->explain = sh_explain_wait;
     sh_list_init(&group->lane_list);
     sh_list_append(&member->groups, &group->link);
     group->direct = sh_lane_find(group, 0);

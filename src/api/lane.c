@@ -35,6 +35,7 @@ static void add_epoch(sh_lane *lane, uint64_t number) {
     *added = (epoch){.number = number, .cut = UNCUT};
     added->channel = sh_group_channel(lane->group->core, sh_hash_number(number, lane->key));
     sh_group_set_name(added->channel, lane->name);
+    added->channel->noun = "operator";
     sh_list_append(&lane->epochs, &added->link);
 }
 
@@ -107,6 +108,7 @@ static void take_note(sh_lane *lane, const sh_notice *notice) {
     SH_LIST_EACH (link, &lane->epochs) {
         epoch *each = epoch_at(link);
         if (each->number != notice->epoch) continue;
+        each->channel->leads_on = lane->group->rank->out_of_step = true;
         each->lost_through = sh_max(each->lost_through, notice->number);
         if (notice->number < each->cut) sh_verdict_set(&each->loss, notice->status, notice->text);
         each->cut = sh_min(each->cut, notice->number);
@@ -119,6 +121,7 @@ void sh_lane_hear(sh_lane *lane, const sh_notice *notice) {
 }
 
 void sh_lane_fail(sh_lane *lane, shoal_status status, const char *cause) {
+    lane->group->rank->out_of_step = true;
     if (lane->failure.status == SHOAL_OK) sh_verdict_set(&lane->failure, status, cause);
     advance(lane);
 }
@@ -182,7 +185,7 @@ static void fly(sh_lane *lane, sh_call *call, sh_group *channel) {
     if (sh_call_is_coded(call))
         sh_coded_start(call, channel);
     else
-        sh_operation_start(&call->operation, channel);
+        sh_operation_start_from(&call->operation, channel, call->site);
     if (call->operation.request.done)
         landed(&call->operation.request);
     else
@@ -212,7 +215,7 @@ static void agreed(sh_request *request) {
 static void enter_agreement(sh_lane *lane, epoch *cut) {
     const sh_type_facts *numbers = &lane->group->member->types[SHOAL_UINT64];
     if (!lane->agreement_channel) lane->agreement_channel = sh_group_channel(lane->group->control, lane->key);
-    lane->agreeing = cut->entered = true;
+    lane->agreeing = cut->entered = lane->agreement_channel->leads_on = true;
     lane->highest_spent = sh_max(lane->highest_spent, sh_max(lane->spent, cut->lost_through));
     lane->agreement.arguments = (sh_arguments){
         .shape = {.kind = SH_ALLREDUCE, .bytes = numbers->bytes, .in_place = true},
@@ -326,6 +329,13 @@ void sh_lane_abandon(sh_call *call, shoal_status status) {
     advance(lane); /* which breaks off one that flies, since it is now past the cut */
 }
 
+/* A call that is held behind one that flies waits for that. One that is held for an agreement is not explained. */
+const sh_request *sh_lane_awaited(const sh_call *call) {
+    const sh_call *flying = call->lane->flying;
+    if (!flying) return NULL;
+    return sh_call_is_coded(flying) ? sh_coded_awaited(flying) : &flying->operation.request;
+}
+
 static shoal_status wait_for(sh_call *call, const sh_caller *caller) {
     sh_request *request = &call->request;
     shoal_status status = request->done ? SHOAL_OK : sh_wait_all(call->lane->group->rank, caller, &request, 1);
@@ -334,6 +344,7 @@ static shoal_status wait_for(sh_call *call, const sh_caller *caller) {
 }
 
 shoal_status sh_lane_run_slowly(sh_lane *lane, sh_call *call, const sh_caller *caller) {
+    call->site = sh_site_of(caller);
     line_up(lane, call);
     shoal_status status = sh_check_token(caller);
     if (status == SHOAL_OK)
@@ -344,6 +355,7 @@ shoal_status sh_lane_run_slowly(sh_lane *lane, sh_call *call, const sh_caller *c
 }
 
 shoal_status sh_lane_follow_up(sh_lane *lane, sh_call *call, const sh_caller *caller, shoal_status status) {
+    call->site = sh_site_of(caller);
     enrol(lane, call);
     land(call, status, status == SHOAL_CANCELLED && sh_check_token(caller) == SHOAL_OK);
     return wait_for(call, caller);

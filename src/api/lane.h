@@ -45,6 +45,9 @@ void sh_lane_start(sh_lane *lane, sh_call *call);
 /* Completes a call that is not yet done, with a failure that sh_fail has just worded. */
 void sh_lane_abandon(sh_call *call, shoal_status status);
 
+/* The request of the core that must end before the call can; null where that is not known. */
+const sh_request *sh_lane_awaited(const sh_call *call);
+
 void sh_lane_hear(sh_lane *lane, const sh_notice *notice);
 void sh_lane_fail(sh_lane *lane, shoal_status status, const char *cause);
 

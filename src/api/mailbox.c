@@ -26,6 +26,7 @@ SH_NOINLINE static shoal_status switch_mailbox(shoal_group *group, const char *n
         *mailbox = (sh_mailbox){key, sh_group_channel(group->core, key)};
         memcpy(mailbox->name, name, strlen(name) + 1);
         sh_group_set_name(mailbox->channel, name);
+        mailbox->channel->noun = "mailbox";
         sh_table_add(&group->mailboxes, mailbox);
     }
     group->last_mailbox = mailbox;

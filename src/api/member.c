@@ -31,6 +31,7 @@ sh_member *sh_member_open(sh_rank *rank, uint64_t generation) {
     sh_types_look_up(member->types);
     sh_rank_lock(rank);
     member->farewell = sh_group_channel(rank->world, sh_hash_text("native farewell", generation));
+    member->farewell->is_farewell = true;
     member->world =
         sh_api_group_create(member, sh_group_channel(rank->world, sh_hash_text("native", generation)), NULL);
     sh_rank_unlock(rank);
@@ -54,6 +55,7 @@ void sh_member_close(sh_member *member) {
     sh_rank *rank = member->rank;
     sh_rank_lock(rank);
     member->closing = true;
+    if (rank->settings.strict) sh_sets_list_leaks(member);
     sh_sets_destroy(member);
     SH_LIST_EACH (link, &member->groups) sh_api_group_destroy(SH_CONTAINER_OF(link, shoal_group, link));
     sh_group_release(member->farewell);

@@ -6,6 +6,8 @@
 #include "api/mailbox.h"
 #include "base/memory.h"
 
+enum { MOST_LISTED = 8 };
+
 struct shoal_set {
     shoal_group *group;
     sh_link running, ended, spare;
@@ -111,6 +113,44 @@ void sh_sets_destroy(sh_member *member) {
     SH_LIST_EACH (link, &member->sets) destroy(SH_CONTAINER_OF(link, shoal_set, link));
 }
 
+static void list_leaks(const sh_link *list, size_t *count) {
+    SH_LIST_EACH (link, list) {
+        const sh_pending *pending = SH_CONTAINER_OF(link, sh_pending, link);
+        if (++*count > MOST_LISTED) continue;
+        sh_say("rank %d: leaked request: %s%s%s%s, labelled %zu, was never waited for%s",
+               pending->group->rank->job.rank, pending->name, pending->subject ? " \"" : "", pending->subject ?: "",
+               pending->subject ? "\"" : "", pending->label,
+               pending->request.kind == SH_REQUEST_SEND && !pending->request.done ? ", and is an unreceived message"
+                                                                                  : "");
+    }
+}
+
+void sh_sets_list_leaks(const sh_member *member) {
+    size_t count = 0;
+    SH_LIST_EACH (link, &member->sets) {
+        list_leaks(&SH_CONTAINER_OF(link, shoal_set, link)->running, &count);
+        list_leaks(&SH_CONTAINER_OF(link, shoal_set, link)->ended, &count);
+    }
+    if (count > MOST_LISTED) sh_say("rank %d: %zu more leaked requests", member->rank->job.rank, count - MOST_LISTED);
+}
+
+static void explain_request(const sh_request *request, sh_visit_request *visit, void *context) {
+    visit(context, request->kind == SH_REQUEST_FOREIGN ? sh_lane_awaited((const sh_call *)request) : request);
+}
+
+bool sh_explain_wait(const sh_group *control, const sh_request *request, sh_visit_request *visit, void *context) {
+    const shoal_group *group = control->listener;
+    SH_LIST_EACH (link, &group->member->sets) {
+        const shoal_set *set = SH_CONTAINER_OF(link, shoal_set, link);
+        if (request != &set->alarm) continue;
+        SH_LIST_EACH (each, &set->running)
+            explain_request(&SH_CONTAINER_OF(each, sh_pending, link)->request, visit, context);
+        return !set->only_failures;
+    }
+    explain_request(request, visit, context);
+    return false;
+}
+
 void shoal_destroy_set(shoal_set *set) {
     if (!set) return;
     sh_rank *rank = set->group->rank;
@@ -188,9 +228,11 @@ static shoal_status wait_on(way_of_waiting *way, shoal_set *set, sh_caller *call
     SH_TRY(sh_check_handle(set, caller->name, "set"));
     sh_rank_lock(set->group->rank);
     shoal_status status = wait_locked(way, set, caller, label, options);
-    if (status == SHOAL_OK || *label == SHOAL_NO_LABEL) return sh_exit(set->group, caller->name, NULL, status);
+    if (status != SHOAL_OK && *label == SHOAL_NO_LABEL) sh_blame(status, caller->name, set->group, NULL);
     sh_rank_unlock(set->group->rank);
-    return sh_fail(status, "%s: %s", caller->name, sh_error_text());
+    if (status == SHOAL_OK) return SHOAL_OK;
+    if (*label != SHOAL_NO_LABEL) sh_set_error("%s: %s", caller->name, sh_error_text());
+    return sh_note_place(status, caller->return_address);
 }
 
 shoal_status shoal_wait_all(shoal_set *set, size_t *label, const shoal_options *options) {

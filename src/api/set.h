@@ -29,4 +29,10 @@ void sh_set_add(sh_pending *pending);
 
 void sh_sets_destroy(sh_member *member);
 
+/* Names the requests that no wait has reported. */
+void sh_sets_list_leaks(const sh_member *member);
+
+/* The `explain` of a group's control, whose foreign requests are calls and the alarms of sets. */
+sh_explain sh_explain_wait;
+
 #endif

@@ -65,6 +65,7 @@ static const setting SETTINGS[] = {
     {"SHOAL_HOST_TIMEOUT", offsetof(sh_settings, host_timeout_seconds), parse_seconds,
      "a whole number of seconds from 1 to 3600", "30"},
     {"SHOAL_SURVIVE", offsetof(sh_settings, survive), parse_choice, "0, 1", "0"},
+    {"SHOAL_STRICT", offsetof(sh_settings, strict), parse_choice, "0, 1", "0"},
     {"SHOAL_REPRODUCIBLE", offsetof(sh_settings, reproducible), parse_choice, "0, 1", "0"},
 };
 

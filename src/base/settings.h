@@ -19,7 +19,7 @@ typedef struct sh_range {
 
 typedef struct sh_settings {
     int transport; /* an sh_transport_choice */
-    int reproducible, survive;
+    int reproducible, survive, strict;
     char interface[SH_SETTING_TEXT_BYTES]; /* empty for any */
     sh_range ports;                        /* zero for any */
     int host_timeout_seconds;

@@ -14,7 +14,7 @@
 /* "shoal" and a number, raised with any change to the roster or to what lies beyond it. */
 #define SH_ROSTER_FORMAT 0x73686f616c000001
 
-enum { SH_KEY_BYTES = 32, SH_ADDRESS_BYTES = 4096, SH_UNBOUND = -1 };
+enum { SH_KEY_BYTES = 32, SH_ADDRESS_BYTES = 4096, SH_BULLETIN_BYTES = 1024, SH_UNBOUND = -1 };
 
 typedef enum sh_standing {
     SH_ABSENT, /* has not joined, and perhaps never will */
@@ -55,6 +55,7 @@ typedef struct sh_roster {
     uint8_t key[SH_KEY_BYTES];   /* a secret of the whole job, the same on every host */
     _Atomic uint32_t policy;     /* by the launcher, or the first rank to join */
     _Atomic uint32_t departures; /* counted on after each change of a fate */
+    atomic_bool floor_is_taken;  /* by the first rank to report a mistake that ends the job */
     sh_seat seats[];
 } sh_roster;
 
@@ -72,6 +73,11 @@ size_t sh_roster_bytes(int seat_count);
 /* A seat's SH_ADDRESS_BYTES. They lie apart from the seats, so a job without a network never touches them. */
 static inline void *sh_roster_address(sh_roster *roster, int seat) {
     return (char *)&roster->seats[roster->seat_count] + (size_t)seat * SH_ADDRESS_BYTES;
+}
+
+/* A seat's SH_BULLETIN_BYTES, which only a long wait touches: see core/bulletin.h. */
+static inline void *sh_roster_bulletin(sh_roster *roster, int seat) {
+    return (char *)sh_roster_address(roster, roster->seat_count) + (size_t)seat * SH_BULLETIN_BYTES;
 }
 
 #endif

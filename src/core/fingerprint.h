@@ -5,8 +5,12 @@
 
 #include "core/group.h"
 #include "data/element.h"
+#include "data/fold.h"
 
-enum { SH_FINGERPRINT_WORDS = 2 };
+enum { SH_FINGERPRINT_TEXT_BYTES = 256 };
+
+/* In place of a size that differs from member to member. It matches any, as does a negative root. */
+#define SH_BYTES_VARY (((size_t)1 << 40) - 1)
 
 /* Kind, operator, element and the low 40 bits of the size; then root and the hash of the signature. */
 typedef struct sh_fingerprint {
@@ -30,7 +34,18 @@ static inline shoal_status sh_fingerprint_check(const sh_group *group, const sh_
     return sh_fingerprint_compare(group, own, peer, words);
 }
 
-bool sh_signatures_agree(sh_signature a, sh_signature b);
+typedef struct sh_fingerprint_fields {
+    sh_kind kind;
+    sh_operator operator_kind;
+    sh_signature signature;
+    size_t bytes;
+    int root;
+} sh_fingerprint_fields;
+
+sh_fingerprint_fields sh_fingerprint_unpack(const uint64_t *words);
+
+/* What two calls disagree on, such as "the root", or null. Unless it is strict, bytes match any type. */
+const char *sh_fingerprint_difference(const uint64_t *first, const uint64_t *second, bool strict);
 
 /* Such as "allreduce of 16 bytes of double with sum". */
 void sh_fingerprint_describe(const uint64_t *words, char *text, size_t capacity);

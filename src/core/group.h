@@ -6,12 +6,18 @@
 #define SH_CORE_GROUP_H
 
 #include "base/list.h"
+#include "core/ledger.h"
 #include "core/members.h"
 #include "core/wait.h"
 #include "plan/collective.h"
 
 typedef struct sh_board sh_board;
 typedef struct sh_runner sh_runner;
+
+/* Visits the requests of the core that a foreign request waits for, or null for one that is not known, and says whether
+ * any one of them is enough. Such a request is waited for alone. */
+typedef void sh_visit_request(void *context, const sh_request *request);
+typedef bool sh_explain(const sh_group *group, const sh_request *request, sh_visit_request *visit, void *context);
 
 struct sh_group {
     sh_rank *rank;
@@ -40,6 +46,13 @@ struct sh_group {
     bool keeps_wildcards; /* by its maker: a death fails only the waits for such a receive, which stays posted */
     bool watched, must_mourn;
 
+    /* What its maker may tell the search for deadlocks. */
+    const char *noun;    /* such as "mailbox", for one whose name is the user's and whose tags are not */
+    bool is_farewell;    /* its one collective is the barrier of leaving */
+    bool relays;         /* the completions of its transfers may start others in it */
+    bool leads_on;       /* those of its collectives may start some in another group */
+    sh_explain *explain; /* without it, a wait for a foreign request of the group is never a deadlock */
+
     /* Its collectives, which run one at a time in the order in which they were started. */
     sh_link operations;
     sh_link busy_link; /* among the rank's groups that have any */
@@ -49,6 +62,7 @@ struct sh_group {
     uint32_t sequence;
     uint32_t settles_after; /* this many more collectives; its maker may lower it, alike at every member */
     bool settled;           /* whether it has boards is decided, or being decided */
+    sh_ledger ledger;
 };
 
 /* This rank is one of the members, which are retained. Every member passes the same context. It never blocks. */

@@ -30,7 +30,9 @@ struct sh_network {
     sh_rank *rank;
     bool shares_memory; /* with the other ranks of its host */
     sh_carrier *carriers[CARRIERS];
-    sh_carrier **routes; /* by peer; null until the first send */
+    sh_carrier **routes;  /* by peer; null until the first send */
+    uint64_t *balances;   /* by peer */
+    sh_receiver receiver; /* the core's */
     unsigned looks;
     sh_control control;
     pthread_mutex_t look_up_lock;
@@ -39,6 +41,19 @@ struct sh_network {
 static sh_network *network_of(void *post) { return ((sh_post *)post)->rank->network; }
 
 static void wake(void *post) { sh_bell_wake(network_of(post)->rank->shm, network_of(post)->rank->job.seat); }
+
+/* The same at both ends, however a transport cuts a payload up. */
+static uint64_t weight_of(const sh_frame *frame, size_t bytes) {
+    return frame->kind == SH_FRAME_LETTER ? 0 : bytes + (frame->kind != SH_FRAME_MORE);
+}
+
+static void deliver(void *post, int peer, const sh_frame *frame, const void *payload, size_t bytes) {
+    sh_network *network = network_of(post);
+    network->balances[peer] -= weight_of(frame, bytes);
+    network->receiver.deliver(post, peer, frame, payload, bytes);
+}
+
+uint64_t sh_network_balance(const sh_network *network, int peer) { return network->balances[peer]; }
 
 static shoal_status look_up(sh_network *network, int peer, int carrier, sh_card *card) {
     const sh_job *job = &network->rank->job;
@@ -104,7 +119,10 @@ shoal_status sh_network_open(sh_rank *rank, sh_receiver receiver) {
     *network = (sh_network){.rank = rank,
                             .shares_memory = choice == SH_TRANSPORT_AUTO,
                             .routes = sh_allocate_zeroed((size_t)job->size, sizeof(sh_carrier *)),
+                            .balances = sh_allocate_zeroed((size_t)job->size, sizeof(uint64_t)),
+                            .receiver = receiver,
                             .look_up_lock = PTHREAD_MUTEX_INITIALIZER};
+    receiver.deliver = deliver;
     address own = {.version = SH_WIRE_VERSION};
     SH_TRY(sh_control_open(&network->control));
     SH_TRY(open_carriers(network, receiver, &own));
@@ -131,6 +149,7 @@ void sh_network_close(sh_network *network) {
         if (*each) (*each)->destroy(*each);
     sh_control_close(&network->control);
     free(network->routes);
+    free(network->balances);
     free(network);
 }
 
@@ -154,7 +173,9 @@ ptrdiff_t sh_network_send(sh_network *network, int peer, const sh_frame *frame, 
         if (seat != SH_ELSEWHERE) return sh_shm_send(network->rank->shm, seat, frame, view, offset, bytes);
         carrier = network->routes[peer] = find_route(network, peer);
     }
-    return carrier->send(carrier, peer, frame, view, offset, bytes);
+    ptrdiff_t taken = carrier->send(carrier, peer, frame, view, offset, bytes);
+    if (taken != SH_NO_ROOM) network->balances[peer] += weight_of(frame, (size_t)taken);
+    return taken;
 }
 
 bool sh_network_poll(sh_network *network) {

@@ -33,6 +33,7 @@ void sh_operation_withdraw(sh_operation *operation) {
 /* A peer that withdrew its part tells the others itself, and may want them to finish their earlier collectives. */
 SH_COLD static void fail_group(sh_operation *failed) {
     shoal_status status = sh_fail(failed->request.status, "%s", failed->request.error);
+    failed->request.group->ledger.saw_mismatch = status == SHOAL_MISMATCH;
     (status == SHOAL_CANCELLED ? sh_group_mark_broken : sh_group_break)(failed->request.group, status);
 }
 
@@ -84,10 +85,11 @@ bool sh_operations_advance(sh_rank *rank) {
 }
 
 /* An operation that the short cut finishes at once is never queued. */
-SH_INLINE void start(sh_operation *operation, sh_group *group, bool blocks) {
+SH_INLINE void start(sh_operation *operation, sh_group *group, sh_site site, bool blocks) {
     if (SH_UNLIKELY(!group->settled) && group->settles_after-- == 0) sh_group_settle(group);
     sh_request_begin(&operation->request, SH_REQUEST_COLLECTIVE, group);
     operation->progress = SH_PROGRESS_NONE;
+    operation->site = site;
     bool is_first = sh_list_is_empty(&group->operations);
     if (is_first && !group->broken && sh_short_cut_applies(group, &operation->arguments)) {
         operation->progress = SH_PROGRESS_SHORT_CUT;
@@ -103,10 +105,16 @@ SH_INLINE void start(sh_operation *operation, sh_group *group, bool blocks) {
     if (!group->board || group->team.host_of) sh_post_count_sent(group->rank->post, operation->arguments.shape.bytes);
 }
 
-void sh_operation_start(sh_operation *operation, sh_group *group) { start(operation, group, false); }
+void sh_operation_start_from(sh_operation *operation, sh_group *group, sh_site site) {
+    start(operation, group, site, false);
+}
+
+void sh_operation_start(sh_operation *operation, sh_group *group) {
+    sh_operation_start_from(operation, group, (sh_site){0});
+}
 
 shoal_status sh_operation_run(sh_operation *operation, sh_group *group, const sh_caller *caller) {
-    start(operation, group, true);
+    start(operation, group, sh_site_of(caller), true);
     if (SH_LIKELY(operation->request.done)) return sh_request_finish(&operation->request);
     return sh_wait_and_finish(group->rank, caller, &operation->request);
 }

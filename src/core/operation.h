@@ -29,10 +29,14 @@ typedef struct sh_operation {
     /* The rest is the core's. */
     sh_link link;
     int progress;
+    sh_site site;
 } sh_operation;
 
 /* The caller has filled in operation->arguments. One that is done may be started again. */
 void sh_operation_start(sh_operation *operation, sh_group *group);
+
+/* The same on behalf of a user's call, which reports then name. */
+void sh_operation_start_from(sh_operation *operation, sh_group *group, sh_site site);
 
 /* The blocking form. */
 shoal_status sh_operation_run(sh_operation *operation, sh_group *group, const sh_caller *caller);

@@ -2,6 +2,7 @@
 #include "core/post.h"
 
 #include "base/memory.h"
+#include "core/letter.h"
 
 /* Above this the handshake costs under 2% of the copy, and saves a late receiver a second one. */
 static const size_t EAGER_BYTES = 256 * SH_KIB;
@@ -12,6 +13,7 @@ static void deliver(void *owner, int peer, const sh_frame *frame, const void *pa
         sh_deaths_on_ghost(post->rank, peer);
         return;
     }
+    post->moves += frame->kind != SH_FRAME_LETTER;
     switch (frame->kind) {
     case SH_FRAME_SHORT:
     case SH_FRAME_LONG:
@@ -20,8 +22,9 @@ static void deliver(void *owner, int peer, const sh_frame *frame, const void *pa
     case SH_FRAME_MORE: sh_receive_on_data(post, peer, frame, payload, bytes); break;
     case SH_FRAME_ABORT: sh_receive_on_abort(post, peer, frame); break;
     case SH_FRAME_RECALL: sh_unexpected_on_recall(post, peer, frame); break;
-    case SH_FRAME_THROTTLE: post->peers[peer].throttles_us = frame->words[0]; break;
+    case SH_FRAME_THROTTLE: post->peers[peer].throttles_us = frame->words[0] || post->rank->settings.strict; break;
     case SH_FRAME_BROKEN: sh_group_on_notice(post->rank, frame, payload); break;
+    case SH_FRAME_LETTER: sh_letter_on_frame(post->rank, peer, frame, payload, bytes); break;
     case SH_FRAME_WORD: sh_group_on_word(post->rank, frame->context, payload, bytes); break;
     case SH_FRAME_DEATH: sh_deaths_on_news(post->rank, peer, frame, payload); break;
     default: sh_send_on_note(post, peer, frame); break;
@@ -44,6 +47,8 @@ shoal_status sh_post_open(sh_rank *rank) {
     sh_post *post = rank->post = sh_allocate_zeroed(1, sizeof *post);
     post->rank = rank;
     post->peers = sh_allocate_zeroed((size_t)rank->job.size, sizeof *post->peers);
+    /* An offered send completes only once it is matched, so this makes every send synchronous. */
+    for (int peer = 0; rank->settings.strict && peer < rank->job.size; peer++) post->peers[peer].throttles_us = true;
     sh_list_init(&post->backlogs);
     sh_list_init(&post->matched);
     sh_list_init(&post->probes);

@@ -32,6 +32,7 @@ enum {
     SH_FRAME_THROTTLE, /* whether to offer all sends from now on */
     SH_FRAME_BROKEN,   /* see revoke.c */
     SH_FRAME_WORD,     /* see word.c */
+    SH_FRAME_LETTER,   /* see letter.c */
     SH_FRAME_DEATH,    /* see deaths.c */
 };
 
@@ -93,6 +94,7 @@ struct sh_post {
     sh_link probes;  /* that are blocked */
     sh_handles handles;
     sh_sweep *sweep; /* that is under way, or null */
+    uint64_t moves;  /* counts on whenever progress moves anything but a letter */
     size_t eager_bytes;
     size_t cache_share_bytes; /* zero until it is first needed */
     size_t sent_since_poll;
@@ -163,6 +165,15 @@ SH_INLINE unsigned sh_glances(const sh_rank *rank) {
 void sh_post_withdraw_if(sh_post *post, bool (*condemned)(const sh_transfer *, const void *), const void *context,
                          shoal_status status);
 SH_COLD void sh_sweep_strike(sh_sweep *sweep, const sh_transfer *transfer);
+
+/* Visits every transfer under way, and must end none. */
+void sh_post_visit(sh_post *post, void (*visit)(void *context, sh_transfer *transfer), void *context);
+
+/* Whether it waits for its peer to start the other end. At any other stage it ends once both ranks look. */
+static inline bool sh_transfer_needs_peer(const sh_transfer *transfer) {
+    return transfer->stage == SH_STAGE_POSTED || transfer->stage == SH_STAGE_PROBING ||
+           transfer->stage == SH_STAGE_OFFERED;
+}
 
 /* outbox.c */
 

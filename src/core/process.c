@@ -2,13 +2,14 @@
  * load both. They meet in this one symbol, which the dynamic linker makes unique however they were loaded. */
 #include "base/hash.h"
 #include "base/memory.h"
-#include "core/rank.h"
+#include "core/audit.h"
 
 typedef struct process {
     uint64_t release; /* of the library that joined: another's structures may differ */
     pthread_mutex_t lock;
     sh_rank *rank;
     unsigned users;
+    bool is_an_echo; /* its leaving failed as every rank's did, and rank 0 says why */
 } process;
 
 SH_EXPORT process shoal_process = {.lock = PTHREAD_MUTEX_INITIALIZER};
@@ -50,8 +51,21 @@ shoal_status sh_process_leave(const sh_caller *caller) {
     shoal_status status = sh_rank_finalize(rank, caller);
     sh_rank_unlock(rank);
     char *cause = sh_duplicate_text(sh_error_text());
+    shoal_process.is_an_echo = status == SHOAL_MISMATCH && rank->job.rank != 0;
     sh_rank_close(rank);
     sh_set_error("%s", cause);
     free(cause);
     return status;
+}
+
+bool sh_process_prepare_last_words(const void *return_address) {
+    if (shoal_process.is_an_echo) {
+        sh_pause_ns(SH_SECOND_NS / 2); /* some launchers end rank 0 as soon as this one exits */
+        return false;
+    }
+    sh_rank *rank = shoal_process.rank;
+    if (rank) sh_rank_lock(rank);
+    sh_prepare_last_words(rank, return_address);
+    if (rank) sh_rank_unlock(rank);
+    return true;
 }

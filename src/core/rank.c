@@ -1,8 +1,10 @@
 #include "core/rank.h"
 
 #include "base/memory.h"
+#include "core/audit.h"
 #include "core/post.h"
 #include "core/runner.h"
+#include "core/vigil.h"
 
 /* The contexts of the two groups that every rank has. All others are hashes. */
 enum { WORLD_CONTEXT = 16, FAREWELL_CONTEXT = 32 };
@@ -24,6 +26,7 @@ shoal_status sh_rank_open(const sh_job *job, sh_rank **opened) {
     sh_list_init(&rank->spent_boards);
     sh_list_init(&rank->early_notices);
     sh_list_init(&rank->early_words);
+    sh_letters_open(rank);
     shoal_status status = sh_settings_read(&rank->settings);
     if (status == SHOAL_OK) status = sh_post_open(rank);
     if (status != SHOAL_OK) {
@@ -42,9 +45,9 @@ shoal_status sh_rank_open(const sh_job *job, sh_rank **opened) {
 shoal_status sh_rank_finalize(sh_rank *rank, const sh_caller *caller) {
     rank->finalizing = true;
     sh_group *farewell = whole_job(rank, FAREWELL_CONTEXT, SH_FAREWELL_BOARD);
-    sh_operation barrier = {.arguments.shape.kind = SH_BARRIER};
-    shoal_status status =
-        rank->recovery ? rank->recovery->meet(farewell, caller) : sh_operation_run(&barrier, farewell, caller);
+    farewell->is_farewell = true;
+    shoal_status status = rank->recovery ? rank->recovery->meet(farewell, caller) : sh_audit(farewell, caller);
+    if (status == SHOAL_OK && rank->settings.strict) sh_list_unreceived(rank);
     sh_group_release(farewell);
     return status;
 }
@@ -71,7 +74,10 @@ void sh_rank_close(sh_rank *rank) {
     sh_runners_destroy(rank);
     sh_notices_destroy(rank);
     sh_words_destroy(rank);
+    sh_vigil_destroy(rank);
+    free(rank->archive);
     sh_post_close(rank->post);
+    sh_letters_close(rank);
     sh_deaths_close(rank->deaths);
     sh_job_leave(&rank->job);
     pthread_mutex_destroy(&rank->lock);

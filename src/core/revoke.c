@@ -22,6 +22,7 @@ void sh_transfer_refuse(sh_transfer *transfer) {
 void sh_group_mark_broken(sh_group *group, shoal_status status) {
     if (group->broken) return;
     group->broken = status;
+    group->rank->out_of_step = true;
     group->broken_cause = sh_duplicate_text(sh_error_text());
 }
 

@@ -223,6 +223,27 @@ bool sh_runner_advance(sh_runner *runner, bool *moved) {
     return has_failed(runner);
 }
 
+static void name_slot(sh_hold_up *hold_up, const sh_region *region) {
+    if (region->buffer == SH_SLOT) hold_up->slots[hold_up->slot_count++] = region->block;
+}
+
+void sh_runner_explain(const sh_runner *runner, sh_hold_up *hold_up, sh_visit_peer *visit, void *context) {
+    const sh_step *step = runner->next_step < runner->steps.count ? &runner->steps.step[runner->next_step] : NULL;
+    if (step ? step->action == SH_STEP_WAIT : runner->plan.finished) {
+        SH_LIST_EACH (link, &runner->legs) {
+            const sh_transfer *transfer = &SH_CONTAINER_OF(link, leg, link)->transfer;
+            if (sh_transfer_needs_peer(transfer)) visit(context, transfer->peer);
+        }
+    }
+    if (!step) return;
+    sh_action action = step->action;
+    hold_up->round = step->round;
+    hold_up->needs_room = action == SH_STEP_RESERVE;
+    if (action == SH_STEP_AWAIT) hold_up->slots[hold_up->slot_count++] = step->peer;
+    if (action == SH_STEP_SEND || action == SH_STEP_COPY || action == SH_STEP_FOLD) name_slot(hold_up, &step->from);
+    if (action == SH_STEP_FOLD) name_slot(hold_up, &step->with);
+}
+
 SH_NOINLINE static void measure_blocks(sh_runner *runner, sh_arguments *arguments) {
     sh_collective *shape = &arguments->shape;
     size_t inputs = arguments->input.blocks ? (size_t)sh_collective_input_blocks(shape) : 0;
@@ -274,6 +295,8 @@ sh_runner *sh_runner_start(sh_operation *operation) {
     runner->next_step = runner->steps.count = 0;
     runner->fingerprint = sh_operation_fingerprint(arguments);
     runner->is_pairwise = sh_kind_has_own_blocks(shape->kind) || group->team.first_side;
+    sh_ledger_note(&group->ledger, (runner->is_pairwise ? sh_operation_summary(operation) : runner->fingerprint).words,
+                   operation->site);
     runner->streams =
         sh_post_outgrows_cache(group->rank->post, (arguments->input.view.bytes + arguments->output.view.bytes) / 2);
     shape->team = &group->team;

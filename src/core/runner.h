@@ -21,6 +21,39 @@ static inline sh_fingerprint sh_operation_fingerprint(const sh_arguments *argume
 /* An operation's progress. The short cut counts on from its value. */
 enum { SH_PROGRESS_NONE, SH_PROGRESS_PLAN, SH_PROGRESS_SHORT_CUT };
 
+/* Whether it is in its group's ledger. The short cut notes it once it has published. */
+static inline bool sh_operation_is_noted(const sh_operation *operation) {
+    return operation->progress == SH_PROGRESS_PLAN || operation->progress > SH_PROGRESS_SHORT_CUT;
+}
+
+/* What any two members can compare of their calls, even if no data passes between them. */
+static inline sh_fingerprint sh_operation_summary(const sh_operation *operation) {
+    const sh_arguments *arguments = &operation->arguments;
+    const sh_collective *shape = &arguments->shape;
+    if (operation->request.group->team.first_side)
+        return sh_fingerprint_make(shape->kind, SH_NOBODY, 0, SH_BYTES_VARY, (sh_signature){0});
+    return sh_fingerprint_make(shape->kind, sh_kind_has_root(shape->kind) ? shape->root : 0,
+                               arguments->fold ? arguments->fold->operator_kind : 0,
+                               sh_kind_has_own_blocks(shape->kind) ? SH_BYTES_VARY : shape->bytes, (sh_signature){0});
+}
+
+/* What on the boards holds an operation up. */
+typedef struct sh_hold_up {
+    bool needs_room, reads_all;
+    uint32_t round;
+    int slots[2], slot_count; /* the members whose slots its next step names */
+} sh_hold_up;
+
+typedef void sh_visit_peer(void *context, int peer);
+
+/* needs.c */
+
+/* Visits the ranks of the job that must each do something before a group's first operation can take a step. */
+void sh_operation_list_needs(const sh_operation *operation, sh_visit_peer *visit, void *context);
+
+/* Breaks a group whose waiting operation has been sent, or shown, something that belongs to a different call. */
+void sh_operations_cross_check(sh_rank *rank);
+
 /* operation.c */
 
 /* Advances the first operation of each group that has one; says whether any moved. */
@@ -35,6 +68,9 @@ sh_runner *sh_runner_start(sh_operation *operation);
 
 /* Takes steps until one must wait; says whether the operation is over. Sets `moved` if it took any. */
 bool sh_runner_advance(sh_runner *runner, bool *moved);
+
+/* For a runner that must wait: fills in a zeroed `hold_up`, and visits the peers of the transfers that it waits for. */
+void sh_runner_explain(const sh_runner *runner, sh_hold_up *hold_up, sh_visit_peer *visit, void *context);
 
 /* Withdraws the transfers that are still under way, and keeps the runner for another operation. */
 void sh_runner_stop(sh_runner *runner);

@@ -31,7 +31,10 @@ static int set_aside(sh_rank *rank) {
     return NO_BOARD;
 }
 
-static bool shares_a_host(const sh_group *group) { return group->team.hosts < group->team.size; }
+/* A board buffers what is written on it, which a strict job does without. */
+static bool can_use_boards(const sh_group *group) {
+    return group->team.hosts < group->team.size && !group->rank->settings.strict;
+}
 
 /* No plan reads the board of a member on another host, so this member's own stands in for it. */
 static void take_board(sh_group *group, sh_board_offer *offers) {
@@ -68,7 +71,7 @@ void sh_group_settle(sh_group *group) {
     sh_rank *rank = group->rank;
     if (group->settled) return;
     group->settled = true;
-    if (!shares_a_host(group) || group->team.first_side || rank->sibling) return;
+    if (!can_use_boards(group) || group->team.first_side || rank->sibling) return;
     size_t bytes = (size_t)group->team.size * sizeof(sh_board_offer);
     settling *settle = sh_allocate(sizeof *settle + bytes);
     int number = set_aside(rank);
@@ -86,7 +89,7 @@ void sh_group_settle(sh_group *group) {
 
 void sh_group_take_fixed_board(sh_group *group, int number) {
     group->settled = true;
-    if (!shares_a_host(group)) return;
+    if (!can_use_boards(group)) return;
     sh_board_offer *offers = sh_allocate((size_t)group->team.size * sizeof *offers);
     for (int member = 0; member < group->team.size; member++)
         offers[member] = (sh_board_offer){.seat = sh_job_seat_of(&group->rank->job, member), .number = number};

@@ -29,6 +29,12 @@ static transfers all_under_way(sh_post *post) {
     return all;
 }
 
+void sh_post_visit(sh_post *post, void (*visit)(void *context, sh_transfer *transfer), void *context) {
+    transfers all = all_under_way(post);
+    for (size_t at = 0; at < all.count; at++) visit(context, all.items[at]);
+    free(all.items);
+}
+
 struct sh_sweep {
     sh_sweep *outer; /* a callback may begin another */
     transfers all;   /* by address */

@@ -4,6 +4,7 @@
 
 #include "core/post.h"
 #include "core/runner.h"
+#include "core/vigil.h"
 #include "transport/shm/board.h"
 
 #include <sched.h>
@@ -21,6 +22,9 @@ enum {
 static const uint64_t FIRST_SLEEP_NS = SH_MILLISECOND_NS, SLEEP_NS = 200 * SH_MILLISECOND_NS;
 static const uint64_t TOKEN_SLEEP_NS = 3 * SH_MILLISECOND_NS;
 
+/* A wait that has lasted this long is looked into: see vigil.h. */
+static const uint64_t LONG_WAIT_NS = 150 * SH_MILLISECOND_NS;
+
 typedef struct wait {
     sh_rank *rank;
     const sh_caller *caller;
@@ -29,6 +33,8 @@ typedef struct wait {
     bool any;
     unsigned looks;
     unsigned spins, turns; /* since anything moved */
+    uint64_t since_ns;     /* its first sleep */
+    sh_sleeper *sleeper;   /* once it is a long one */
 } wait;
 
 /* Collectives come first: a rank that is leaving one need not queue the messages of those who have left already. */
@@ -36,8 +42,10 @@ SH_INLINE bool step(sh_rank *rank) {
     sh_post *post = rank->post;
     post->progressing = true;
     bool moved = !sh_list_is_empty(&rank->busy_groups) && sh_operations_advance(rank);
-    if (!moved) {
-        if (!sh_list_is_empty(&post->backlogs)) moved = sh_outbox_flush(post);
+    if (moved) {
+        post->moves++;
+    } else {
+        if (!sh_list_is_empty(&post->backlogs)) post->moves += moved = sh_outbox_flush(post);
         moved |= SH_UNLIKELY(rank->network) ? sh_network_poll(rank->network) : sh_shm_poll(rank->shm);
         if (SH_UNLIKELY(rank->deaths)) moved = sh_deaths_poll(rank, moved);
     }
@@ -59,6 +67,7 @@ static bool pull(sh_rank *rank) {
     if (sh_list_is_empty(&post->matched)) return false;
     post->progressing = true;
     bool moved = sh_pull(post, sh_now_ns());
+    post->moves += moved;
     post->progressing = false;
     if (moved) sh_wake_threads(rank);
     return moved;
@@ -132,10 +141,32 @@ static bool doze(wait *wait, uint64_t longest_ns) {
     return moved;
 }
 
-static shoal_status sleep_until_moved(wait *wait) {
-    for (uint64_t longest_ns = FIRST_SLEEP_NS;; longest_ns = SLEEP_NS) {
-        if (doze(wait, longest_ns) || step_all(wait->rank) || is_over(wait)) return SHOAL_OK;
+/* May shorten the next sleep. */
+static shoal_status keep_vigil(wait *wait, uint64_t *longest_ns) {
+    uint64_t now = sh_now_ns();
+    if (!wait->since_ns) wait->since_ns = now;
+    uint64_t due_ns = wait->since_ns + LONG_WAIT_NS;
+    if (now >= due_ns && !wait->sleeper)
+        wait->sleeper = sh_vigil_enter(wait->rank, (sh_sleeper){.caller = wait->caller,
+                                                                .requests = wait->requests,
+                                                                .count = wait->count,
+                                                                .any = wait->any,
+                                                                .since_ns = wait->since_ns});
+    if (wait->sleeper) SH_TRY(sh_vigil_keep(wait->rank, wait->sleeper, &due_ns));
+    *longest_ns = sh_min(*longest_ns, due_ns - sh_min(due_ns, now));
+    return SHOAL_OK;
+}
+
+/* A letter is no reason to spin again. */
+SH_NOINLINE static shoal_status sleep_until_moved(wait *wait) {
+    sh_rank *rank = wait->rank;
+    uint64_t moves = rank->post->moves;
+    for (uint64_t longest_ns = FIRST_SLEEP_NS;;) {
+        SH_TRY(keep_vigil(wait, &longest_ns));
+        bool woke = doze(wait, longest_ns) || step_all(rank);
+        if (is_over(wait) || rank->post->moves != moves || (woke && (rank->sibling || rank->deaths))) return SHOAL_OK;
         SH_TRY(check_caller(wait->caller));
+        longest_ns = woke ? FIRST_SLEEP_NS : SLEEP_NS;
     }
 }
 
@@ -170,6 +201,11 @@ static shoal_status idle(wait *wait) {
     return check_caller(wait->caller);
 }
 
+SH_INLINE shoal_status end_wait(const wait *wait, shoal_status status) {
+    if (SH_UNLIKELY(wait->sleeper)) sh_vigil_leave(wait->rank, wait->sleeper);
+    return status;
+}
+
 static shoal_status block(wait *wait) {
     while (!is_over(wait)) {
         shoal_status status = SHOAL_OK;
@@ -178,9 +214,9 @@ static shoal_status block(wait *wait) {
         else
             status = idle(wait);
         if (status == SHOAL_OK && ++wait->looks % LOOKS_A_CLOCK == 0) status = check_caller(wait->caller);
-        if (SH_UNLIKELY(status != SHOAL_OK)) return is_over(wait) ? SHOAL_OK : status;
+        if (SH_UNLIKELY(status != SHOAL_OK)) return end_wait(wait, is_over(wait) ? SHOAL_OK : status);
     }
-    return SHOAL_OK;
+    return end_wait(wait, SHOAL_OK);
 }
 
 shoal_status sh_wait_all(sh_rank *rank, const sh_caller *caller, sh_request *const *requests, size_t count) {

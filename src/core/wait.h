@@ -2,6 +2,7 @@
 #ifndef SH_CORE_WAIT_H
 #define SH_CORE_WAIT_H
 
+#include "base/place.h"
 #include "core/request.h"
 
 #include <stdatomic.h>
@@ -16,6 +17,8 @@ typedef struct sh_caller {
     const atomic_bool *cancelled; /* may be set by any thread or signal handler; null for none */
 } sh_caller;
 
+static inline sh_site sh_site_of(const sh_caller *caller) { return (sh_site){caller->name, caller->return_address}; }
+
 /* Moves whatever can be moved without blocking, and says whether anything did. */
 bool sh_progress(sh_rank *rank);
 
@@ -23,7 +26,7 @@ bool sh_progress(sh_rank *rank);
 void sh_poll(sh_rank *rank);
 
 /* These return SHOAL_OK once all, or any one, of the requests are done, whatever their own outcome. Null entries are
- * passed over; sh_wait_any needs one that is not. On a failure, such as SHOAL_TIMED_OUT or SHOAL_CANCELLED, the
+ * passed over; sh_wait_any needs one that is not. On a failure, such as SHOAL_TIMED_OUT or SHOAL_DEADLOCK, the
  * requests are still under way. The rank's lock is let go while they wait. */
 shoal_status sh_wait_all(sh_rank *rank, const sh_caller *caller, sh_request *const *requests, size_t count);
 shoal_status sh_wait_any(sh_rank *rank, const sh_caller *caller, sh_request *const *requests, size_t count);

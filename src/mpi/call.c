@@ -79,7 +79,7 @@ void sh_mpi_die(int exit_code, const char *why) {
         sh_say("rank %d: %s", sh_mpi.rank->job.rank, why);
         sh_job_abort(&sh_mpi.rank->job, exit_code);
     }
-    sh_say("%s", why);
+    if (why) sh_say("%s", why);
     fflush(NULL);
     _exit(exit_code);
 }

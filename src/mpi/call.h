@@ -77,7 +77,7 @@ int sh_mpi_take_error_code(sh_mpi_call *call, shoal_status status);
 /* The outcome of one of the program's callbacks, which returned `code`. */
 shoal_status sh_mpi_callback_outcome(sh_mpi_call *call, int code, const char *callback);
 
-/* Says why, and ends the job. */
+/* Says why, and ends the job. After MPI_Finalize `why` may be null. */
 SH_COLD _Noreturn void sh_mpi_die(int exit_code, const char *why);
 
 /* Makes `scope` the one whose handler gets the call's failure, and keeps it alive until the call ends. */

@@ -85,8 +85,9 @@ shoal_status sh_mpi_collective_run_slowly(sh_mpi_call *call, sh_mpi_collective *
     return status;
 }
 
-static shoal_status start(SH_MPI_UNUSED sh_mpi_call *call, sh_mpi_request *request) {
-    sh_operation_start(&request->collective.operation, request->collective.channel ?: request->comm->group);
+static shoal_status start(sh_mpi_call *call, sh_mpi_request *request) {
+    sh_operation_start_from(&request->collective.operation, request->collective.channel ?: request->comm->group,
+                            sh_site_of(&call->caller));
     return SHOAL_OK;
 }
 

@@ -31,11 +31,17 @@ static sh_mpi_scope *default_scope(void) {
     return sh_mpi.self->scope.errhandler ? &sh_mpi.self->scope : &sh_mpi.world->scope;
 }
 
+static bool is_fatal(const sh_mpi_scope *scope) {
+    return !scope || !scope->errhandler || scope->errhandler == &are_fatal || scope->errhandler == &aborting;
+}
+
+bool sh_mpi_default_is_fatal(void) { return is_fatal(default_scope()); }
+
 void sh_mpi_raise(sh_mpi_call *call, int code) {
-    const char *cause = sh_mpi_note_failure(call->caller.name, code);
+    sh_mpi_note_failure(call->caller.name, code);
     const sh_mpi_scope *scope = call->scope ? call->scope : default_scope();
-    if (!scope || !scope->errhandler || scope->errhandler == &are_fatal || scope->errhandler == &aborting)
-        sh_mpi_die(EXIT_FAILURE, cause);
+    if (is_fatal(scope))
+        sh_mpi_die(EXIT_FAILURE, sh_process_prepare_last_words(call->caller.return_address) ? sh_error_text() : NULL);
     sh_mpi_errhandler handler = *scope->errhandler;
     uint32_t value = scope->object.value;
     sh_mpi_unlock(call);

@@ -24,4 +24,7 @@ shoal_status sh_mpi_use_errhandler(sh_mpi_call *call, sh_mpi_kind kind, MPI_Errh
 /* The end of a scope's `destroy`. */
 void sh_mpi_scope_free(sh_mpi_object *object);
 
+/* Whether a failure that belongs to no communicator ends the job. */
+bool sh_mpi_default_is_fatal(void);
+
 #endif

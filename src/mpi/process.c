@@ -111,11 +111,16 @@ static shoal_status finalize(sh_mpi_call *call) {
     SH_TRY(sh_mpi_attributes_clear(call, &sh_mpi.self->scope.object));
     SH_TRY(sh_mpi_attributes_clear(call, &sh_mpi.world->scope.object));
     SH_TRY(sh_mpi_buffer_flush(call, &sh_mpi.world->scope) ?: sh_mpi_buffer_flush(call, NULL));
+    if (sh_mpi.rank->settings.strict && !session_process) sh_mpi_list_leaked_requests();
+    bool is_fatal = sh_mpi_default_is_fatal();
     sh_mpi_release(sh_mpi.self);
     sh_mpi_release(sh_mpi.world);
     sh_mpi.self = sh_mpi.world = NULL;
     sh_mpi.finalized = true;
-    return session_process ? SHOAL_OK : leave(call);
+    shoal_status status = session_process ? SHOAL_OK : leave(call);
+    /* The program's handlers have gone with its communicators. */
+    if (status != SHOAL_OK && !is_fatal) SH_TRY(sh_mpi_use_errhandler(call, SH_MPI_COMM, MPI_ERRORS_RETURN));
+    return status;
 }
 
 SH_MPI_BIND(MPI_Finalize, (void), finalize(call));

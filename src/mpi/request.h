@@ -135,6 +135,9 @@ SH_INLINE sh_request *sh_mpi_request_pending(sh_mpi_request *request) {
 /* As MPI_Wait, with no status. */
 shoal_status sh_mpi_wait(sh_mpi_call *call, MPI_Request *request);
 
+/* Names the requests that the program has neither completed nor freed. */
+void sh_mpi_list_leaked_requests(void);
+
 /* The program gives up its handle. */
 SH_INLINE shoal_status sh_mpi_request_forget(sh_mpi_call *call, sh_mpi_request *request, MPI_Request *handle) {
     shoal_status status = SH_UNLIKELY(request->class->forget) ? request->class->forget(call, request) : SHOAL_OK;

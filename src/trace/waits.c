@@ -30,7 +30,7 @@ static void depend(graph *graph, size_t dependent, size_t on) {
 
 static void add_rank(graph *graph, const sh_waits *waits, size_t rank) {
     const sh_waiter *waiter = &waits->ranks[rank];
-    graph->nodes[rank].lacking = waiter->state == SH_WAITER_FINISHED;
+    graph->nodes[rank].lacking = sh_waiter_is_finished(waiter);
     if (waiter->state != SH_WAITER_WAITING) return;
     graph->nodes[rank].lacking = waiter->any ? sh_min(waiter->need_count, 1) : waiter->need_count;
     for (size_t i = 0; i < waiter->need_count; i++) {

@@ -33,7 +33,13 @@ typedef struct sh_need {
     size_t bytes;
 } sh_need;
 
-typedef enum sh_waiter_state { SH_WAITER_RUNNING, SH_WAITER_FINISHED, SH_WAITER_WAITING } sh_waiter_state;
+/* One that has finalized is finished, and has the call and the place at which it did. */
+typedef enum sh_waiter_state {
+    SH_WAITER_RUNNING,
+    SH_WAITER_FINISHED,
+    SH_WAITER_WAITING,
+    SH_WAITER_FINALIZED
+} sh_waiter_state;
 
 typedef struct sh_waiter {
     sh_waiter_state state;
@@ -58,6 +64,13 @@ size_t sh_waits_find_stuck(const sh_waits *waits, bool *stuck);
 /* Words the report on the `stuck` ranks, of which there is at least one: a dozen lines or so for any number of ranks,
  * with no final newline. The caller frees it. */
 char *sh_waits_report(const sh_waits *waits, const bool *stuck);
+
+/* What one rank waits for, as " for a receive from rank 1 ...", or else empty. It uses no set. The caller frees it. */
+char *sh_waits_word(const sh_waiter *waiter);
+
+static inline bool sh_waiter_is_finished(const sh_waiter *waiter) {
+    return waiter->state == SH_WAITER_FINISHED || waiter->state == SH_WAITER_FINALIZED;
+}
 
 static inline int sh_rank_set_at(const sh_rank_set *set, size_t index) {
     return set->ranks ? set->ranks[index] : (int)index;

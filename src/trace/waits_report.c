@@ -4,17 +4,11 @@
 #include "trace/waits.h"
 
 #include "base/memory.h"
+#include "trace/text.h"
 
-#include <stdarg.h>
-#include <stdio.h>
 #include <string.h>
 
-enum { MOST_LINES = 10, MOST_PLACES = 8, MOST_RANGES = 8, MOST_NEEDS = 4 };
-
-typedef struct text {
-    char *bytes;
-    size_t length, capacity;
-} text;
+enum { MOST_LINES = 10, MOST_PLACES = 8, MOST_NEEDS = 4 };
 
 typedef struct entry {
     int rank;
@@ -39,48 +33,21 @@ typedef struct report {
     size_t count;
 } report;
 
-SH_PRINTF(2, 3) static void add(text *to, const char *format, ...) {
-    va_list values;
-    va_start(values, format);
-    size_t length = (size_t)vsnprintf(NULL, 0, format, values);
-    va_end(values);
-    to->bytes = sh_grow(to->bytes, &to->capacity, to->length + length + 1, 1);
-    va_start(values, format);
-    to->length += (size_t)vsnprintf(to->bytes + to->length, length + 1, format, values);
-    va_end(values);
-}
-
-static int compare_numbers(const void *a, const void *b) { return *(const int *)a - *(const int *)b; }
-
-/* "rank 3" or "ranks 0, 2-5". Sorts them. */
-static void add_ranks(text *to, int *ranks, size_t count) {
-    qsort(ranks, count, sizeof *ranks, compare_numbers);
-    add(to, count == 1 ? "rank" : "ranks");
-    size_t at = 0;
-    for (int ranges = 0; at < count && ranges < MOST_RANGES; ranges++, at++) {
-        size_t first = at;
-        while (at + 1 < count && ranks[at + 1] == ranks[at] + 1) at++;
-        add(to, "%s %d", ranges ? "," : "", ranks[first]);
-        if (at > first) add(to, "-%d", ranks[at]);
-    }
-    if (at < count) add(to, " and %zu more", count - at);
-}
-
-static void add_entries(text *to, const report *report, const entry *entries, size_t count) {
+static void add_entries(sh_text *to, const report *report, const entry *entries, size_t count) {
     for (size_t i = 0; i < count; i++) report->scratch[i] = entries[i].rank;
-    add_ranks(to, report->scratch, count);
+    sh_text_add_ranks(to, report->scratch, count);
 }
 
 static bool is_lost(const report *report, int rank) {
-    return report->stuck[rank] || report->waits->ranks[rank].state == SH_WAITER_FINISHED;
+    return report->stuck[rank] || sh_waiter_is_finished(&report->waits->ranks[rank]);
 }
 
 static set_facts study_set(const report *report, const sh_rank_set *set) {
     size_t count = 0;
     for (size_t i = 0; i < set->count; i++)
         if (is_lost(report, sh_rank_set_at(set, i))) report->scratch[count++] = sh_rank_set_at(set, i);
-    text lost = {0};
-    if (count) add_ranks(&lost, report->scratch, count);
+    sh_text lost = {0};
+    if (count) sh_text_add_ranks(&lost, report->scratch, count);
     return (set_facts){.lost = lost.bytes, .all_lost = count == set->count};
 }
 
@@ -93,49 +60,54 @@ static bool blame(report *report, const sh_need *need) {
     return hopeless;
 }
 
-static void add_collective(text *to, const report *report, const sh_need *need) {
-    add(to, "the %s", need->collective);
-    if (need->bytes) add(to, " of %zu byte%s", need->bytes, need->bytes == 1 ? "" : "s");
-    if (need->root != SH_WAITS_NONE) add(to, " with root %d", need->root);
-    if (need->group) add(to, " in %s", need->group);
-    add(to, ", which needs %s", report->sets[need->set].lost);
+static void add_collective(sh_text *to, const sh_need *need, const char *lost) {
+    sh_text_add(to, "the %s", need->collective);
+    if (need->bytes) sh_text_add(to, " of %zu byte%s", need->bytes, need->bytes == 1 ? "" : "s");
+    if (need->root != SH_WAITS_NONE) sh_text_add(to, " with root %d", need->root);
+    if (need->group) sh_text_add(to, " in %s", need->group);
+    if (lost) sh_text_add(to, ", which needs %s", lost);
 }
 
-static void add_message(text *to, const sh_need *need, int rank, bool by_distance) {
-    add(to, need->kind == SH_NEED_SEND ? "a send to " : "a receive from ");
+static void add_message(sh_text *to, const sh_need *need, int rank, bool by_distance) {
+    sh_text_add(to, need->kind == SH_NEED_SEND ? "a send to " : "a receive from ");
     int distance = need->peer - rank;
     if (need->peer == SH_WAITS_ANY)
-        add(to, "any rank");
+        sh_text_add(to, "any rank");
     else if (by_distance && distance == 0)
-        add(to, "the same rank");
+        sh_text_add(to, "the same rank");
     else if (by_distance)
-        add(to, "the rank %d %s", abs(distance), distance > 0 ? "higher" : "lower");
+        sh_text_add(to, "the rank %d %s", abs(distance), distance > 0 ? "higher" : "lower");
     else if (need->group && need->member != need->peer)
-        add(to, "rank %d (member %d)", need->peer, need->member);
+        sh_text_add(to, "rank %d (member %d)", need->peer, need->member);
     else
-        add(to, "rank %d", need->peer);
-    if (need->tag == SH_WAITS_ANY) add(to, " with any tag");
-    if (need->tag >= 0) add(to, " with tag %d", need->tag);
-    if (need->group) add(to, " in %s", need->group);
+        sh_text_add(to, "rank %d", need->peer);
+    if (need->tag == SH_WAITS_ANY) sh_text_add(to, " with any tag");
+    if (need->tag >= 0) sh_text_add(to, " with tag %d", need->tag);
+    if (need->group) sh_text_add(to, " in %s", need->group);
 }
 
-static void word_needs(report *report, entry *entry, bool by_distance) {
-    const char *joint = entry->waiter->any ? " or " : " and ";
-    text words = {0};
+/* Without a report it words every need; with one, those that cannot be met. */
+static char *needs_in_words(report *report, const sh_waiter *waiter, int rank, bool by_distance) {
+    const char *joint = waiter->any ? " or " : " and ";
+    sh_text words = {0};
     size_t count = 0;
-    add(&words, "for ");
-    for (size_t i = 0; i < entry->waiter->need_count; i++) {
-        const sh_need *need = &entry->waiter->needs[i];
-        if (!blame(report, need) || count++ >= MOST_NEEDS) continue;
-        if (count > 1) add(&words, "%s", joint);
+    for (const sh_need *need = waiter->needs; need < waiter->needs + waiter->need_count; need++) {
+        if ((report && !blame(report, need)) || count++ >= MOST_NEEDS) continue;
+        sh_text_add(&words, "%s", count > 1 ? joint : " for ");
         if (need->kind == SH_NEED_COLLECTIVE)
-            add_collective(&words, report, need);
+            add_collective(&words, need, report ? report->sets[need->set].lost : NULL);
         else
-            add_message(&words, need, entry->rank, by_distance);
+            add_message(&words, need, rank, by_distance);
     }
-    if (count > MOST_NEEDS) add(&words, "%s%zu more", joint, count - MOST_NEEDS);
+    if (count > MOST_NEEDS) sh_text_add(&words, "%s%zu more", joint, count - MOST_NEEDS);
+    return words.bytes ? words.bytes : sh_duplicate_text("");
+}
+
+char *sh_waits_word(const sh_waiter *waiter) { return needs_in_words(NULL, waiter, 0, false); }
+
+static void word_needs(report *report, entry *entry, bool by_distance) {
     free(entry->needs);
-    entry->needs = words.bytes;
+    entry->needs = needs_in_words(report, entry->waiter, entry->rank, by_distance);
 }
 
 static int compare_states(const entry *a, const entry *b) {
@@ -195,53 +167,57 @@ static void reword_lone_ranks(report *report, bool by_distance) {
     }
 }
 
-static void add_places(text *to, const report *report, const entry *entries, size_t count) {
+static void add_places(sh_text *to, const report *report, const entry *entries, size_t count) {
     size_t at = 0;
     for (size_t places = 0, length; at < count && places < MOST_PLACES; places++, at += length) {
         const sh_waiter *waiter = entries[at].waiter;
         length = run_length(entries + at, count - at, true);
         if (!waiter->file && length == count) return;
-        add(to, places ? ", " : " at ");
-        add(to, "%s", waiter->file ? waiter->file : "an unknown place");
-        if (waiter->file) add(to, ":%zu", waiter->line);
+        sh_text_add(to, places ? ", " : " at ");
+        sh_text_add(to, "%s", waiter->file ? waiter->file : "an unknown place");
+        if (waiter->file) sh_text_add(to, ":%zu", waiter->line);
         if (length == count) return;
-        add(to, " (");
+        sh_text_add(to, " (");
         add_entries(to, report, entries + at, length);
-        add(to, ")");
+        sh_text_add(to, ")");
     }
-    if (at < count) add(to, " and elsewhere");
+    if (at < count) sh_text_add(to, " and elsewhere");
 }
 
-static void add_states(text *to, const report *report) {
+static void add_states(sh_text *to, const report *report) {
     size_t at = 0;
     for (size_t lines = 0, length; at < report->count; lines++, at += length) {
         const entry *first = &report->entries[at];
         length = lines < MOST_LINES ? run_length(first, report->count - at, false) : report->count - at;
-        add(to, "\n  ");
+        sh_text_add(to, "\n  ");
         add_entries(to, report, first, length);
         if (lines == MOST_LINES && length > run_length(first, length, false)) {
-            add(to, " wait in other ways");
+            sh_text_add(to, " wait in other ways");
             return;
         }
-        add(to, " wait%s in %s", length == 1 ? "s" : "", first->waiter->call);
+        sh_text_add(to, " wait%s in %s", length == 1 ? "s" : "", first->waiter->call);
         add_places(to, report, first, length);
-        add(to, " %s", first->needs);
+        sh_text_add(to, "%s", first->needs);
     }
 }
 
-static void add_finished(text *to, const report *report) {
+static void add_finished(sh_text *to, const report *report) {
     const sh_waits *waits = report->waits;
     for (size_t set = 0; set < waits->set_count; set++)
         for (size_t i = 0; report->sets[set].mentioned && i < waits->sets[set].count; i++)
             report->awaited[sh_rank_set_at(&waits->sets[set], i)] = true;
     size_t count = 0;
     for (size_t rank = 0; rank < waits->rank_count; rank++)
-        if (report->awaited[rank] && waits->ranks[rank].state == SH_WAITER_FINISHED)
-            report->scratch[count++] = (int)rank;
+        if (report->awaited[rank] && sh_waiter_is_finished(&waits->ranks[rank])) report->scratch[count++] = (int)rank;
     if (count == 0) return;
-    add(to, "\n  ");
-    add_ranks(to, report->scratch, count);
-    add(to, count == 1 ? " has finished" : " have finished");
+    sh_text_add(to, "\n  ");
+    sh_text_add_ranks(to, report->scratch, count);
+    const sh_waiter *first = &waits->ranks[report->scratch[0]];
+    bool finalized = first->state == SH_WAITER_FINALIZED, share_a_place = finalized && first->file;
+    for (size_t i = 1; i < count; i++) share_a_place &= compare_places(first, &waits->ranks[report->scratch[i]]) == 0;
+    sh_text_add(to, " %s %s", count == 1 ? "has" : "have", finalized ? "finalized" : "finished");
+    if (finalized) sh_text_add(to, ", in %s", first->call);
+    if (share_a_place) sh_text_add(to, " at %s:%zu", first->file, first->line);
 }
 
 static void gather_entries(report *report) {
@@ -269,9 +245,9 @@ char *sh_waits_report(const sh_waits *waits, const bool *stuck) {
                      .scratch = sh_allocate_zeroed(waits->rank_count, sizeof(int)),
                      .entries = sh_allocate_zeroed(waits->rank_count, sizeof(entry))};
     gather_entries(&report);
-    text words = {0};
-    add(&words, "deadlock: %zu of %zu rank%s can never go on", report.count, waits->rank_count,
-        waits->rank_count == 1 ? "" : "s");
+    sh_text words = {0};
+    sh_text_add(&words, "deadlock: %zu of %zu rank%s can never go on", report.count, waits->rank_count,
+                waits->rank_count == 1 ? "" : "s");
     add_states(&words, &report);
     add_finished(&words, &report);
 

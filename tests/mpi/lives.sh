@@ -13,14 +13,14 @@ equal "$output" "first second last"
 exits 0 "$program" session_too_late
 
 exits 1 "$program" too_early
-equal "$output" "shoal: MPI_Comm_rank: called before MPI_Init"
+equal "${output% (at *}" "shoal: MPI_Comm_rank: called before MPI_Init"
 exits 1 "$program" too_late
-equal "$output" "shoal: MPI_Barrier: called after MPI_Finalize"
+equal "${output% (at *}" "shoal: MPI_Barrier: called after MPI_Finalize"
 exits 1 mpiexec -n 3 "$program" bad_rank
-equal "$output" "shoal: rank 2: MPI_Recv: source 3 is not a rank of MPI_COMM_WORLD, which has 3 (0 to 2)"
+equal "${output% (at *}" "shoal: rank 2: MPI_Recv: source 3 is not a rank of MPI_COMM_WORLD, which has 3 (0 to 2)"
 exits 42 mpiexec -n 3 "$program" aborts
-equal "$output" "shoal: rank 2: the program called MPI_Abort with code 42"
+equal "${output% (at *}" "shoal: rank 2: the program called MPI_Abort with code 42"
 exits 1 mpiexec -n 2 "$program" window
-equal "$output" "shoal: rank 1: MPI_Win_fence: Shoal does not support one-sided communication"
+equal "${output% (at *}" "shoal: rank 1: MPI_Win_fence: Shoal does not support one-sided communication"
 exits 1 mpiexec -n 2 "$program" file
 printed "rank 1: MPI_File_open: Shoal does not support file I/O" "rank 1: MPI_File_write: Shoal does not support"

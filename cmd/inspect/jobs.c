@@ -1,0 +1,79 @@
+#include "jobs.h"
+
+#include "base/memory.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static const char ROSTER_LINK[] = "/memfd:shoal (deleted)";
+
+static pid_t parent_of(pid_t process) {
+    char path[64], text[512] = "";
+    snprintf(path, sizeof path, "/proc/%d/stat", process);
+    FILE *file = fopen(path, "re");
+    /* "PID (NAME) S PARENT ...", where the name may hold anything. */
+    const char *name_end = file && fread(text, 1, sizeof text - 1, file) ? strrchr(text, ')') : NULL;
+    if (file) fclose(file);
+    return name_end ? (pid_t)strtol(name_end + strlen(") S"), NULL, 10) : 0;
+}
+
+static bool descends_from(pid_t process, pid_t ancestor) {
+    while (process > 0 && process != ancestor) process = parent_of(process);
+    return process == ancestor;
+}
+
+static void add_job(sh_found_jobs *jobs, int descriptor) {
+    struct stat file;
+    sh_roster *roster;
+    if (fstat(descriptor, &file) != 0) return;
+    for (size_t at = 0; at < jobs->count; at++)
+        if (jobs->items[at].file == file.st_ino) return;
+    if (sh_roster_map(descriptor, &roster) != SHOAL_OK) return;
+    jobs->items = sh_grow(jobs->items, &jobs->capacity, jobs->count + 1, sizeof(sh_found_job));
+    jobs->items[jobs->count++] = (sh_found_job){roster, file.st_ino};
+}
+
+static DIR *open_descriptors(pid_t process) {
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/fd", process);
+    return opendir(path);
+}
+
+static void search_process(sh_found_jobs *jobs, pid_t process) {
+    DIR *folder = open_descriptors(process);
+    for (const struct dirent *entry; folder && (entry = readdir(folder));) {
+        char target[sizeof ROSTER_LINK + 1] = "";
+        if (readlinkat(dirfd(folder), entry->d_name, target, sizeof target - 1) < 0 || strcmp(target, ROSTER_LINK) != 0)
+            continue;
+        int descriptor = openat(dirfd(folder), entry->d_name, O_RDWR | O_CLOEXEC);
+        if (descriptor < 0) continue;
+        add_job(jobs, descriptor);
+        close(descriptor);
+    }
+    if (folder) closedir(folder);
+}
+
+shoal_status sh_jobs_find(sh_found_jobs *jobs, pid_t process) {
+    DIR *named = process ? open_descriptors(process) : NULL;
+    if (process && !named) return sh_fail_system("cannot look into process %d, which must be one of yours", process);
+    if (named) closedir(named);
+    DIR *all = opendir("/proc");
+    if (!all) return sh_fail_system("cannot list the processes");
+    for (const struct dirent *entry; (entry = readdir(all));) {
+        pid_t each = (pid_t)strtol(entry->d_name, NULL, 10);
+        struct stat folder;
+        if (each <= 0 || fstatat(dirfd(all), entry->d_name, &folder, 0) != 0) continue;
+        if (process ? descends_from(each, process) : folder.st_uid == geteuid()) search_process(jobs, each);
+    }
+    closedir(all);
+    return SHOAL_OK;
+}
+
+void sh_jobs_free(sh_found_jobs *jobs) {
+    for (size_t at = 0; at < jobs->count; at++) sh_roster_unmap(jobs->items[at].roster);
+    free(jobs->items);
+}

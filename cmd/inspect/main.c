@@ -1,0 +1,108 @@
+/* `shoal inspect`: reads the bulletins of a running job's ranks. The job takes no notice, so it works on a stopped one
+ * too. */
+#include "jobs.h"
+
+#include "base/memory.h"
+#include "core/bulletin.h"
+#include "trace/text.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+
+enum { EXIT_USAGE = 2, READING_TRIES = 100 };
+
+static const char HELP[] =
+    "Usage: shoal inspect [PID]\n\n"
+    "Shows what each rank of a running job waits for, and since when. PID is the job's launcher or any of its ranks;\n"
+    "without it, every job of yours is shown. It shows the ranks on this host.\n\n"
+    "Example:\n  shoal inspect 4242";
+
+/* Says whether the rank waits, and the copy is whole. */
+static bool read_bulletin(const sh_bulletin *shared, sh_bulletin *copy) {
+    for (int tries = 0; tries < READING_TRIES; tries++, sh_pause_ns(10 * SH_MICROSECOND_NS)) {
+        uint32_t edition = atomic_load(&shared->edition);
+        memcpy(copy, shared, sizeof *copy);
+        sh_fence_for_kernel(); /* which keeps loads in order */
+        if (edition % 2 == 0 && edition == atomic_load(&shared->edition)) return copy->looked_ns != 0;
+    }
+    return false;
+}
+
+static const char *standing_in_words(const sh_seat *seat) {
+    switch (atomic_load(&seat->standing)) {
+    case SH_ABSENT: return "not yet joined";
+    case SH_JOINED: return "running";
+    case SH_FINALIZED: return "finalized";
+    default: return "ended";
+    }
+}
+
+/* Whole seconds, so that ranks which came at about the same time share a line. */
+static char *describe_wait(const sh_bulletin *bulletin, const sh_source *source, uint64_t now_ns) {
+    sh_text text = {0};
+    sh_text_add(&text, "waiting for %llu s in %s", (unsigned long long)((now_ns - bulletin->since_ns) / SH_SECOND_NS),
+                bulletin->place.call);
+    if (source->line) sh_text_add(&text, " at %s:%zu", source->file, source->line);
+    sh_text_add(&text, "%s%s", bulletin->needs, sh_bulletin_is_current(bulletin, now_ns) ? "" : " (stopped)");
+    return text.bytes;
+}
+
+static void print_heading(const sh_roster *roster) {
+    char path[64], name[32] = "";
+    snprintf(path, sizeof path, "/proc/%d/comm", roster->seats[0].process);
+    FILE *file = fopen(path, "re");
+    if (file && fgets(name, sizeof name, file)) name[strcspn(name, "\n")] = '\0';
+    if (file) fclose(file);
+    printf("%s: %d rank%s on this host; rank %d is process %d", *name ? name : "a job", roster->seat_count,
+           roster->seat_count == 1 ? "" : "s", roster->seats[0].rank, roster->seats[0].process);
+}
+
+static void print_job(sh_roster *roster) {
+    size_t seats = (size_t)roster->seat_count, ranks = 0;
+    sh_bulletin *bulletins = sh_allocate_zeroed(seats, sizeof *bulletins);
+    const sh_place **places = sh_allocate_zeroed(seats, sizeof(sh_place *));
+    for (size_t seat = 0; seat < seats; seat++) {
+        bool waits = read_bulletin(sh_bulletin_of(roster, (int)seat), &bulletins[seat]);
+        if (waits && atomic_load(&roster->seats[seat].standing) == SH_JOINED) places[seat] = &bulletins[seat].place;
+        ranks = sh_max(ranks, (size_t)roster->seats[seat].rank + 1);
+    }
+    uint64_t now_ns = sh_now_ns();
+    sh_source *sources = sh_sources_of(places, seats);
+    char **phrases = sh_allocate_zeroed(ranks, sizeof *phrases);
+    for (size_t seat = 0; seat < seats; seat++)
+        phrases[roster->seats[seat].rank] = places[seat] ? describe_wait(&bulletins[seat], &sources[seat], now_ns)
+                                                         : sh_duplicate_text(standing_in_words(&roster->seats[seat]));
+    sh_text lines = {0};
+    sh_text_add_folded(&lines, phrases, ranks, ranks);
+    print_heading(roster);
+    puts(lines.bytes);
+    free(lines.bytes);
+    free(phrases);
+    free(sources);
+    free(places);
+    free(bulletins);
+}
+
+static shoal_status inspect(pid_t process) {
+    sh_found_jobs jobs = {0};
+    SH_TRY(sh_jobs_find(&jobs, process));
+    for (size_t at = 0; at < jobs.count; at++) print_job(jobs.items[at].roster);
+    sh_jobs_free(&jobs);
+    if (jobs.count) return SHOAL_OK;
+    return process ? sh_fail(SHOAL_NOT_FOUND, "process %d is no part of a job of this release of Shoal", process)
+                   : sh_fail(SHOAL_NOT_FOUND, "no job of yours is running on this host");
+}
+
+int main(int count, char **words) {
+    if (count == 2 && (strcmp(words[1], "--help") == 0 || strcmp(words[1], "-h") == 0)) return puts(HELP) < 0;
+    char *end = "";
+    long process = count > 1 ? strtol(words[1], &end, 10) : 0;
+    if (count > 2 || *end || (count == 2 && (process <= 0 || process > INT_MAX))) {
+        sh_say("inspect takes one process number at most, not \"%s\"; see `shoal inspect --help`", words[count - 1]);
+        return EXIT_USAGE;
+    }
+    if (inspect((pid_t)process) == SHOAL_OK) return EXIT_SUCCESS;
+    sh_say("%s", sh_error_text());
+    return EXIT_FAILURE;
+}

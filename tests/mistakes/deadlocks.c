@@ -1,0 +1,109 @@
+/* MPI programs that can never end. */
+#include "mpi_scenes.h"
+
+static void cycle(void) { receive_from((me + 1) % size, 7); }
+
+static void head_on(void) { MPI_Ssend(out, 1, MPI_INT, 1 - me, 3, WORLD); /* at head_on */ }
+
+static void relies_on_buffering(void) {
+    send_to(1 - me, 4);
+    receive_from(1 - me, 4);
+}
+
+static void skipped(void) {
+    if (me == 2)
+        receive_from(0, 1);
+    else
+        MPI_Barrier(WORLD); /* at skipped */
+}
+
+static void skipped_and_finalized(void) {
+    if (me != 1) MPI_Allreduce(out, in, MANY, MPI_INT, MPI_SUM, WORLD);
+}
+
+static void finalized(void) {
+    if (me == 0) receive_from(1, 2);
+    if (me == 2) pause();
+}
+
+static void wildcard(void) {
+    if (me > 0) MPI_Probe(MPI_ANY_SOURCE, MPI_ANY_TAG, WORLD, MPI_STATUS_IGNORE);
+}
+
+static void wait_any(void) {
+    MPI_Request requests[2];
+    if (me == 0) {
+        MPI_Irecv(in, 1, MPI_INT, 1, 5, WORLD, &requests[0]);
+        MPI_Ibarrier(WORLD, &requests[1]);
+        MPI_Waitany(2, requests, &(int){0}, MPI_STATUS_IGNORE);
+    }
+    receive_from(0, 6);
+}
+
+static void crossed_collectives(void) {
+    MPI_Comm other;
+    MPI_Request request;
+    MPI_Comm_dup(WORLD, &other);
+    MPI_Comm_set_name(other, "the other");
+    MPI_Iallreduce(out, in, 2, MPI_INT, MPI_SUM, me ? other : WORLD, &request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+}
+
+/* The last two are stuck, whatever the others do. */
+static void among_some(void) {
+    if (me < size - 2) pause();
+    receive_from(me == size - 1 ? me - 1 : me + 1, 8);
+}
+
+/* The barrier waits for a rank that computes, but can never end even so. */
+static void behind_a_slow_rank(void) {
+    if (me == 1) pause();
+    if (me == 2) receive_from(0, 9);
+    MPI_Barrier(WORLD);
+}
+
+static void *receive_in_thread(void *tag) { return receive_from(1 - me, *(int *)tag), NULL; }
+
+static void all_threads(void) {
+    pthread_t other;
+    pthread_create(&other, NULL, receive_in_thread, &(int){1});
+    receive_in_thread(&(int){2});
+}
+
+static void returned(void) {
+    char text[MPI_MAX_ERROR_STRING];
+    MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
+    int code = MPI_Recv(in, 1, MPI_INT, (me + 1) % size, 0, WORLD, MPI_STATUS_IGNORE);
+    MPI_Error_string(code, text, &(int){0});
+    EXPECT(code != MPI_SUCCESS && strstr(text, "deadlock"));
+    EXPECT(MPI_Allreduce(&(int){1}, in, 1, MPI_INT, MPI_SUM, WORLD) == MPI_SUCCESS && in[0] == size);
+}
+
+static void leaks(void) {
+    MPI_Request requests[3];
+    if (me == 1) return;
+    MPI_Irecv(in, 1, MPI_INT, 1, 11, WORLD, &requests[0]);
+    MPI_Send_init(out, 1, MPI_INT, 1, 12, WORLD, &requests[1]);
+    MPI_Isend(out, 2, MPI_INT, 1, 13, WORLD, &requests[2]);
+    MPI_Request_free(&requests[2]);
+}
+
+static const scene SCENES[] = {
+    SCENE(cycle),
+    SCENE(head_on),
+    SCENE(relies_on_buffering),
+    SCENE(skipped),
+    SCENE(skipped_and_finalized),
+    SCENE(finalized),
+    SCENE(wildcard),
+    SCENE(wait_any),
+    SCENE(crossed_collectives),
+    SCENE(among_some),
+    SCENE(behind_a_slow_rank),
+    SCENE(all_threads),
+    SCENE(returned),
+    SCENE(leaks),
+    {0},
+};
+
+int main(int count, char **words) { return run(SCENES, words[count - 1]); }
