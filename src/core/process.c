@@ -12,7 +12,8 @@ typedef struct process {
     bool is_an_echo; /* its leaving failed as every rank's did, and rank 0 says why */
 } process;
 
-SH_EXPORT process shoal_process = {.lock = PTHREAD_MUTEX_INITIALIZER};
+/* Weak, or AddressSanitizer takes the second definition for a mistake. */
+SH_EXPORT __attribute__((weak)) process shoal_process = {.lock = PTHREAD_MUTEX_INITIALIZER};
 #ifndef __clang__ /* whose assembler will not change a symbol's binding; the first library loaded then provides it */
 __asm__(".type shoal_process, %gnu_unique_object");
 #endif
