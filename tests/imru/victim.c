@@ -40,9 +40,15 @@ static size_t overflow_stack(size_t depth) {
     return depth == SIZE_MAX ? 0 : overflow_stack(depth + 1) + (size_t)frame[depth % sizeof frame];
 }
 
+static void be_shot(void) {
+    if (fork() == 0) _exit(kill(getppid(), SIGSEGV));
+    for (;;) pause();
+}
+
 static void act(const char *action, const shoal_imru_step *step) {
     pthread_t thread;
     if (strcmp(action, "kill") == 0) raise(SIGKILL);
+    if (strcmp(action, "shot") == 0) be_shot();
     if (strcmp(action, "abort") == 0) abort();
     if (strcmp(action, "exit") == 0) exit(3);
     if (strcmp(action, "overflow") == 0) overflow_stack(0);
