@@ -95,6 +95,7 @@ struct sh_post {
     sh_handles handles;
     sh_sweep *sweep; /* that is under way, or null */
     uint64_t moves;  /* counts on whenever progress moves anything but a letter */
+    uint64_t strays; /* those moves that only queued a message which nothing waits for */
     size_t eager_bytes;
     size_t cache_share_bytes; /* zero until it is first needed */
     size_t sent_since_poll;

@@ -12,6 +12,7 @@ static size_t cost_of(const sh_arrival *arrival) {
 
 static void set_throttle(sh_post *post, int peer, bool on) {
     post->peers[peer].throttled_by_us = on;
+    post->moves++;
     sh_note_send(post, peer, &(sh_frame){SH_FRAME_THROTTLE, 1, .words = {on}}, NULL, 0);
 }
 
@@ -60,6 +61,7 @@ void sh_unexpected_add(sh_post *post, sh_key key, sh_arrival arrival, const uint
     uint32_t number = sh_queue_add(&post->unexpected, key);
     post->unexpected.entries[number].arrival = arrival;
     charge(post, key.source, &arrival);
+    post->strays++;
     if (!sh_list_is_empty(&post->probes)) sh_probes_look(post);
 }
 

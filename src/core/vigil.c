@@ -31,6 +31,9 @@ struct sh_vigil {
 static sh_bulletin *own_bulletin(const sh_rank *rank) { return sh_bulletin_of(rank->job.roster, rank->job.seat); }
 static sh_sleeper *sleeper_at(sh_link *link) { return SH_CONTAINER_OF(link, sh_sleeper, link); }
 
+/* A rank that computes may keep sending to one that is stuck. */
+static uint64_t moves_of(const sh_rank *rank) { return rank->post->moves - rank->post->strays; }
+
 static void forget_statement(sh_vigil *vigil) {
     free(vigil->statement);
     vigil->statement = NULL;
@@ -91,9 +94,9 @@ static void look_again(sh_rank *rank, uint64_t now_ns) {
     fresh->version = vigil->version;
     fresh->serial = vigil->serial;
     bool reads_the_same = old && old->bytes == fresh->bytes && memcmp((char *)old, (char *)fresh, old->bytes) == 0;
-    if (!reads_the_same || vigil->moves != rank->post->moves) fresh->version = ++vigil->version;
+    if (!reads_the_same || vigil->moves != moves_of(rank)) fresh->version = ++vigil->version;
     if (!reads_the_same) post_bulletin(rank, fresh);
-    vigil->moves = rank->post->moves;
+    vigil->moves = moves_of(rank);
     free(old);
     atomic_store_explicit(&own_bulletin(rank)->may_lead, !fresh->is_free && !fresh->is_final, memory_order_relaxed);
     atomic_store_explicit(&own_bulletin(rank)->looked_ns, now_ns, memory_order_relaxed);
@@ -153,13 +156,13 @@ static bool should_lead(const sh_rank *rank, uint64_t now_ns) {
         if (sh_bulletin_is_current(other, now_ns) && atomic_load_explicit(&other->may_lead, memory_order_relaxed))
             return false;
     }
-    return sh_letters_reach_all(rank);
+    return true;
 }
 
 /* The thread that drives every rank is here, so no other can make a call. Only data in flight can end the wait. */
 static void judge_alone(sh_rank *rank, uint64_t now_ns) {
     if (rank->vigil->statement->is_free || rank->threaded || sh_progress(rank)) return;
-    if (rank->vigil->moves != rank->post->moves) return;
+    if (rank->vigil->moves != moves_of(rank)) return;
     uint64_t balance = 0;
     const sh_rank *each = rank;
     do {

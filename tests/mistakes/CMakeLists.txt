@@ -1,5 +1,5 @@
 # The programs have debug information, and make no tail calls, so that reports can name their lines.
-foreach(pair deadlocks:mpi_abi mismatches:mpi_abi innocents:mpi_abi native:shoal)
+foreach(pair deadlocks:mpi_abi mismatches:mpi_abi innocents:mpi_abi seeded:mpi_abi native:shoal)
   string(REPLACE ":" ";" pair ${pair})
   list(GET pair 0 name)
   shoal_test_program(${pair})

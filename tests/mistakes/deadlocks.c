@@ -55,6 +55,11 @@ static void among_some(void) {
     receive_from(me == size - 1 ? me - 1 : me + 1, 8);
 }
 
+static void under_a_drizzle(void) {
+    while (me == 2) send_to(0, 1), send_to(1, 1), usleep(10 * 1000);
+    receive_from(1 - me, 0);
+}
+
 /* The barrier waits for a rank that computes, but can never end even so. */
 static void behind_a_slow_rank(void) {
     if (me == 1) pause();
@@ -100,7 +105,7 @@ static const scene SCENES[] = {
     SCENE(crossed_collectives),
     SCENE(among_some),
     SCENE(behind_a_slow_rank),
-    SCENE(all_threads),
+    SCENE(all_threads), SCENE(under_a_drizzle),
     SCENE(returned),
     SCENE(leaks),
     {0},

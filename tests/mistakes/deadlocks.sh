@@ -3,9 +3,10 @@
 source "$(dirname "$0")/common.sh"
 
 for name in cycle head_on wait_any crossed_collectives all_threads relies_on_buffering leaks; do start $name 2; done
-for name in finalized wildcard behind_a_slow_rank returned; do start $name 3; done
+for name in finalized wildcard behind_a_slow_rank under_a_drizzle returned; do start $name 3; done
 for name in skipped skipped_and_finalized among_some; do start $name 4; done
 start cycle.alone 1
+start finalized.surviving 2 --survive
 start cycle.crowded 32
 start relies_on_buffering.strict 2 --strict
 start leaks.strict 2 --strict
@@ -20,11 +21,13 @@ reported skipped "rank 2 waits in MPI_Recv" \
     "in MPI_Barrier at $(at skipped) for the barrier in MPI_COMM_WORLD, which needs rank 2"
 reported skipped_and_finalized "for the allreduce of 2097152 bytes in MPI_COMM_WORLD, which needs rank 1" "rank 1 has finalized"
 reported finalized "1 of 3 ranks" "rank 1 has finalized, in MPI_Finalize at $(at finalize)"
+reported finalized.surviving "rank 1 has finalized"
 reported wildcard "ranks 1-2 wait in MPI_Probe" "a receive from any rank with any tag" "rank 0 has finalized"
 reported wait_any "rank 0 waits in MPI_Waitany" "with tag 5 in MPI_COMM_WORLD or the barrier in MPI_COMM_WORLD"
 reported crossed_collectives "rank 1 waits in MPI_Wait" "the allreduce of 8 bytes in the other, which needs rank 0"
 reported among_some "2 of 4 ranks" "rank 2 waits" "rank 3 waits"
 reported behind_a_slow_rank "2 of 3 ranks" "which needs rank 2"
+reported under_a_drizzle "2 of 3 ranks"
 reported all_threads "2 of 2 ranks"
 reported relies_on_buffering.strict "rank 0 waits in MPI_Send" "for a send to rank 1 with tag 4"
 passed returned relies_on_buffering leaks
