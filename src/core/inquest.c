@@ -87,7 +87,8 @@ static void summon(sh_inquest *inquest, uint64_t now_ns) {
     bool reaches_all = sh_letters_reach_all(inquest->rank);
     for (size_t rank = 0; rank < inquest->size; rank++) {
         int seat = sh_job_seat_of(job, (int)rank);
-        bool is_running = seat == SH_ELSEWHERE ? !reaches_all : !sh_bulletin_is_current(sh_bulletin_of(job->roster, seat), now_ns);
+        bool is_running =
+            seat == SH_ELSEWHERE ? !reaches_all : !sh_bulletin_is_current(sh_bulletin_of(job->roster, seat), now_ns);
         if (is_running || now_ns - inquest->heard_ns[rank] > period_ns + GRACE_NS)
             replace_statement(inquest, rank, NULL);
         if (is_running || inquest->summoned[rank]) continue;

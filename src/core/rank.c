@@ -4,7 +4,7 @@
 #include "core/audit.h"
 #include "core/post.h"
 #include "core/runner.h"
-#include "core/vigil.h"
+#include "core/sentry.h"
 
 /* The contexts of the two groups that every rank has. All others are hashes. */
 enum { WORLD_CONTEXT = 16, FAREWELL_CONTEXT = 32 };
@@ -46,7 +46,7 @@ shoal_status sh_rank_finalize(sh_rank *rank, const sh_caller *caller) {
     rank->finalizing = true;
     sh_group *farewell = whole_job(rank, FAREWELL_CONTEXT, SH_FAREWELL_BOARD);
     farewell->is_farewell = true;
-    shoal_status status = rank->recovery ? rank->recovery->meet(farewell, caller) : sh_audit(farewell, caller);
+    shoal_status status = rank->deaths ? rank->recovery->meet(farewell, caller) : sh_audit(farewell, caller);
     if (status == SHOAL_OK && rank->settings.strict) sh_list_unreceived(rank);
     sh_group_release(farewell);
     return status;
@@ -74,7 +74,7 @@ void sh_rank_close(sh_rank *rank) {
     sh_runners_destroy(rank);
     sh_notices_destroy(rank);
     sh_words_destroy(rank);
-    sh_vigil_destroy(rank);
+    sh_sentry_destroy(rank);
     free(rank->archive);
     sh_post_close(rank->post);
     sh_letters_close(rank);

@@ -16,7 +16,7 @@ typedef struct sh_shm sh_shm;
 typedef struct sh_post sh_post;
 typedef struct sh_network sh_network;
 typedef struct sh_deaths sh_deaths;
-typedef struct sh_vigil sh_vigil;
+typedef struct sh_sentry sh_sentry;
 typedef struct sh_inquiry sh_inquiry;
 typedef struct sh_archive sh_archive;
 
@@ -53,7 +53,7 @@ struct sh_rank {
     struct {
         sh_link leaving, arriving, arrived;
     } letters;
-    sh_vigil *vigil;
+    sh_sentry *sentry;
     sh_inquiry *inquiry;
     sh_archive *archive;
     bool out_of_step; /* a collective has failed or been given up, so ledgers may differ with no mistake */

@@ -4,7 +4,7 @@
 
 #include "core/post.h"
 #include "core/runner.h"
-#include "core/vigil.h"
+#include "core/sentry.h"
 #include "transport/shm/board.h"
 
 #include <sched.h>
@@ -14,6 +14,7 @@ enum {
     LOOKS_A_CLOCK = 16,     /* reading the clock costs as much as a look */
     TURNS = 1500,           /* a millisecond on a core of one's own; waking from sleep costs 2 to 5% of that */
     CROWDED_TURNS = 500,    /* each costs a switch of context */
+    TURNS_A_SENTRY = 8,     /* which, in a short wait, only reads the clock */
     ARMED_LOOKS = 16,       /* between arming the bell and sleeping: see bell.h */
     STEPS_A_PROGRESS = 4096 /* so that a flood cannot keep a call that only polls */
 };
@@ -22,7 +23,7 @@ enum {
 static const uint64_t FIRST_SLEEP_NS = SH_MILLISECOND_NS, SLEEP_NS = 200 * SH_MILLISECOND_NS;
 static const uint64_t TOKEN_SLEEP_NS = 3 * SH_MILLISECOND_NS;
 
-/* A wait that has lasted this long is looked into: see vigil.h. */
+/* A wait that has lasted this long is looked into: see sentry.h. */
 static const uint64_t LONG_WAIT_NS = 150 * SH_MILLISECOND_NS;
 
 typedef struct wait {
@@ -31,9 +32,9 @@ typedef struct wait {
     sh_request *const *requests; /* those before it that are done are dropped */
     size_t count;
     bool any;
-    unsigned looks;
+    unsigned looks, all_turns;
     unsigned spins, turns; /* since anything moved */
-    uint64_t since_ns;     /* its first sleep */
+    uint64_t since_ns;     /* when it was first timed */
     sh_sleeper *sleeper;   /* once it is a long one */
 } wait;
 
@@ -142,17 +143,17 @@ static bool doze(wait *wait, uint64_t longest_ns) {
 }
 
 /* May shorten the next sleep. */
-static shoal_status keep_vigil(wait *wait, uint64_t *longest_ns) {
+static shoal_status stand_sentry(wait *wait, uint64_t *longest_ns) {
     uint64_t now = sh_now_ns();
     if (!wait->since_ns) wait->since_ns = now;
     uint64_t due_ns = wait->since_ns + LONG_WAIT_NS;
     if (now >= due_ns && !wait->sleeper)
-        wait->sleeper = sh_vigil_enter(wait->rank, (sh_sleeper){.caller = wait->caller,
-                                                                .requests = wait->requests,
-                                                                .count = wait->count,
-                                                                .any = wait->any,
-                                                                .since_ns = wait->since_ns});
-    if (wait->sleeper) SH_TRY(sh_vigil_keep(wait->rank, wait->sleeper, &due_ns));
+        wait->sleeper = sh_sentry_enter(wait->rank, (sh_sleeper){.caller = wait->caller,
+                                                                 .requests = wait->requests,
+                                                                 .count = wait->count,
+                                                                 .any = wait->any,
+                                                                 .since_ns = wait->since_ns});
+    if (wait->sleeper) SH_TRY(sh_sentry_stand(wait->rank, wait->sleeper, &due_ns));
     *longest_ns = sh_min(*longest_ns, due_ns - sh_min(due_ns, now));
     return SHOAL_OK;
 }
@@ -162,7 +163,7 @@ SH_NOINLINE static shoal_status sleep_until_moved(wait *wait) {
     sh_rank *rank = wait->rank;
     uint64_t moves = rank->post->moves;
     for (uint64_t longest_ns = FIRST_SLEEP_NS;;) {
-        SH_TRY(keep_vigil(wait, &longest_ns));
+        SH_TRY(stand_sentry(wait, &longest_ns));
         bool woke = doze(wait, longest_ns) || step_all(rank);
         if (is_over(wait) || rank->post->moves != moves || (woke && (rank->sibling || rank->deaths))) return SHOAL_OK;
         SH_TRY(check_caller(wait->caller));
@@ -194,6 +195,8 @@ static shoal_status idle(wait *wait) {
         wait->turns = 0;
     } else if (wait->turns++ < (rank->crowded ? CROWDED_TURNS : TURNS)) {
         give_up_turn(rank);
+        /* Beside a rank that computes each turn takes milliseconds, and sleep is seconds away. */
+        if (++wait->all_turns % TURNS_A_SENTRY == 0) SH_TRY(stand_sentry(wait, &(uint64_t){0}));
     } else {
         wait->spins = wait->turns = 0;
         return sleep_until_moved(wait);
@@ -202,7 +205,7 @@ static shoal_status idle(wait *wait) {
 }
 
 SH_INLINE shoal_status end_wait(const wait *wait, shoal_status status) {
-    if (SH_UNLIKELY(wait->sleeper)) sh_vigil_leave(wait->rank, wait->sleeper);
+    if (SH_UNLIKELY(wait->sleeper)) sh_sentry_leave(wait->rank, wait->sleeper);
     return status;
 }
 

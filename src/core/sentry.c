@@ -1,4 +1,4 @@
-#include "core/vigil.h"
+#include "core/sentry.h"
 
 #include "base/memory.h"
 #include "core/bulletin.h"
@@ -17,11 +17,12 @@ enum { MOST_HOST_TURNS = 6 };
 /* A condemned wait ends after this pause, so that the others have their verdicts before they see what it does next. */
 static const uint64_t RESPITE_NS = 100 * SH_MILLISECOND_NS;
 
-struct sh_vigil {
+struct sh_sentry {
     sh_link sleepers;
     sh_statement *statement; /* null unless it is up to date with the sleepers */
     uint64_t version, serial;
     uint64_t moves; /* the rank's, when the statement was made */
+    bool may_lead;
     uint64_t due_ns;
     uint64_t defers_until_ns;
     uint64_t flushes_until_ns; /* after a verdict, which this rank may have yet to send to others */
@@ -34,40 +35,40 @@ static sh_sleeper *sleeper_at(sh_link *link) { return SH_CONTAINER_OF(link, sh_s
 /* A rank that computes may keep sending to one that is stuck. */
 static uint64_t moves_of(const sh_rank *rank) { return rank->post->moves - rank->post->strays; }
 
-static void forget_statement(sh_vigil *vigil) {
-    free(vigil->statement);
-    vigil->statement = NULL;
-    vigil->serial++;
-    vigil->due_ns = 0;
+static void forget_statement(sh_sentry *sentry) {
+    free(sentry->statement);
+    sentry->statement = NULL;
+    sentry->serial++;
+    sentry->due_ns = 0;
 }
 
-sh_sleeper *sh_vigil_enter(sh_rank *rank, sh_sleeper sleeper) {
-    if (!rank->vigil) {
-        rank->vigil = sh_allocate_zeroed(1, sizeof(sh_vigil));
-        sh_list_init(&rank->vigil->sleepers);
+sh_sleeper *sh_sentry_enter(sh_rank *rank, sh_sleeper sleeper) {
+    if (!rank->sentry) {
+        rank->sentry = sh_allocate_zeroed(1, sizeof(sh_sentry));
+        sh_list_init(&rank->sentry->sleepers);
     }
     sh_sleeper *entered = sh_duplicate(&sleeper, sizeof sleeper);
-    sh_list_append(&rank->vigil->sleepers, &entered->link);
-    forget_statement(rank->vigil);
+    sh_list_append(&rank->sentry->sleepers, &entered->link);
+    forget_statement(rank->sentry);
     return entered;
 }
 
-void sh_vigil_leave(sh_rank *rank, sh_sleeper *sleeper) {
+void sh_sentry_leave(sh_rank *rank, sh_sleeper *sleeper) {
     sh_list_remove(&sleeper->link);
     free(sleeper->report);
     free(sleeper);
-    forget_statement(rank->vigil);
+    forget_statement(rank->sentry);
     atomic_store_explicit(&own_bulletin(rank)->looked_ns, 0, memory_order_relaxed);
 }
 
-void sh_vigil_destroy(sh_rank *rank) {
-    if (rank->vigil) sh_inquest_close(rank->vigil->inquest);
-    free(rank->vigil);
+void sh_sentry_destroy(sh_rank *rank) {
+    if (rank->sentry) sh_inquest_close(rank->sentry->inquest);
+    free(rank->sentry);
 }
 
 static void post_bulletin(const sh_rank *rank, const sh_statement *statement) {
     const sh_item *wait = sh_statement_first_wait(statement);
-    const sh_sleeper *sleeper = sleeper_at(rank->vigil->sleepers.next);
+    const sh_sleeper *sleeper = sleeper_at(rank->sentry->sleepers.next);
     sh_need *needs = sh_allocate_zeroed(wait->needs + 1, sizeof *needs);
     for (size_t at = 0; at < wait->needs; at++) needs[at] = sh_statement_need(statement, wait + 1 + at);
     size_t shown = statement->is_parting ? 0 : wait->needs;
@@ -87,18 +88,19 @@ static void post_bulletin(const sh_rank *rank, const sh_statement *statement) {
 
 /* Moves all that can be moved, and gives the statement a new version unless that was nothing and it reads the same. */
 static void look_again(sh_rank *rank, uint64_t now_ns) {
-    sh_vigil *vigil = rank->vigil;
+    sh_sentry *sentry = rank->sentry;
     sh_progress(rank);
     sh_operations_cross_check(rank);
-    sh_statement *old = vigil->statement, *fresh = vigil->statement = sh_statement_make(rank, &vigil->sleepers);
-    fresh->version = vigil->version;
-    fresh->serial = vigil->serial;
+    sh_statement *old = sentry->statement, *fresh = sentry->statement = sh_statement_make(rank, &sentry->sleepers);
+    fresh->version = sentry->version;
+    fresh->serial = sentry->serial;
     bool reads_the_same = old && old->bytes == fresh->bytes && memcmp((char *)old, (char *)fresh, old->bytes) == 0;
-    if (!reads_the_same || vigil->moves != moves_of(rank)) fresh->version = ++vigil->version;
+    if (!reads_the_same || sentry->moves != moves_of(rank)) fresh->version = ++sentry->version;
     if (!reads_the_same) post_bulletin(rank, fresh);
-    vigil->moves = moves_of(rank);
+    sentry->may_lead = !fresh->is_free && !fresh->is_final && (!old || sentry->moves == moves_of(rank));
+    sentry->moves = moves_of(rank);
     free(old);
-    atomic_store_explicit(&own_bulletin(rank)->may_lead, !fresh->is_free && !fresh->is_final, memory_order_relaxed);
+    atomic_store_explicit(&own_bulletin(rank)->may_lead, sentry->may_lead, memory_order_relaxed);
     atomic_store_explicit(&own_bulletin(rank)->looked_ns, now_ns, memory_order_relaxed);
 }
 
@@ -107,7 +109,7 @@ static void plead(sh_rank *rank, int leader, const sh_charge *charge) {
     sh_plea plea;
     memset(&plea, 0, sizeof plea);
     plea.number = charge->number;
-    plea.is_guilty = charge->version == rank->vigil->statement->version;
+    plea.is_guilty = charge->version == rank->sentry->statement->version;
     for (int peer = 0; peer < rank->job.size; peer++) {
         if (!(charge->charged[peer / 8] >> peer % 8 & 1)) continue;
         plea.is_guilty &= !rank->post->peers[peer].backlog;
@@ -118,26 +120,26 @@ static void plead(sh_rank *rank, int leader, const sh_charge *charge) {
 }
 
 static void condemn(sh_rank *rank, shoal_status status, const char *report, uint64_t now_ns) {
-    SH_LIST_EACH (link, &rank->vigil->sleepers) {
+    SH_LIST_EACH (link, &rank->sentry->sleepers) {
         sleeper_at(link)->verdict = status;
         sleeper_at(link)->report = sh_duplicate_text(report);
     }
-    rank->vigil->serial++;
-    rank->vigil->flushes_until_ns = now_ns + SH_SECOND_NS;
+    rank->sentry->serial++;
+    rank->sentry->flushes_until_ns = now_ns + SH_SECOND_NS;
     sh_wake_threads(rank);
 }
 
 static void read_letter(sh_rank *rank, const sh_letter *letter, uint64_t now_ns) {
-    sh_vigil *vigil = rank->vigil;
+    sh_sentry *sentry = rank->sentry;
     const sh_ruling *ruling = (const void *)letter->body;
     if (letter->kind == SH_LETTER_SUMMONS) {
-        if (letter->peer < rank->job.rank) vigil->defers_until_ns = now_ns + sh_inquest_period_ns(rank) + DEFERENCE_NS;
-        sh_letter_send(rank, letter->peer, SH_LETTER_STATEMENT, vigil->statement, vigil->statement->bytes);
+        if (letter->peer < rank->job.rank) sentry->defers_until_ns = now_ns + sh_inquest_period_ns(rank) + DEFERENCE_NS;
+        sh_letter_send(rank, letter->peer, SH_LETTER_STATEMENT, sentry->statement, sentry->statement->bytes);
     } else if (letter->kind == SH_LETTER_CHARGE) {
         plead(rank, letter->peer, (const void *)letter->body);
     } else if (letter->kind != SH_LETTER_VERDICT) {
-        sh_inquest_hear(vigil->inquest, letter, now_ns);
-    } else if (ruling->serial == vigil->serial) {
+        sh_inquest_hear(sentry->inquest, letter, now_ns);
+    } else if (ruling->serial == sentry->serial) {
         rank->gives_way = ruling->teller != rank->job.rank;
         condemn(rank, ruling->status, ruling->report, now_ns);
     }
@@ -145,11 +147,11 @@ static void read_letter(sh_rank *rank, const sh_letter *letter, uint64_t now_ns)
 
 static bool should_lead(const sh_rank *rank, uint64_t now_ns) {
     const sh_job *job = &rank->job;
-    sh_vigil *vigil = rank->vigil;
+    sh_sentry *sentry = rank->sentry;
     uint64_t turns = 0;
     for (int host = sh_job_host_of(job, job->rank); host && turns < MOST_HOST_TURNS; host /= 2) turns++;
-    if (vigil->statement->is_free || vigil->statement->is_final || now_ns < vigil->defers_until_ns ||
-        now_ns < sleeper_at(vigil->sleepers.next)->since_ns + LEAD_AFTER_NS + turns * HOST_TURN_NS)
+    if (!sentry->may_lead || now_ns < sentry->defers_until_ns ||
+        now_ns < sleeper_at(sentry->sleepers.next)->since_ns + LEAD_AFTER_NS + turns * HOST_TURN_NS)
         return false;
     for (int seat = 0; seat < job->seat; seat++) {
         const sh_bulletin *other = sh_bulletin_of(job->roster, seat);
@@ -161,8 +163,8 @@ static bool should_lead(const sh_rank *rank, uint64_t now_ns) {
 
 /* The thread that drives every rank is here, so no other can make a call. Only data in flight can end the wait. */
 static void judge_alone(sh_rank *rank, uint64_t now_ns) {
-    if (rank->vigil->statement->is_free || rank->threaded || sh_progress(rank)) return;
-    if (rank->vigil->moves != moves_of(rank)) return;
+    if (rank->sentry->statement->is_free || rank->threaded || sh_progress(rank)) return;
+    if (rank->sentry->moves != moves_of(rank)) return;
     uint64_t balance = 0;
     const sh_rank *each = rank;
     do {
@@ -178,25 +180,25 @@ static void judge_alone(sh_rank *rank, uint64_t now_ns) {
 }
 
 static void attend(sh_rank *rank, uint64_t now_ns) {
-    sh_vigil *vigil = rank->vigil;
+    sh_sentry *sentry = rank->sentry;
     look_again(rank, now_ns);
-    vigil->due_ns = now_ns + SH_LOOK_PERIOD_NS;
+    sentry->due_ns = now_ns + SH_LOOK_PERIOD_NS;
     for (sh_letter *letter; (letter = sh_letter_take(rank)); free(letter)) read_letter(rank, letter, now_ns);
     if (rank->sibling) {
-        if (!sleeper_at(vigil->sleepers.next)->verdict) judge_alone(rank, now_ns);
+        if (!sleeper_at(sentry->sleepers.next)->verdict) judge_alone(rank, now_ns);
     } else if (should_lead(rank, now_ns)) {
-        if (!vigil->inquest) vigil->inquest = sh_inquest_open(rank);
-        vigil->due_ns = sh_min(vigil->due_ns, sh_inquest_proceed(vigil->inquest, now_ns));
+        if (!sentry->inquest) sentry->inquest = sh_inquest_open(rank);
+        sentry->due_ns = sh_min(sentry->due_ns, sh_inquest_proceed(sentry->inquest, now_ns));
     }
 }
 
-shoal_status sh_vigil_keep(sh_rank *rank, sh_sleeper *sleeper, uint64_t *due_ns) {
-    sh_vigil *vigil = rank->vigil;
+shoal_status sh_sentry_stand(sh_rank *rank, sh_sleeper *sleeper, uint64_t *due_ns) {
+    sh_sentry *sentry = rank->sentry;
     uint64_t now_ns = sh_now_ns();
-    if (now_ns >= vigil->due_ns || !sh_list_is_empty(&rank->letters.arrived)) attend(rank, now_ns);
+    if (now_ns >= sentry->due_ns || !sh_list_is_empty(&rank->letters.arrived)) attend(rank, now_ns);
     bool all_have_left = sh_letters_flush(rank);
-    *due_ns = vigil->due_ns;
-    if (!sleeper->verdict || (!all_have_left && now_ns < vigil->flushes_until_ns)) return SHOAL_OK;
+    *due_ns = sentry->due_ns;
+    if (!sleeper->verdict || (!all_have_left && now_ns < sentry->flushes_until_ns)) return SHOAL_OK;
     sh_pause_ns(RESPITE_NS);
     return sh_fail(sleeper->verdict, "%s", sleeper->report);
 }
