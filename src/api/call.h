@@ -88,7 +88,7 @@ SH_INLINE sh_extent sh_extent_of(const sh_ask *ask, int rank, size_t whole, size
 SH_INLINE shoal_status sh_check_length(size_t count, size_t times, size_t element_bytes) {
     size_t bytes;
     bool overflows =
-        __builtin_mul_overflow(count, times, &bytes) | __builtin_mul_overflow(bytes, element_bytes, &bytes);
+        __builtin_mul_overflow(count, times, &bytes) || __builtin_mul_overflow(bytes, element_bytes, &bytes);
     if (SH_LIKELY(!overflows && bytes <= PTRDIFF_MAX)) return SHOAL_OK;
     return sh_fail(SHOAL_INVALID, "a count of %zu is more than memory can hold", count);
 }

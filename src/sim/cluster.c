@@ -114,7 +114,8 @@ static shoal_status lay(const builder *builder, sh_cables like, const char *labe
     like.name = sh_format("%s_%s", builder->id, label);
     like.numbered = true;
     if (count == 0) like.numbers = builder->cluster->numbers;
-    return sh_platform_add_cables(builder->platform, like, count ? count : (double)builder->cluster->hosts, cables);
+    return sh_platform_add_cables(builder->platform, like, count != 0 ? count : (double)builder->cluster->hosts,
+                                  cables);
 }
 
 static shoal_status lay_level(const builder *builder, const char *stem, size_t index, double count) {
