@@ -218,3 +218,15 @@ void sh_job_abort(sh_job *job, int exit_code) {
     if (job->launcher) abort_through(job->launcher, exit_code);
     _exit(exit_code);
 }
+
+void sh_job_check_neighbours(sh_job *job) {
+    const sh_seat *seats = job->roster->seats;
+    for (const sh_seat *seat = seats; job->launcher && seat < seats + job->roster->seat_count; seat++) {
+        if (!sh_seat_has_vanished(seat, seats[job->seat].session)) continue;
+        char host[HOST_NAME_MAX + 1] = "";
+        gethostname(host, HOST_NAME_MAX);
+        sh_say("on %s, rank %d has ended without finalizing, and rank %d would wait for it", host, seat->rank,
+               job->rank);
+        sh_job_abort(job, EXIT_FAILURE);
+    }
+}

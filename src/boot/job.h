@@ -49,6 +49,9 @@ void sh_job_leave(sh_job *job);
 /* Ends every rank of the job, which exits with `exit_code`. The caller has said why. */
 _Noreturn void sh_job_abort(sh_job *job, int exit_code);
 
+/* Ends the job if a rank of this host has vanished, which not every launcher does. For a rank that has waited long. */
+void sh_job_check_neighbours(sh_job *job);
+
 static inline int sh_job_host_of(const sh_job *job, int rank) { return job->hosts ? job->hosts[rank] : 0; }
 
 /* The seat of `rank` in this host's roster, or SH_ELSEWHERE. */

@@ -1,5 +1,7 @@
 #include "boot/roster.h"
 
+#include <errno.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -59,4 +61,14 @@ bool sh_roster_depart(sh_roster *roster, int seat, sh_fate fate) {
     while (!atomic_compare_exchange_weak(&roster->seats[seat].fate, &before, fate));
     atomic_fetch_add(&roster->departures, 1);
     return true;
+}
+
+static bool has_joined(const sh_seat *seat) {
+    return atomic_load_explicit(&seat->standing, memory_order_acquire) == SH_JOINED;
+}
+
+/* It may finalize and exit between the first look and the signal. */
+bool sh_seat_has_vanished(const sh_seat *seat, pid_t session) {
+    return has_joined(seat) && seat->session == session && kill(seat->process, 0) != 0 && errno == ESRCH &&
+           has_joined(seat);
 }

@@ -67,6 +67,9 @@ void sh_roster_unmap(sh_roster *roster);
 /* Gives a seat its fate, unless it has one that is as final; says whether it did. It wakes nobody. */
 bool sh_roster_depart(sh_roster *roster, int seat, sh_fate fate);
 
+/* Whether a rank has joined, and its process is gone. Only an observer in the same session can tell. */
+bool sh_seat_has_vanished(const sh_seat *seat, pid_t session);
+
 /* Where the roster ends in its file: a whole number of huge pages. */
 size_t sh_roster_bytes(int seat_count);
 

@@ -22,7 +22,7 @@ typedef struct sh_archive sh_archive;
 
 /* What the layer above does for a rank that has agreed on anything, or that survives deaths. */
 typedef struct sh_recovery {
-    shoal_status (*meet)(sh_group *group, const sh_caller *caller); /* in place of the barrier of finalizing */
+    shoal_status (*meet)(sh_group *group, const sh_caller *caller); /* finalizes, where the rank has `deaths` */
     void (*close)(sh_rank *rank);
 } sh_recovery;
 

@@ -167,6 +167,7 @@ SH_NOINLINE static shoal_status sleep_until_moved(wait *wait) {
         bool woke = doze(wait, longest_ns) || step_all(rank);
         if (is_over(wait) || rank->post->moves != moves || (woke && (rank->sibling || rank->deaths))) return SHOAL_OK;
         SH_TRY(check_caller(wait->caller));
+        if (longest_ns > FIRST_SLEEP_NS && !rank->deaths) sh_job_check_neighbours(&rank->job);
         longest_ns = woke ? FIRST_SLEEP_NS : SLEEP_NS;
     }
 }

@@ -15,6 +15,9 @@ case $1 in
 srun)
     exits 137 salloc -N3 -n6 "${launch[@]}" "${hosts[@]}" "$program" 0 4 5
     saw 1 2 3
+    # Left to itself, srun would let the others wait.
+    exits non-zero srun --mpi=pmi2 -N1 -n3 "$program" 0
+    printed "on h1, rank 0 has ended without finalizing"
     ;;
 prterun)
     needs prterun
