@@ -37,7 +37,7 @@ typedef struct sh_seat {
     _Atomic int32_t process;        /* whoever sets it first has the seat */
     int32_t session;                /* to one who sees another number here, `process` may be of another namespace */
     _Atomic uint32_t address_bytes; /* releases the seat's address; zero until there is one */
-    atomic_bool holds_lock;         /* see fault/vigil.h */
+    atomic_bool holds_lock;         /* see fault/sentry.h */
     _Atomic uint32_t fate;          /* by anyone, through sh_roster_depart */
     _Atomic int32_t ending;         /* by Shoal's launcher, of a dead rank: the signal that killed it, or else -1 */
     /* By the roster's maker, before the rank starts. */

@@ -30,6 +30,7 @@ set(testbed ${PROJECT_SOURCE_DIR}/tests/cluster/testbed)
 foreach(case mpiexec.hydra prterun partition)
   shoal_test(${case} ${testbed} ${CMAKE_CURRENT_SOURCE_DIR}/hosts.sh ${case} $<TARGET_FILE:fault_outlive>)
 endforeach()
+shoal_test(storm.hosts ${testbed} ${CMAKE_CURRENT_SOURCE_DIR}/hosts.sh storm $<TARGET_FILE:fault_storm>)
 shoal_test(srun ${testbed} --slurm ${CMAKE_CURRENT_SOURCE_DIR}/hosts.sh srun $<TARGET_FILE:fault_outlive>)
 
 # The models do not depend on how Shoal is built.

@@ -1,5 +1,5 @@
 #!/bin/bash
-# hosts.sh CASE OUTLIVE, on the test cluster: deaths across hosts under an engine, or a partition.
+# hosts.sh CASE PROGRAM, on the test cluster: deaths across hosts under an engine, a storm of them, or a partition.
 source "$(dirname "$0")/../support/test.sh"
 program=$2 hosts=(--hosts "h1:2,h2:2,h3:2")
 exec </dev/null
@@ -10,7 +10,7 @@ launch=(shoal run --survive -x LSAN_OPTIONS)
 await() { for file; do until [[ -s $file ]]; do ((SECONDS < 100)) || fail "$file never came"; sleep 0.05; done; done; }
 saw() { for rank; do equal "$(<"survivors.$rank")" "$*"; done; }
 
-# In these, rank 0 dies and all of one host.
+# Under each engine, rank 0 dies and all of one host.
 case $1 in
 srun)
     exits 137 salloc -N3 -n6 "${launch[@]}" "${hosts[@]}" "$program" 0 4 5
@@ -31,6 +31,10 @@ mpiexec.hydra)
     saw 1 2 3
     exits non-zero "${launch[@]}" --hosts h1:1,h2:1 "$program" 0 1
     printed "no rank has survived"
+    ;;
+storm)
+    needs mpiexec.hydra
+    STORM_HOSTS=h1,h2,h3 "$program" 1 6 "${program}_native" "${program}_mpi"
     ;;
 partition)
     needs mpiexec.hydra

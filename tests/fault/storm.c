@@ -1,6 +1,7 @@
 /* storm FIRST_SEED RUNS PROGRAM...: runs one job under `shoal run --survive` for each seed, taking the programs in
  * turn, and says where the ranks were when they died. It stops at the first job that hangs, goes wrong or leaves
- * something. */
+ * something.
+ * STORM_HOSTS spreads the jobs over hosts that share this machine's processes. */
 #include "fault/storm.h"
 
 #include "base/status.h"
@@ -20,16 +21,18 @@ static const char *const NAMES[] = {ACTIVITIES(AS_TEXT)};
 
 typedef struct storm {
     ledger *book;
+    char *hosts; /* or null */
     int book_file, output_file;
     char output[16384];
     long deaths[ACTIVITY_COUNT], large_deaths;
 } storm;
 
 static bool has_ended_well(storm *storm, char *program) {
-    char ranks[16], descriptor[16];
+    char ranks[16], path[64];
     snprintf(ranks, sizeof ranks, "%d", storm->book->size);
-    snprintf(descriptor, sizeof descriptor, "%d", storm->book_file);
-    char *line[] = {"shoal", "run", "--survive", "--timeout", "30", "-n", ranks, program, descriptor, NULL};
+    snprintf(path, sizeof path, "/proc/%d/fd/%d", getpid(), storm->book_file);
+    char *line[] = {"shoal", "run", "--survive", "--timeout", "30", "--hosts", storm->hosts ?: "localhost",
+                    "-n",    ranks, program,     path,        NULL};
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, storm->output_file, STDERR_FILENO);
@@ -69,9 +72,11 @@ static const char *run(storm *storm, uint64_t seed, char *program) {
     uint64_t draws = seed << 16;
     /* Beyond 16 ranks, some pairs have no ring. */
     *storm->book = (ledger){.seed = seed, .size = draw(&draws, 50) ? SIZES[draw(&draws, SH_COUNT_OF(SIZES))] : 18};
+    storm->book->spares_start_up = storm->hosts != NULL;
     for (int rank = 0; rank < MOST_RANKS; rank++) storm->book->pages[rank].doing = START_UP;
     if (!has_ended_well(storm, program)) return "the job has failed or hung";
     if (!reports_only_kills(storm->output)) return "a rank has ended in another way";
+    while (storm->hosts && wait(NULL) > 0) continue; /* an engine does not wait for its own helpers */
     if (waitpid(-1, NULL, WNOHANG) != -1 || errno != ECHILD) return "a process has been left behind";
     for (const page *each = storm->book->pages; each < storm->book->pages + storm->book->size; each++) {
         storm->deaths[each->doing]++;
@@ -105,7 +110,8 @@ int main(int argc, char **argv) {
     long first = strtol(argv[1], NULL, 10), runs = strtol(argv[2], NULL, 10);
     static storm storm;
     char folder[] = "/tmp/shoal-storm-XXXXXX";
-    storm.book_file = memfd_create("ledger", 0);
+    storm.book_file = memfd_create("ledger", MFD_CLOEXEC);
+    storm.hosts = getenv("STORM_HOSTS");
     storm.output_file = memfd_create("output", MFD_CLOEXEC);
     if (ftruncate(storm.book_file, sizeof(ledger)) != 0 || !mkdtemp(folder)) return perror("storm"), EXIT_FAILURE;
     storm.book = mmap(NULL, sizeof(ledger), PROT_READ | PROT_WRITE, MAP_SHARED, storm.book_file, 0);

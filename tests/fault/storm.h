@@ -10,11 +10,13 @@
 enum { MOST_RANKS = 20, MOST_DECISIONS = 64 };
 
 /* What a rank is doing. Those before AGREE work on data. */
-#define ACTIVITIES(X)                                                                                              \
-    X(BARRIER)                                                                                                     \
-    X(BROADCAST) X(REDUCE) X(ALLREDUCE) X(SCAN) X(EXSCAN) X(SCATTER) X(GATHER) X(ALLGATHER) X(ALLTOALL)            \
-        X(REDUCE_SCATTER) X(SCATTERV) X(GATHERV) X(ALLGATHERV) X(ALLTOALLV) X(RING) X(WILDCARD) X(AGREE) X(SHRINK) \
-            X(START_UP) X(FINALIZE) X(BETWEEN_CALLS) X(FINISHED)
+#define ACTIVITIES(X)                                                                                          \
+    X(BARRIER)                                                                                                 \
+    X(BROADCAST)                                                                                               \
+    X(REDUCE)                                                                                                  \
+    X(ALLREDUCE) X(SCAN) X(EXSCAN) X(SCATTER) X(GATHER) X(ALLGATHER) X(ALLTOALL) X(REDUCE_SCATTER) X(SCATTERV) \
+        X(GATHERV) X(ALLGATHERV) X(ALLTOALLV) X(RING) X(WILDCARD) X(AGREE) X(SHRINK) X(START_UP) X(FINALIZE)   \
+            X(BETWEEN_CALLS) X(FINISHED)
 #define AS_CONSTANT(name) name,
 typedef enum activity { ACTIVITIES(AS_CONSTANT) ACTIVITY_COUNT } activity;
 
@@ -29,6 +31,7 @@ typedef struct page {
 typedef struct ledger {
     uint64_t seed;
     int size;
+    bool spares_start_up; /* in which an engine would end the job */
     page pages[MOST_RANKS];
 } ledger;
 

@@ -1,8 +1,9 @@
 /* A rank in the storm: rounds of random work, each closed by an agreement and, after a failure, a shrinking. A victim
- * sets a timer at a random call, and the kernel kills it wherever it then is. Its argument is the ledger's descriptor.
+ * sets a timer at a random call, and the kernel kills it wherever it then is. Its argument is the ledger's path.
  */
 #include "fault/storm.h"
 
+#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -179,9 +180,8 @@ static bool do_round(uint64_t draws) {
 }
 
 int main(int argc, char **argv) {
-    ledger *book = argc == 2
-                       ? mmap(NULL, sizeof *book, PROT_READ | PROT_WRITE, MAP_SHARED, (int)strtol(argv[1], NULL, 10), 0)
-                       : MAP_FAILED;
+    int file = argc == 2 ? open(argv[1], O_RDWR) : -1;
+    ledger *book = mmap(NULL, sizeof *book, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
     const char *rank = getenv("PMI_RANK");
     if (book == MAP_FAILED || !rank) return EXIT_FAILURE;
     job_rank = (int)strtol(rank, NULL, 10);
@@ -189,6 +189,7 @@ int main(int argc, char **argv) {
     seed = book->seed << 16;
     own_draws = seed + 100 + (uint64_t)job_rank;
     cast_lots(book->size);
+    if (book->spares_start_up && fatal_activity == START_UP) fatal_activity = BARRIER;
     begin(START_UP);
     face_join();
     uint64_t draws = seed + 2;
