@@ -379,8 +379,8 @@ SHOAL_API shoal_status shoal_test(shoal_set *set, size_t *label, const shoal_opt
  * from it or from SHOAL_ANYONE that find no message. A collective may succeed at some members, with the right result,
  * and fail at others. shoal_leave waits only for the living. */
 
-/* As shoal_join, and the job survives however it was started. Every rank calls it, before any other join or MPI_Init.
- */
+/* As shoal_join, and the job survives as under SHOAL_SURVIVE=1: across hosts, only if its launcher lets it. Every rank
+ * calls it, before any other join or MPI_Init. */
 SHOAL_API shoal_status shoal_join_surviving(shoal_group **world);
 SHOAL_API bool shoal_survives(const shoal_group *group);
 
