@@ -8,6 +8,9 @@ endif()
 set(SHOAL_TEST_UCX UCX_TLS=tcp UCX_NET_DEVICES=lo)
 set(SHOAL_TEST_SECONDS 120)
 
+# gcc 12's sanitizers now and then misread the thread-local storage of a library loaded later, as UCX is, and crash.
+set(test_environment PATH=path_list_prepend:${SHOAL_BIN} ASAN_OPTIONS=path_list_append:intercept_tls_get_addr=0)
+
 # shoal_test_program(NAME LIBRARY... [SOURCES FILE...]): builds NAME.c of this folder as the target FOLDER_NAME.
 function(shoal_test_program name)
   cmake_parse_arguments(PARSE_ARGV 1 ARG "" "" "SOURCES")
@@ -23,7 +26,7 @@ function(shoal_test name)
   cmake_path(GET CMAKE_CURRENT_SOURCE_DIR FILENAME folder)
   add_test(NAME ${folder}.${name} COMMAND ${ARGN})
   set_tests_properties(${folder}.${name} PROPERTIES TIMEOUT ${SHOAL_TEST_SECONDS} SKIP_RETURN_CODE 77 LABELS ${folder}
-                       ENVIRONMENT_MODIFICATION PATH=path_list_prepend:${SHOAL_BIN})
+                       ENVIRONMENT_MODIFICATION "${test_environment}")
 endfunction()
 
 # shoal_unit_test(NAME LIBRARY... [SOURCES FILE...]): a cmocka program that runs as one process.

@@ -12,7 +12,7 @@
 #define SH_ROSTER_VARIABLE "SHOAL_JOB"
 
 /* "shoal" and a number, raised with any change to the roster or to what lies beyond it. */
-#define SH_ROSTER_FORMAT 0x73686f616c000001
+#define SH_ROSTER_FORMAT 0x73686f616c000003
 
 enum { SH_KEY_BYTES = 32, SH_ADDRESS_BYTES = 4096, SH_BULLETIN_BYTES = 1024, SH_UNBOUND = -1 };
 

@@ -10,13 +10,12 @@
 enum { MOST_RANKS = 20, MOST_DECISIONS = 64 };
 
 /* What a rank is doing. Those before AGREE work on data. */
-#define ACTIVITIES(X)                                                                                          \
-    X(BARRIER)                                                                                                 \
-    X(BROADCAST)                                                                                               \
-    X(REDUCE)                                                                                                  \
-    X(ALLREDUCE) X(SCAN) X(EXSCAN) X(SCATTER) X(GATHER) X(ALLGATHER) X(ALLTOALL) X(REDUCE_SCATTER) X(SCATTERV) \
-        X(GATHERV) X(ALLGATHERV) X(ALLTOALLV) X(RING) X(WILDCARD) X(AGREE) X(SHRINK) X(START_UP) X(FINALIZE)   \
-            X(BETWEEN_CALLS) X(FINISHED)
+/* clang-format off */
+#define ACTIVITIES(X) \
+    X(BARRIER) X(BROADCAST) X(REDUCE) X(ALLREDUCE) X(SCAN) X(EXSCAN) X(SCATTER) X(GATHER) X(ALLGATHER) \
+    X(ALLTOALL) X(REDUCE_SCATTER) X(SCATTERV) X(GATHERV) X(ALLGATHERV) X(ALLTOALLV) X(RING) X(WILDCARD) \
+    X(AGREE) X(SHRINK) X(START_UP) X(FINALIZE) X(BETWEEN_CALLS) X(FINISHED)
+/* clang-format on */
 #define AS_CONSTANT(name) name,
 typedef enum activity { ACTIVITIES(AS_CONSTANT) ACTIVITY_COUNT } activity;
 

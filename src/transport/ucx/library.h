@@ -6,13 +6,14 @@
 
 #include <ucp/api/ucp.h>
 
-#define SH_UCX_CALLS(CALL)                                                                                           \
-    CALL(ucp_init_version)                                                                                           \
-    CALL(ucp_cleanup)                                                                                                \
-    CALL(ucp_worker_create) CALL(ucp_worker_destroy) CALL(ucp_worker_query) CALL(ucp_worker_release_address)         \
-        CALL(ucp_worker_set_am_recv_handler) CALL(ucp_worker_get_efd) CALL(ucp_worker_arm) CALL(ucp_worker_progress) \
-            CALL(ucp_ep_create) CALL(ucp_ep_close_nbx) CALL(ucp_am_send_nbx) CALL(ucp_am_data_release)               \
-                CALL(ucp_request_free) CALL(ucp_request_check_status) CALL(ucs_status_string)
+/* clang-format off */
+#define SH_UCX_CALLS(CALL) \
+    CALL(ucp_init_version) CALL(ucp_cleanup) CALL(ucp_worker_create) CALL(ucp_worker_destroy) \
+    CALL(ucp_worker_query) CALL(ucp_worker_release_address) CALL(ucp_worker_set_am_recv_handler) \
+    CALL(ucp_worker_get_efd) CALL(ucp_worker_arm) CALL(ucp_worker_progress) CALL(ucp_ep_create) \
+    CALL(ucp_ep_close_nbx) CALL(ucp_am_send_nbx) CALL(ucp_am_data_release) CALL(ucp_request_free) \
+    CALL(ucp_request_check_status) CALL(ucs_status_string)
+/* clang-format on */
 
 enum { SH_UCX_MESSAGE_ID = 0 };
 
