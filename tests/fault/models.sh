@@ -31,7 +31,7 @@ breaks "pan:1: invalid end state" bell -DHASTY
 [[ $thorough ]] || exit 0
 
 breaks "assertion violated ((verdict" agreement -DONE_PHASE
-breaks "assertion violated ((finished" agreement -DSILENT
+breaks "assertion violated (its_number" agreement -DSILENT
 breaks "assertion violated ((finished" agreement -DDEAF
 breaks "pan:1: invalid end state" bell -DNO_LAST_LOOK
 breaks "pan:1: invalid end state" bell -DTRUSTING
