@@ -1,0 +1,169 @@
+/* `shoal kmeans`: checks what it can, starts a job of itself unless it is a rank already, and clusters. */
+#include "job.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { EXIT_USAGE = 2, EXIT_CANCELLED = 130 };
+
+/* The ranks write to terminals only if the launcher's standard output is one, so they are told of standard error. */
+#define TERMINAL_VARIABLE "KMEANS_ON_TERMINAL"
+
+/* A batch script is no step, and Slurm's interactive shell has a terminal's port. */
+static bool was_launched(void) {
+    return getenv("PMI_RANK") || getenv("PMIX_RANK") || (getenv("SLURM_STEP_NUM_TASKS") && !getenv("SLURM_PTY_PORT"));
+}
+
+/* Becomes `shoal run --survive [-n N] -- THIS ARGUMENTS`, or returns why it cannot. */
+static bool launch(const kmeans_options *options, int count, char **words) {
+    char *self = realpath("/proc/self/exe", NULL);
+    if (!self) return kmeans_fail("cannot find its own program: %s", strerror(errno));
+    char *launcher = kmeans_format("%.*s/../../bin/shoal", (int)(strrchr(self, '/') - self), self);
+    char *workers = kmeans_format("%" PRIu64, options->workers);
+    char **command = kmeans_allocate((size_t)count + 8, sizeof *command), **end = command;
+    *end++ = launcher, *end++ = "run", *end++ = "--survive";
+    if (options->workers) *end++ = "-n", *end++ = workers;
+    *end++ = "--", *end++ = self;
+    memcpy(end, words + 1, (size_t)(count - 1) * sizeof *command);
+    setenv(TERMINAL_VARIABLE, isatty(STDERR_FILENO) ? "1" : "0", 1);
+    execv(launcher, command);
+    kmeans_set_error("cannot run %s: %s", launcher, strerror(errno));
+    free(command);
+    free(workers);
+    free(launcher);
+    free(self);
+    return false;
+}
+
+/* By name if it can; otherwise all its numbers; otherwise the same places as in the data. */
+static bool choose_init_columns(kmeans_table *init, const kmeans_table *data) {
+    if (kmeans_table_choose_like(init, data)) return true;
+    if (!kmeans_table_choose(init, NULL)) return false;
+    if (init->width == data->width) return true;
+    if (init->column_count != data->column_count)
+        return kmeans_fail("%s has %zu columns of numbers, but %zu of %s are in use", init->path, init->width,
+                           data->width, data->path);
+    init->width = data->width;
+    memcpy(init->chosen, data->chosen, data->width * sizeof *init->chosen);
+    return true;
+}
+
+static bool read_init(kmeans_job *job, kmeans_table *init) {
+    if (!choose_init_columns(init, &job->table)) return false;
+    if (!init->is_npy) {
+        kmeans_piece whole = {.begin = KMEANS_NEXT_LINE};
+        if (!kmeans_csv_count(init, 0, 1, &whole)) return false;
+        kmeans_csv_mark(init, &whole, 1);
+    }
+    if (job->clusters && job->clusters != init->rows)
+        return kmeans_fail("-k is %zu, but %s has %zu rows", job->clusters, init->path, init->rows);
+    job->clusters = init->rows;
+    job->init = kmeans_allocate(init->rows * init->width, sizeof(double));
+    return kmeans_table_read(init, 0, &(kmeans_rows){job->init, init->rows, init->width, false});
+}
+
+/* The options on how the data is written apply to the initial centroids only where those cannot be read without. */
+static bool take_init(kmeans_job *job) {
+    kmeans_table init;
+    bool good = kmeans_table_open(&init, job->options.init, (kmeans_dialect){0});
+    if (!good) {
+        kmeans_table_close(&init);
+        good = kmeans_table_open(&init, job->options.init, job->options.dialect);
+    }
+    good = good && read_init(job, &init);
+    kmeans_table_close(&init);
+    return good;
+}
+
+static bool prepare(kmeans_job *job) {
+    const kmeans_options *options = &job->options;
+    job->clusters = options->clusters;
+    return kmeans_table_open(&job->table, options->data, options->dialect) &&
+           kmeans_table_choose(&job->table, options->columns) && (!options->init || take_init(job)) &&
+           kmeans_check_outputs(options);
+}
+
+static int complain(void) {
+    kmeans_say("%s", kmeans_error());
+    return EXIT_FAILURE;
+}
+
+/* Returns the leader's exit code. */
+static int conclude(const kmeans_job *job, shoal_status status, const shoal_imru_report *report, int workers) {
+    if (status == SHOAL_CANCELLED) {
+        if (job->options.checkpoint && job->table.rows)
+            kmeans_say("stopped; to go on, add --resume %s", job->options.checkpoint);
+        else
+            kmeans_say("stopped, and nothing was saved");
+        return EXIT_CANCELLED;
+    }
+    if (status != SHOAL_OK) {
+        const char *cause = shoal_error(), *call = "shoal_imru_run: ";
+        kmeans_set_error("%s", report->failure ?: cause + (strstr(cause, call) == cause ? strlen(call) : 0));
+        return complain();
+    }
+    if (job->clusters > job->table.rows) {
+        kmeans_say("k is %zu, but %s has only %zu rows", job->clusters, job->table.path, job->table.rows);
+        return EXIT_FAILURE;
+    }
+    return kmeans_report_result(job, report, workers) ? EXIT_SUCCESS : complain();
+}
+
+static void greet(const kmeans_job *job, int workers) {
+    if (job->options.workers && job->options.workers != (uint64_t)workers)
+        kmeans_say("ignoring -n %" PRIu64 ", since this is already a job of %d", job->options.workers, workers);
+    kmeans_table_give_notices(&job->table, !job->options.columns);
+    if (job->shows_progress) kmeans_show_progress("reading the rows");
+}
+
+static int work(shoal_group *world, kmeans_job *job) {
+    int workers = shoal_size(world);
+    const char *on_terminal = getenv(TERMINAL_VARIABLE);
+    job->shows_progress = !job->options.quiet && (on_terminal ? *on_terminal == '1' : isatty(STDERR_FILENO));
+    job->mourned = kmeans_allocate((size_t)workers, sizeof *job->mourned);
+    if (shoal_rank(world) == 0 && !job->options.quiet) greet(job, workers);
+
+    shoal_imru_report *report = NULL;
+    shoal_status status = job->table.is_npy ? SHOAL_OK : kmeans_survey(world, job, &report);
+    bool possible = status == SHOAL_OK && job->clusters <= job->table.rows;
+    if (possible) {
+        shoal_imru_free(report);
+        status = kmeans_cluster(world, job, &report);
+    }
+    bool leader = report ? report->leader : shoal_rank(world) == 0;
+    int code = status == SHOAL_CANCELLED        ? EXIT_CANCELLED
+               : possible && status == SHOAL_OK ? EXIT_SUCCESS
+                                                : EXIT_FAILURE;
+    if (leader) code = conclude(job, status, report, workers);
+    shoal_imru_free(report);
+    free(job->mourned);
+    return code;
+}
+
+static int join_and_work(kmeans_job *job) {
+    shoal_group *world;
+    shoal_check(shoal_join_surviving(&world));
+    int code = work(world, job);
+    shoal_check(shoal_leave(world));
+    return code;
+}
+
+int main(int count, char **words) {
+    kmeans_job job = {0};
+    if (!kmeans_options_parse(&job.options, count, words)) {
+        kmeans_say("%s; see `shoal kmeans --help`", kmeans_error());
+        return EXIT_USAGE;
+    }
+    if (job.options.help) {
+        kmeans_print_help();
+        return EXIT_SUCCESS;
+    }
+    bool ready = prepare(&job) && (was_launched() || launch(&job.options, count, words));
+    int code = ready ? join_and_work(&job) : complain();
+    kmeans_table_close(&job.table);
+    free(job.init);
+    return code;
+}

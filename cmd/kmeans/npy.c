@@ -1,0 +1,133 @@
+/* NumPy's .npy format, versions 1 to 3: arrays of one or two dimensions, in either byte order and either layout. */
+#include "table.h"
+
+#include <ctype.h>
+#include <endian.h>
+#include <string.h>
+
+enum { MOST_HEADER_BYTES = 65536, BATCH_BYTES = 1 << 18 };
+
+/* The header is a Python dictionary. Returns where the value of `key` starts, or an empty text. */
+static const char *value_of(const char *header, const char *key) {
+    const char *found = strstr(header, key);
+    found = found ? strchr(found, ':') : NULL;
+    return found ? found + 1 + strspn(found + 1, " ") : "";
+}
+
+static bool parse_type(kmeans_table *table, const char *type) {
+    static const char *const KNOWN[] = {"f4", "f8", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "b1", NULL};
+    bool plain = strlen(type) > 4 && strchr("'\"", type[0]) && strchr("<>|=", type[1]) && type[4] == type[0];
+    for (const char *const *known = KNOWN; plain && *known; known++) {
+        if (memcmp(type + 2, *known, 2) != 0) continue;
+        table->npy.kind = type[2];
+        table->npy.item_bytes = (size_t)(type[3] - '0');
+        table->npy.swapped = type[1] == (BYTE_ORDER == LITTLE_ENDIAN ? '>' : '<');
+        table->single = table->npy.item_bytes <= (type[2] == 'f' ? 4u : 2u);
+        return true;
+    }
+    return kmeans_fail("%s has the type %.*s; float32, float64 and integers can be read", table->path,
+                       (int)kmeans_least(strcspn(type, ","), 40), type);
+}
+
+static bool parse_shape(kmeans_table *table, const char *shape) {
+    size_t sizes[2] = {0, 1}, dimensions = 0;
+    if (*shape++ != '(') return kmeans_fail("%s has a damaged header, with no shape", table->path);
+    for (char *end; isdigit((unsigned char)*shape); shape = end + strspn(end, "L, "), dimensions++)
+        sizes[dimensions > 0] = strtoull(shape, &end, 10);
+    if (*shape != ')') return kmeans_fail("%s has a damaged header, with a bad shape", table->path);
+    if (dimensions < 1 || dimensions > 2)
+        return kmeans_fail("%s has %zu dimensions; it needs one or two", table->path, dimensions);
+    if (!sizes[0] || !sizes[1]) return kmeans_fail("%s has no data", table->path);
+    if (sizes[1] > KMEANS_MOST_COLUMNS)
+        return kmeans_fail("%s has %zu columns, and the limit is %d", table->path, sizes[1], KMEANS_MOST_COLUMNS);
+    size_t present = (table->bytes - table->start.offset) / (sizes[1] * table->npy.item_bytes);
+    if (present < sizes[0])
+        return kmeans_fail("%s is cut short: it has room for %zu of its %zu rows", table->path, present, sizes[0]);
+    table->rows = sizes[0];
+    table->column_count = sizes[1];
+    table->columns = kmeans_allocate(sizes[1], sizeof *table->columns);
+    return true;
+}
+
+bool kmeans_npy_open(kmeans_table *table) {
+    unsigned char head[12];
+    if (!kmeans_table_read_bytes(table, 0, head, sizeof head)) return false;
+    if (head[6] < 1 || head[6] > 3) return kmeans_fail("%s has .npy version %d, not 1 to 3", table->path, head[6]);
+    size_t offset = head[6] == 1 ? 10 : 12, bytes = 0;
+    for (size_t at = offset; at > 8; at--) bytes = bytes << 8 | head[at - 1];
+    if (bytes > MOST_HEADER_BYTES) return kmeans_fail("%s has a damaged header, of %zu bytes", table->path, bytes);
+    table->start.offset = offset + bytes;
+
+    char *header = kmeans_allocate(bytes + 1, 1);
+    bool good = kmeans_table_read_bytes(table, offset, header, bytes) && parse_type(table, value_of(header, "descr")) &&
+                parse_shape(table, value_of(header, "shape"));
+    table->npy.by_column = *value_of(header, "fortran_order") == 'T';
+    free(header);
+    return good;
+}
+
+typedef union item {
+    unsigned char bytes[8];
+    float f4;
+    double f8;
+    uint8_t u1;
+    uint16_t u2;
+    uint32_t u4;
+    uint64_t u8;
+} item;
+
+static double decode(const kmeans_table *table, const unsigned char *bytes) {
+    size_t size = table->npy.item_bytes;
+    item it = {{0}};
+    if (table->npy.swapped || size < 4)
+        for (size_t i = 0; i < size; i++) it.bytes[i] = bytes[table->npy.swapped ? size - 1 - i : i];
+    else
+        size == 4 ? memcpy(&it, bytes, 4) : memcpy(&it, bytes, 8);
+    if (table->npy.kind == 'f') return size == 4 ? it.f4 : it.f8;
+    if (table->npy.kind != 'i') return size == 1 ? it.u1 : size == 2 ? it.u2 : size == 4 ? it.u4 : (double)it.u8;
+    return size == 1 ? (int8_t)it.u1 : size == 2 ? (int16_t)it.u2 : size == 4 ? (int32_t)it.u4 : (double)(int64_t)it.u8;
+}
+
+/* The batch has the file's layout. */
+static bool fetch_batch(const kmeans_table *table, size_t first, size_t count, unsigned char *batch) {
+    size_t size = table->npy.item_bytes, row_bytes = table->column_count * size;
+    if (!table->npy.by_column)
+        return kmeans_table_read_bytes(table, table->start.offset + first * row_bytes, batch, count * row_bytes);
+    for (size_t i = 0; i < table->width; i++) {
+        size_t column = table->chosen[i], offset = table->start.offset + (column * table->rows + first) * size;
+        if (!kmeans_table_read_bytes(table, offset, batch + column * count * size, count * size)) return false;
+    }
+    return true;
+}
+
+static bool decode_batch(const kmeans_table *table, size_t first, const unsigned char *batch, const kmeans_rows *rows) {
+    size_t size = table->npy.item_bytes;
+    size_t row_step = table->npy.by_column ? size : size * table->column_count;
+    size_t column_step = table->npy.by_column ? size * rows->count : size;
+    for (size_t row = 0, at = 0; row < rows->count; row++)
+        for (size_t i = 0; i < rows->width; i++, at++) {
+            double value = decode(table, batch + row * row_step + table->chosen[i] * column_step);
+            if (!(__builtin_fabs(value) <= KMEANS_LARGEST_VALUE))
+                return kmeans_fail("%s: row %zu, column %zu: %g %s", table->path, first + row + 1, table->chosen[i] + 1,
+                                   value, kmeans_value_fault(value));
+            if (rows->single)
+                ((float *)rows->values)[at] = (float)value;
+            else
+                ((double *)rows->values)[at] = value;
+        }
+    return true;
+}
+
+bool kmeans_npy_read(const kmeans_table *table, size_t first, const kmeans_rows *rows) {
+    size_t row_bytes = table->column_count * table->npy.item_bytes;
+    size_t batch_rows = kmeans_least(kmeans_most(BATCH_BYTES / row_bytes, 64), rows->count);
+    unsigned char *batch = kmeans_reallocate(NULL, batch_rows, row_bytes);
+    bool good = true;
+    for (size_t done = 0; good && done < rows->count; done += batch_rows) {
+        kmeans_rows part = {(char *)rows->values + done * kmeans_row_bytes(rows),
+                            kmeans_least(batch_rows, rows->count - done), rows->width, rows->single};
+        good = fetch_batch(table, first + done, part.count, batch) && decode_batch(table, first + done, batch, &part);
+    }
+    free(batch);
+    return good;
+}

@@ -1,0 +1,139 @@
+#include "options.h"
+
+#include <errno.h>
+#include <getopt.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+void kmeans_print_help(void) {
+    fputs(
+        "Usage: shoal kmeans -k K [OPTION...] DATA\n"
+        "\n"
+        "Clusters the rows of a CSV or .npy file with Lloyd's algorithm. The result is the same, byte for byte, with\n"
+        "any number of workers and whichever of them die.\n"
+        "\n"
+        "  -k, --clusters K      the number of clusters (default: the rows of --init)\n"
+        "  -n, --workers N       default: one a core; under srun or mpiexec, the ranks of that job\n"
+        "  --seed N              for the k-means++ seeding (default: 0)\n"
+        "  --init FILE           start from these centroids instead\n"
+        "  --max-iter N          default: 300; 0 only labels the rows\n"
+        "  --tol X               stop when the centroids' squared moves add up to at most X times the columns'\n"
+        "                        mean variance (default: 1e-4)\n"
+        "  --centroids FILE      write them as CSV (default: standard output, if nothing else is asked for)\n"
+        "  --labels FILE         write each row's cluster, from 0, one a line\n"
+        "  --json                print a summary\n"
+        "  --quiet               print only errors and deaths\n"
+        "  --checkpoint FILE     save the job there now and then, and on Ctrl-C or SIGTERM\n"
+        "  --checkpoint-every S  in seconds (default: 60)\n"
+        "  --resume FILE         go on from a checkpoint of the same data and options\n"
+        "  --columns LIST        names, numbers from 1 and ranges, such as height,4-7 (default: all with numbers)\n"
+        "\n"
+        "How a CSV file is written is found out, unless these say it:\n"
+        "  --separator C         one character, tab or space\n"
+        "  --decimal C           . or ,\n"
+        "  --header, --no-header\n"
+        "\n"
+        "Example:\n"
+        "  shoal kmeans -n 4 -k 8 --seed 1 --centroids centroids.csv --labels labels.txt data.csv\n",
+        stdout);
+}
+
+enum { OPERAND = 1, SEED, INIT, MAX_ITER, TOL, CENTROIDS, LABELS, JSON, QUIET, CHECKPOINT, EVERY, RESUME, COLUMNS };
+enum { SEPARATOR = COLUMNS + 1, DECIMAL, HEADER, NO_HEADER };
+
+static const struct option OPTIONS[] = {
+    {"clusters", required_argument, NULL, 'k'},
+    {"workers", required_argument, NULL, 'n'},
+    {"seed", required_argument, NULL, SEED},
+    {"init", required_argument, NULL, INIT},
+    {"max-iter", required_argument, NULL, MAX_ITER},
+    {"tol", required_argument, NULL, TOL},
+    {"centroids", required_argument, NULL, CENTROIDS},
+    {"labels", required_argument, NULL, LABELS},
+    {"json", no_argument, NULL, JSON},
+    {"quiet", no_argument, NULL, QUIET},
+    {"checkpoint", required_argument, NULL, CHECKPOINT},
+    {"checkpoint-every", required_argument, NULL, EVERY},
+    {"resume", required_argument, NULL, RESUME},
+    {"columns", required_argument, NULL, COLUMNS},
+    {"separator", required_argument, NULL, SEPARATOR},
+    {"decimal", required_argument, NULL, DECIMAL},
+    {"header", no_argument, NULL, HEADER},
+    {"no-header", no_argument, NULL, NO_HEADER},
+    {"help", no_argument, NULL, 'h'},
+    {0},
+};
+
+static bool take_count(const char *name, uint64_t least, uint64_t most, uint64_t *value) {
+    char *end;
+    errno = 0;
+    *value = strtoull(optarg, &end, 10);
+    if (*optarg >= '0' && *optarg <= '9' && !*end && !errno && *value >= least && *value <= most) return true;
+    return kmeans_fail("%s takes a whole number from %" PRIu64 " to %" PRIu64 ", not \"%s\"", name, least, most,
+                       optarg);
+}
+
+static bool take_real(const char *name, bool may_be_zero, double *value) {
+    char *end;
+    *value = strtod(optarg, &end);
+    if (end != optarg && !*end && isfinite(*value) && (*value > 0 || (may_be_zero && *value == 0))) return true;
+    return kmeans_fail("%s takes a number %s 0, not \"%s\"", name, may_be_zero ? "of at least" : "above", optarg);
+}
+
+static bool take_separator(char *separator) {
+    const char *text = !strcmp(optarg, "tab") || !strcmp(optarg, "\\t") ? "\t"
+                       : !strcmp(optarg, "space")                       ? " "
+                                                                        : optarg;
+    *separator = *text;
+    if (strlen(text) == 1 && !strchr("\"\r\n.+-eE0123456789", *text)) return true;
+    return kmeans_fail("--separator takes tab, space or one character that no number has, not \"%s\"", optarg);
+}
+
+static bool take(kmeans_options *options, int option, const char *word) {
+    switch (option) {
+    case OPERAND:
+        if (options->data) return kmeans_fail("name one file of data, not both %s and %s", options->data, word);
+        options->data = word;
+        break;
+    case 'k': return take_count("-k", 1, INT32_MAX / 16, &options->clusters);
+    case 'n': return take_count("-n", 1, INT32_MAX, &options->workers);
+    case SEED: return take_count("--seed", 0, INT64_MAX, &options->seed);
+    case MAX_ITER: return take_count("--max-iter", 0, 1000000000, &options->most_iterations);
+    case TOL: return take_real("--tol", true, &options->tolerance);
+    case EVERY: return take_real("--checkpoint-every", false, &options->checkpoint_seconds);
+    case INIT: options->init = optarg; break;
+    case CENTROIDS: options->centroids = optarg; break;
+    case LABELS: options->labels = optarg; break;
+    case CHECKPOINT: options->checkpoint = optarg; break;
+    case RESUME: options->resume = optarg; break;
+    case COLUMNS: options->columns = optarg; break;
+    case JSON: options->json = true; break;
+    case QUIET: options->quiet = true; break;
+    case 'h': options->help = true; break;
+    case HEADER: options->dialect.header = KMEANS_HEADER_YES; break;
+    case NO_HEADER: options->dialect.header = KMEANS_HEADER_NO; break;
+    case SEPARATOR: return take_separator(&options->dialect.separator);
+    case DECIMAL:
+        options->dialect.decimal = *optarg;
+        return !strcmp(optarg, ".") || !strcmp(optarg, ",") || kmeans_fail("--decimal takes . or , not \"%s\"", optarg);
+    case ':': return kmeans_fail("%s needs a value", word);
+    default: return kmeans_fail("there is no option %s", word);
+    }
+    return true;
+}
+
+bool kmeans_options_parse(kmeans_options *options, int count, char **words) {
+    *options = (kmeans_options){.most_iterations = 300, .tolerance = 1e-4};
+    for (int option, at = 1; (option = getopt_long(count, words, "-:k:n:h", OPTIONS, NULL)) != -1; at = optind)
+        if (!take(options, option, words[at])) return false;
+    while (optind < count)
+        if (!take(options, OPERAND, words[optind++])) return false;
+    if (options->help) return true;
+    if (!options->data) return kmeans_fail("name a file of data");
+    if (!options->clusters && !options->init) return kmeans_fail("give the number of clusters with -k, or --init");
+    if (options->checkpoint_seconds && !options->checkpoint)
+        return kmeans_fail("--checkpoint-every needs --checkpoint");
+    return true;
+}

@@ -1,0 +1,128 @@
+/* The files of centroids and labels. Both are written in full beside their places before either is renamed into it. */
+#include "job.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <libgen.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* Follows links, so that the file is replaced and the link stays. It need not exist. */
+static char *resolve(const char *path) {
+    char *resolved = realpath(path, NULL);
+    if (resolved) return resolved;
+    char *copy = kmeans_format("%s", path), *folder = realpath(dirname(copy), NULL);
+    const char *slash = strrchr(path, '/');
+    resolved = folder ? kmeans_format("%s/%s", folder, slash ? slash + 1 : path) : kmeans_format("%s", path);
+    free(folder);
+    free(copy);
+    return resolved;
+}
+
+/* Such as a pipe or /dev/null, which is written to and never replaced. */
+static bool is_special(const char *path) {
+    struct stat status;
+    return stat(path, &status) == 0 && !S_ISREG(status.st_mode);
+}
+
+static bool check_writable(const char *path) {
+    struct stat status;
+    bool exists = stat(path, &status) == 0;
+    if (!*path || (exists && S_ISDIR(status.st_mode)))
+        return kmeans_fail("cannot write \"%s\": it names no file", path);
+    char *target = resolve(path);
+    bool good = ((!exists || access(path, W_OK) == 0) && (is_special(path) || access(dirname(target), W_OK) == 0)) ||
+                kmeans_fail("cannot write %s: %s", path, strerror(errno));
+    free(target);
+    return good;
+}
+
+static bool check_distinct(const char *written, const char *other) {
+    if (!other || is_special(written)) return true;
+    char *a = resolve(written), *b = resolve(other);
+    bool distinct = strcmp(a, b) != 0;
+    free(a);
+    free(b);
+    return distinct || kmeans_fail("%s is named for two purposes, and one would overwrite the other", written);
+}
+
+bool kmeans_check_outputs(const kmeans_options *options) {
+    enum { WRITTEN = 3, NAMED };
+    const char *paths[NAMED] = {options->centroids, options->labels, options->checkpoint, options->data};
+    for (size_t i = 0; i < WRITTEN; i++) {
+        if (!paths[i]) continue;
+        if (!check_writable(paths[i])) return false;
+        if (paths[i] != options->centroids && !check_distinct(paths[i], options->init)) return false;
+        for (size_t other = i + 1; other < NAMED; other++)
+            if (!check_distinct(paths[i], paths[other])) return false;
+    }
+    return true;
+}
+
+/* With few digits, if they read back exactly, and never like an integer: a row of those could pass for a header. */
+static void print_number(FILE *to, double value, char after) {
+    char text[32];
+    for (int digits = 15; digits <= 17; digits++) {
+        snprintf(text, sizeof text, "%.*g", digits, value);
+        if (strtod(text, NULL) == value) break;
+    }
+    fprintf(to, "%s%s%c", text, strpbrk(text, ".e") ? "" : ".0", after);
+}
+
+static void print_centroids(FILE *to, const kmeans_job *job, const void *centres) {
+    size_t width = job->table.width;
+    for (size_t at = 0; at < job->clusters * width; at++)
+        print_number(to, ((const double *)centres)[at], (at + 1) % width ? ',' : '\n');
+}
+
+static void print_labels(FILE *to, const kmeans_job *job, const void *labels) {
+    for (size_t row = 0; row < job->table.rows; row++) fprintf(to, "%" PRIu32 "\n", ((const uint32_t *)labels)[row]);
+}
+
+typedef struct output {
+    const char *path;
+    void (*print)(FILE *to, const kmeans_job *job, const void *values);
+    const void *values;
+    char *target, *draft; /* NULL for a special file */
+} output;
+
+/* The draft's name is fixed, so that a leader removes what a dead one left. */
+static FILE *open_draft(output *it) {
+    if (is_special(it->path)) return fopen(it->path, "we");
+    it->target = resolve(it->path);
+    it->draft = kmeans_format("%s.shoal-draft", it->target);
+    unlink(it->draft);
+    FILE *file = fopen(it->draft, "wxe");
+    struct stat old;
+    if (file && stat(it->target, &old) == 0) fchmod(fileno(file), old.st_mode & ACCESSPERMS);
+    return file;
+}
+
+static bool write_draft(output *it, const kmeans_job *job) {
+    if (!it->path) return true;
+    FILE *file = open_draft(it);
+    if (file) it->print(file, job, it->values);
+    bool good = file && fflush(file) == 0 && !ferror(file) && (!it->draft || fsync(fileno(file)) == 0);
+    if (file && fclose(file) != 0) good = false;
+    return good || kmeans_fail("cannot write %s: %s", it->path, strerror(errno));
+}
+
+/* Renames the draft if all has been `good`, and otherwise removes it. */
+static bool settle(output *it, bool good) {
+    if (it->draft && good && rename(it->draft, it->target) != 0)
+        good = kmeans_fail("cannot replace %s: %s", it->path, strerror(errno));
+    if (it->draft && !good) unlink(it->draft);
+    free(it->draft);
+    free(it->target);
+    return good;
+}
+
+bool kmeans_write_outputs(const kmeans_job *job, const double *centres, const uint32_t *labels) {
+    output first = {.path = job->options.centroids, .print = print_centroids, .values = centres};
+    output second = {.path = job->options.labels, .print = print_labels, .values = labels};
+    return settle(&second, settle(&first, write_draft(&first, job) && write_draft(&second, job)));
+}
+
+void kmeans_print_centroids(const kmeans_job *job, const double *centres) { print_centroids(stdout, job, centres); }

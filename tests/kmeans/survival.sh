@@ -1,0 +1,62 @@
+#!/bin/bash
+# Deaths and interruptions change no byte of the result.
+source "$(dirname "$0")/common.sh"
+
+rows 20000 4 >data.csv
+job=(-k 24 --seed 1 --tol 0 --max-iter 60 data.csv)
+cluster calm -n 1 "${job[@]}"
+
+# Returns once the job has saved itself.
+start() {
+    rm -f saved
+    shoal kmeans -n 4 --checkpoint saved --checkpoint-every 0.002 "$@" "${job[@]}" >log 2>&1 &
+    launcher=$!
+    until [[ -e saved ]]; do
+        kill -0 $launcher || [[ -e saved ]] || fail "the job ended early: $(<log)"
+        sleep 0.002
+    done
+}
+
+# process_of RANK [ANCESTOR]
+process_of() {
+    local child
+    for child in $(pgrep -P "${2:-$launcher}"); do
+        if grep -qzx "PMI_RANK=$1" "/proc/$child/environ"; then echo "$child"; else process_of "$1" "$child"; fi
+    done
+}
+
+# The job cannot end before the pipe is read, so the kills always find it running.
+mkfifo pipe
+start --centroids killed.centroids --labels pipe --json
+kill -KILL "$(process_of 0)" "$(process_of 2)"
+until grep -q "rank 2 was killed" log && grep -q "rank 0 was killed" log; do sleep 0.01; done
+cat pipe >killed.labels
+wait $launcher
+output=$(<log)
+printed "worker 0 was killed by SIGKILL" "worker 2 was killed by SIGKILL" '"deaths": 2'
+same calm killed
+
+# A signal may come too late, on a loaded machine.
+for _ in {1..20}; do
+    start --centroids stopped.centroids
+    kill -TERM $launcher || true
+    wait $launcher || true
+    if grep -q "stopped; to go on, add --resume saved" log; then break; fi
+    rm -f stopped.centroids
+done
+output=$(<log)
+printed "add --resume saved"
+[[ ! -e stopped.centroids ]]
+cluster resumed -n 3 --resume saved --json "${job[@]}"
+printed '"resumed": true'
+same calm resumed
+
+# A checkpoint that version 0.1 wrote.
+cluster old -n 2 --resume "$here/version-1.checkpoint" "${job[@]}"
+same calm old
+
+exits 1 shoal kmeans -n 2 --resume saved "${job[@]}" --seed 2
+printed "saved" "--seed 2"
+sed -i '15000s/^/1/' data.csv
+exits 1 shoal kmeans -n 2 --resume saved "${job[@]}"
+printed "from other data"
