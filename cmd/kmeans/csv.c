@@ -1,6 +1,8 @@
 /* Counts and reads the rows of a CSV file whose dialect is known. */
 #include "records.h"
 
+#include <strings.h>
+
 static size_t piece_offset(const kmeans_table *table, size_t index, size_t pieces) {
     return table->start.offset + kmeans_cut(table->bytes - table->start.offset, index, pieces);
 }
@@ -48,11 +50,25 @@ static bool parse_cell(const kmeans_records *records, size_t column, double *val
     return kmeans_fail("%s: line %zu, %s: \"%.60s\" %s", table->path, records->mark.line + 1, name, text, fault);
 }
 
+/* A spreadsheet's last row of totals would get a cluster of its own. */
+static bool is_totals(const kmeans_records *records) {
+    static const char *const WORDS[] = {"total", "totals", "total:", "grand total", "sum", NULL};
+    if (records->next.row != records->table->rows || !records->count) return false;
+    for (const char *const *word = WORDS; *word; word++)
+        if (strcasecmp(kmeans_records_cell(records, 0), *word) == 0) return true;
+    return false;
+}
+
 static bool parse_record(const kmeans_records *records, double *values) {
     const kmeans_table *table = records->table;
     size_t line = records->mark.line + 1, count = records->count, expected = table->column_count;
     if (records->unclosed)
         return kmeans_fail("%s: line %zu, column %zu: a quote is never closed", table->path, line, count + 1);
+    if (is_totals(records))
+        return kmeans_fail(
+            "%s: line %zu, column 1: \"%s\" looks like a row of totals; remove it, or rename it if it is "
+            "data",
+            table->path, line, kmeans_records_cell(records, 0));
     while (count > expected && !*kmeans_records_cell(records, count - 1)) count--;
     if (count != expected)
         return kmeans_fail("%s: line %zu, column %zu: the row has %zu column%s, not %zu", table->path, line,

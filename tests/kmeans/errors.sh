@@ -25,6 +25,7 @@ refuses 'line 1, column 2: "abc" is not a number' <<<$'1,abc\n2,3\n4,5\n6,7'
 refuses '"1.234,5" is not a plain number' <<<$'1.234,5;2,5\n3,5;4,5'
 refuses 'may mark decimals or thousands' <<<$'1,234\t5\n2,345\t6'
 refuses 'or one with a decimal comma' <<<$'height\n1,5\n2,25'
+refuses 'line 4, column 1: "Total" looks like a row of totals' --columns x <<<$'id,x\na,1\nb,2\nTotal,3'
 refuses 'k is 2, but bad has only 1 rows' <<<$'a,b\n1,2'
 refuses 'bad has no data' </dev/null
 refuses 'bad has no rows of numbers' <<<'a,b'
