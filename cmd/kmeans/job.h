@@ -40,7 +40,7 @@ typedef struct kmeans_tally {
     size_t numbers;              /* in that array */
     char *picks;
     size_t pick_count, pick_bytes;
-    uint32_t *labels; /* in the place of picks, in the last phase */
+    uint8_t *labels; /* in the place of picks, in the last phase */
 } kmeans_tally;
 
 typedef struct kmeans_job {
@@ -58,6 +58,11 @@ typedef struct kmeans_job {
     uint64_t lloyd_rounds, iterations_seen, first_iteration;
     bool *mourned; /* by rank */
 } kmeans_job;
+
+/* The leader collects every label, so each travels in as few bytes as it can, the lowest first. */
+static inline size_t kmeans_label_bytes(const kmeans_job *job) {
+    return job->clusters <= 1 << 8 ? 1 : job->clusters <= 1 << 16 ? 2 : 4;
+}
 
 /* ---- survey.c ---- */
 
@@ -90,7 +95,7 @@ void kmeans_choose_seeds(const kmeans_job *job, const kmeans_model *model, const
 
 /* Before any work: that the files can be written, and that none would replace another or the data. */
 bool kmeans_check_outputs(const kmeans_options *options);
-bool kmeans_write_outputs(const kmeans_job *job, const double *centres, const uint32_t *labels);
+bool kmeans_write_outputs(const kmeans_job *job, const double *centres, const uint8_t *labels);
 void kmeans_print_centroids(const kmeans_job *job, const double *centres);
 
 /* ---- report.c ---- */

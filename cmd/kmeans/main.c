@@ -102,8 +102,9 @@ static int conclude(const kmeans_job *job, shoal_status status, const shoal_imru
     }
     if (status != SHOAL_OK) {
         const char *cause = shoal_error(), *call = "shoal_imru_run: ";
-        kmeans_set_error("%s", report->failure ?: cause + (strstr(cause, call) == cause ? strlen(call) : 0));
-        return complain();
+        if (strstr(cause, call) == cause) cause += strlen(call);
+        kmeans_say("%s", report && report->failure ? report->failure : cause);
+        return EXIT_FAILURE;
     }
     if (job->clusters > job->table.rows) {
         kmeans_say("k is %zu, but %s has only %zu rows", job->clusters, job->table.path, job->table.rows);

@@ -78,7 +78,12 @@ static void print_centroids(FILE *to, const kmeans_job *job, const void *centres
 }
 
 static void print_labels(FILE *to, const kmeans_job *job, const void *labels) {
-    for (size_t row = 0; row < job->table.rows; row++) fprintf(to, "%" PRIu32 "\n", ((const uint32_t *)labels)[row]);
+    const uint8_t *packed = labels;
+    for (size_t row = 0; row < job->table.rows; row++) {
+        uint32_t label = 0;
+        for (size_t byte = 0; byte < kmeans_label_bytes(job); byte++) label |= (uint32_t)*packed++ << 8 * byte;
+        fprintf(to, "%" PRIu32 "\n", label);
+    }
 }
 
 typedef struct output {
@@ -119,7 +124,7 @@ static bool settle(output *it, bool good) {
     return good;
 }
 
-bool kmeans_write_outputs(const kmeans_job *job, const double *centres, const uint32_t *labels) {
+bool kmeans_write_outputs(const kmeans_job *job, const double *centres, const uint8_t *labels) {
     output first = {.path = job->options.centroids, .print = print_centroids, .values = centres};
     output second = {.path = job->options.labels, .print = print_labels, .values = labels};
     return settle(&second, settle(&first, write_draft(&first, job) && write_draft(&second, job)));

@@ -3,16 +3,20 @@
 
 #include <string.h>
 
+static bool has_sums(const kmeans_model *model) { return model->phase == KMEANS_MEAN || model->phase == KMEANS_LLOYD; }
+
+static size_t count_numbers(const kmeans_model *model, size_t width) {
+    return 1 + model->count * (has_sums(model) ? 1 + width : 1);
+}
+
 kmeans_tally kmeans_tally_of(const kmeans_model *model, size_t width, const void *output, size_t bytes) {
-    bool summed = model->phase == KMEANS_MEAN || model->phase == KMEANS_LLOYD;
-    kmeans_tally tally = {.numbers = 1 + model->count * (summed ? 1 + width : 1),
+    kmeans_tally tally = {.numbers = count_numbers(model, width),
                           .pick_bytes = sizeof(kmeans_pick) + width * sizeof(double)};
-    if (!output) return tally;
     tally.loss = (double *)output;
     tally.sizes = tally.loss + 1;
-    tally.sums = summed ? tally.sizes + model->count : NULL;
+    tally.sums = has_sums(model) ? tally.sizes + model->count : NULL;
     tally.picks = (char *)(tally.loss + tally.numbers);
-    tally.labels = (uint32_t *)(void *)tally.picks;
+    tally.labels = (uint8_t *)tally.picks;
     if (model->wanted) tally.pick_count = (bytes - tally.numbers * sizeof(double)) / tally.pick_bytes;
     return tally;
 }
@@ -92,19 +96,24 @@ static void label(shoal_imru_step *step, mapping *it) {
     kmeans_share_label(step->data, &job->guide, tally_block, it);
 }
 
+static void pack_labels(const kmeans_share *share, size_t label_bytes, uint8_t *packed) {
+    for (size_t row = 0; row < share->rows.count; row++)
+        for (size_t byte = 0; byte < label_bytes; byte++) *packed++ = (uint8_t)(share->labels[row] >> 8 * byte);
+}
+
 shoal_status kmeans_map(shoal_imru_step *step) {
     const kmeans_share *share = step->data;
     mapping it = {.job = step->context, .model = step->model};
     bool gives_labels = it.model->phase == KMEANS_LABEL && it.job->options.labels;
-    size_t width = share->rows.width, label_bytes = gives_labels ? share->rows.count * sizeof(uint32_t) : 0;
-    size_t bytes = kmeans_tally_of(it.model, width, NULL, 0).numbers * sizeof(double) + label_bytes;
+    size_t width = share->rows.width, label_bytes = gives_labels ? kmeans_label_bytes(it.job) : 0;
+    size_t bytes = count_numbers(it.model, width) * sizeof(double) + share->rows.count * label_bytes;
     shoal_status status = shoal_imru_resize(step, bytes);
     if (status != SHOAL_OK) return status;
 
     it.tally = kmeans_tally_of(it.model, width, step->output, bytes);
     it.picks = kmeans_reallocate(NULL, 2 * it.model->wanted, sizeof *it.picks);
     label(step, &it);
-    if (gives_labels) memcpy(it.tally.labels, share->labels, label_bytes);
+    if (gives_labels) pack_labels(share, label_bytes, it.tally.labels);
     if (it.model->wanted) status = append_picks(step, &it);
     free(it.picks);
     return status;

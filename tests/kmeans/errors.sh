@@ -10,6 +10,7 @@ refuses() {
     cat >bad
     exits 1 shoal kmeans -n 2 -k 2 --labels labels "${@:2}" bad
     printed "$1"
+    not_printed Sanitizer "runtime error" # these exit with 1 too
     equal "$(grep -c '^shoal kmeans' <<<"$output")" 1
     equal "$(echo labels*) $(<labels)" "labels kept"
 }

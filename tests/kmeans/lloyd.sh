@@ -60,6 +60,11 @@ cluster other -n 1 -k 9 --seed 4 --max-iter 2 data.csv
 printed "stopped by --max-iter after 2 iterations"
 exits 1 cmp -s one.centroids other.centroids
 
+# Labels beyond one byte.
+seq 0 299 >own.csv
+cluster own -n 2 --init own.csv own.csv
+cmp own.csv own.labels
+
 # Empty clusters take the farthest rows, the farthest first.
 printf '%s\n' 0 1 2 10 30 >line.csv
 printf '%s\n' 1000 1 2000 >far.csv
