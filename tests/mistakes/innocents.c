@@ -65,17 +65,14 @@ static void needs_only_the_root(void) {
 static void *send_later(void *unused) { return compute(), send_to(1, 0), unused; }
 
 static void thread_outside(void) {
+    if (me == 1) {
+        receive_from(0, 0), send_to(0, 0);
+        return;
+    }
     pthread_t other;
-    if (me == 0) pthread_create(&other, NULL, send_later, NULL);
-    receive_from(1 - me, 0);
-    if (me == 0) pthread_join(other, NULL);
-    if (me == 1) send_to(0, 0);
-}
-
-static void *stop_for_a_while(void *process) {
-    usleep(600 * 1000); /* by when it has told the others what it waits for */
-    kill(*(pid_t *)process, SIGSTOP);
-    return NULL;
+    pthread_create(&other, NULL, send_later, NULL);
+    receive_from(1, 0);
+    pthread_join(other, NULL);
 }
 
 /* Rank 1 is stopped in its wait. What it waits for then comes, in part through a backlog, and its sender waits for it.
@@ -86,17 +83,21 @@ static void stopped(void) {
     MPI_Bcast(&process, sizeof process, MPI_BYTE, 1, WORLD);
     if (me == 0) {
         static MPI_Request requests[MESSAGES];
-        stop_for_a_while(&process);
+        usleep(600 * 1000); /* by when it has told the others what it waits for */
+        kill(process, SIGSTOP);
+        send_to(3, 0);
         for (int tag = 0; tag < MESSAGES; tag++) MPI_Isend(out, 16, MPI_INT, 1, tag, WORLD, &requests[tag]);
         receive_from(1, 0);
         MPI_Waitall(MESSAGES, requests, MPI_STATUSES_IGNORE);
     } else if (me == 1) {
         for (int tag = MESSAGES; tag-- > 0;) MPI_Recv(in, 16, MPI_INT, 0, tag, WORLD, MPI_STATUS_IGNORE);
         send_to(0, 0);
-    } else {
-        usleep(700 * 1000), compute();
+    } else if (me == 3) {
+        receive_from(0, 0);
+        compute();
         kill(process, SIGCONT);
     }
+    MPI_Barrier(WORLD);
 }
 
 /* Rank 0 stops and continues the others at random, while a token goes round them slowly. */
