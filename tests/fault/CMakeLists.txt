@@ -2,9 +2,9 @@ shoal_test_program(storm shoal_core)
 shoal_test_program(storm_native shoal SOURCES storm_rank.c)
 shoal_test_program(storm_mpi mpi_abi SOURCES storm_rank.c)
 foreach(transport ${SHOAL_TEST_TRANSPORTS})
-  # Starting UCX takes ten times as long as a whole run without it.
-  if(transport STREQUAL ucx)
-    set(runs 4)
+  # Starting UCX, or a sanitizer, takes several times as long as a whole run without it.
+  if(transport STREQUAL ucx OR SHOAL_SANITIZE)
+    set(runs 6)
   else()
     set(runs 30)
   endif()
