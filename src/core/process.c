@@ -26,7 +26,13 @@ static shoal_status join(void) {
     if (shoal_process.release) return sh_fail(SHOAL_INVALID, "this process has left its job, and cannot join it again");
     sh_job job;
     SH_TRY(sh_job_join(&job));
-    SH_TRY(sh_rank_open(&job, &shoal_process.rank));
+    shoal_status status = sh_rank_open(&job, &shoal_process.rank);
+    if (status != SHOAL_OK && job.launcher) {
+        /* The others wait for this rank's address, and Hydra may overlook a plain exit. */
+        sh_say("rank %d: %s", job.rank, sh_error_text());
+        sh_job_abort(&job, EXIT_FAILURE);
+    }
+    SH_TRY(status);
     shoal_process.release = release;
     return SHOAL_OK;
 }
