@@ -5,7 +5,12 @@
 #include <sched.h>
 
 /* A load from a neighbour's cache takes up to 60 ns on Zen 3, and one from another die over 100. */
-enum { FAR_NS = 85, FARNESS_MOST = 3 };
+enum { FAR_NS = 85 };
+
+/* A slow load counts for more than a quick one: the processor's prefetching makes up to half of them quick, however
+ * far the beacon, while an interrupt makes one in a hundred slow. */
+enum { SLOW_LOAD_WEIGHT = 4, FARNESS_MOST = 10 };
+
 static const size_t SOUNDING_EVERY_BYTES = 128 * SH_KIB;
 
 int sh_distance_note_cpu(sh_shm *shm) {
@@ -32,7 +37,7 @@ static void sound(sh_shm *shm, int seat) {
     /* On this very core a slow load only means that the line was pushed out of the cache. */
     bool far =
         sh_distance_cpu_of(shm, seat) != sh_distance_cpu_of(shm, shm->seat) && end - start > start - before + FAR_NS;
-    if (far && neighbour->farness < FARNESS_MOST) neighbour->farness++;
+    if (far) neighbour->farness = (uint8_t)sh_min(neighbour->farness + (size_t)SLOW_LOAD_WEIGHT, FARNESS_MOST);
     if (!far && neighbour->farness > 0) neighbour->farness--;
 }
 
@@ -43,7 +48,7 @@ void sh_distance_write_long(sh_shm *shm, int reader_seat, char *to, const char *
         reader->bytes_to_sounding = sh_max(SOUNDING_EVERY_BYTES, bytes);
     }
     reader->bytes_to_sounding -= bytes;
-    if (2 * reader->farness > FARNESS_MOST)
+    if (reader->farness > SLOW_LOAD_WEIGHT)
         sh_copy_around_caches(to, from, bytes);
     else
         sh_copy_long(to, from, bytes);
