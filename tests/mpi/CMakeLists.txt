@@ -25,7 +25,7 @@ mpi_test(topologies 6)
 mpi_test(environment 2)
 mpi_test(threads 2)
 set_property(TEST mpi.threads.shm.2 APPEND PROPERTY LABELS threads)
-add_dependencies(threaded_tests mpi_threads)
+add_dependencies(threaded_tests mpi_threads shoal_command)
 
 # It takes 4 GiB and some seconds, so it runs once, and not under the sanitizers.
 shoal_test_program(large mpi_abi)

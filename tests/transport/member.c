@@ -14,13 +14,20 @@
 enum { DESCRIPTORS = 256 };
 static bool inherited[DESCRIPTORS]; /* some launchers leave their own sockets open */
 
+/* A long wait would connect to further ranks, to ask them about deadlocks. */
+static void poll_to_the_end(sh_transfer *transfer) {
+    while (!transfer->request.done) sh_poll(self);
+    assert_ok(sh_request_finish(&transfer->request));
+}
+
 static void pass_round(void) {
     sh_view out = patterned(2 * SH_MIB, (uint64_t)me), in = patterned(2 * SH_MIB, UINT16_MAX);
     int before = (me + ranks - 1) % ranks;
-    sh_transfer send;
+    sh_transfer send, receive;
     sh_send_start(&send, world, (me + 1) % ranks, 0, &out, SH_SEND_STANDARD);
-    assert_ok(sh_receive(world, &CALLER, before, 0, &in, NULL));
-    assert_ok(finish(&send.request));
+    sh_receive_start(&receive, world, before, 0, &in);
+    poll_to_the_end(&receive);
+    poll_to_the_end(&send);
     assert_patterned(in.base, in.bytes, (uint64_t)before);
     free(in.base);
     free(out.base);
@@ -39,6 +46,16 @@ static void print_sockets(void) {
             printf("rank %d %s %s %s\n", me, listens ? "listens" : "talks", host, port);
     }
     printf("rank %d sees %d hosts\n", me, world->team.hosts);
+}
+
+/* Finalizing makes more connections, so nobody begins it until rank 0 has printed its own. */
+static void follow_rank_0(void) {
+    sh_transfer word;
+    if (me > 0) {
+        sh_receive_start(&word, world, me - 1, 1, &(sh_view){0});
+        poll_to_the_end(&word);
+    }
+    if (me + 1 < ranks) assert_ok(sh_send(world, &CALLER, me + 1, 1, &(sh_view){0}, SH_SEND_STANDARD));
 }
 
 static void fill_a_connection(void) {
@@ -75,7 +92,10 @@ int main(int count, char **arguments) {
     }
     job_join(NULL);
     pass_round();
-    if (strcmp(mode, "ring") == 0) print_sockets();
+    if (strcmp(mode, "ring") == 0) {
+        print_sockets();
+        follow_rank_0();
+    }
     if (strcmp(mode, "busy") == 0) fill_a_connection();
     if (strcmp(mode, "mixed") == 0) wake_either_way();
     if (strcmp(mode, "cut") == 0) {

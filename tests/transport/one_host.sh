@@ -12,8 +12,8 @@ export SHOAL_TRANSPORT=tcp
 exits 0 mpiexec -n 12 "$member"
 printed "rank 11 sees 12 hosts" "rank 0 listens 127.0.0.1"
 equal "$(grep listens <<<"$output" | grep -cv ' 127\.\| ::1 ')" 0
-# Its two neighbours, those that the last barrier has reached so far, and calls that are about to be closed.
-(($(grep -c '^rank 0 talks' <<<"$output") < 11))
+# Its two neighbours, and calls of theirs that are about to be closed.
+(($(grep -c '^rank 0 talks' <<<"$output") <= 6))
 
 for wrong in SHOAL_PORTS={0,70000,9-8,1-,x,5-6x} SHOAL_HOST_TIMEOUT={0,-1,1.5,3601} SHOAL_INTERFACE=none0 \
     SHOAL_TRANSPORT=udp; do
