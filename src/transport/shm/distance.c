@@ -7,8 +7,8 @@
 /* A load from a neighbour's cache takes up to 60 ns on Zen 3, and one from another die over 100. */
 enum { FAR_NS = 85 };
 
-/* A slow load counts for more than a quick one: the processor's prefetching makes up to half of them quick, however
- * far the beacon, while an interrupt makes one in a hundred slow. */
+/* A slow load counts for more than a quick one: prefetching can make many quick, however far the beacon, while an
+ * interrupt makes one in a hundred slow. */
 enum { SLOW_LOAD_WEIGHT = 4, FARNESS_MOST = 10 };
 
 static const size_t SOUNDING_EVERY_BYTES = 128 * SH_KIB;
@@ -22,12 +22,13 @@ int sh_distance_note_cpu(sh_shm *shm) {
 
 void sh_distance_flash(sh_shm *shm) {
     sh_distance_note_cpu(shm);
-    atomic_store_explicit(&shm->ports[shm->seat].beacon, ++shm->beacon, memory_order_relaxed);
+    atomic_store_explicit(&shm->beacons[shm->seat].flash, ++shm->beacon, memory_order_relaxed);
 }
 
 static void sound(sh_shm *shm, int seat) {
     sh_neighbour *neighbour = &shm->neighbours[seat];
-    const _Atomic uint32_t *beacon = &shm->ports[seat].beacon;
+    const _Atomic uint32_t *beacon = &shm->beacons[seat].flash;
+    (void)atomic_load_explicit(&shm->beacons[seat].blank, memory_order_relaxed);
     uint64_t before = sh_now_ns(), start = sh_now_ns();
     /* The address depends on the clock, so the load cannot begin before it is read. */
     uint32_t flash = atomic_load_explicit(beacon + (start >> 63), memory_order_acquire);

@@ -12,7 +12,7 @@ enum { PAGE_BYTES = 4096 };
 static const size_t RING_DATA_BUDGET = 4 * SH_MIB, RING_DATA_MOST = SH_MIB;
 
 typedef struct offsets {
-    size_t ports, board_heads, cells, rings, ring_data, board_data, end;
+    size_t ports, board_heads, beacons, cells, rings, ring_data, board_data, end;
 } offsets;
 
 /* What every job touches comes first and close together, since each page costs a starting rank a fault. */
@@ -21,7 +21,8 @@ static offsets lay_out(const sh_shm *shm) {
     offsets at;
     at.ports = sh_round_up(sizeof(sh_host) + seats * sizeof(uint32_t), sizeof(sh_port));
     at.board_heads = at.ports + seats * sizeof(sh_port);
-    at.cells = sh_round_up(at.board_heads + SH_BOARDS * seats * sizeof(sh_board_head), PAGE_BYTES);
+    at.beacons = sh_round_up(at.board_heads + SH_BOARDS * seats * sizeof(sh_board_head), PAGE_BYTES);
+    at.cells = at.beacons + seats * sizeof(sh_beacon);
     at.rings = at.cells + seats * sh_inbox_bytes_a_rank();
     at.ring_data = sh_round_up(at.rings + rings * sizeof(sh_ring), SH_HUGE_PAGE_BYTES);
     at.board_data = sh_round_up(at.ring_data + rings * shm->ring_data_bytes, SH_HUGE_PAGE_BYTES);
@@ -44,6 +45,7 @@ static shoal_status map(sh_shm *shm) {
     shm->host = (void *)memory;
     shm->ports = (void *)(memory + at.ports);
     shm->board_heads = (void *)(memory + at.board_heads);
+    shm->beacons = (void *)(memory + at.beacons);
     shm->cell_memory = memory + at.cells;
     shm->rings = (void *)(memory + at.rings);
     shm->ring_data = memory + at.ring_data;

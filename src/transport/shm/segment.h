@@ -37,11 +37,16 @@ typedef struct sh_host {
 } sh_host;
 
 typedef struct sh_port {
-    SH_APART _Atomic uint32_t inbox;  /* the newest cell; senders push, and the owner takes all */
-    _Atomic uint32_t rings_claimed;   /* by senders */
-    SH_APART _Atomic uint32_t beacon; /* by the owner, as it moves long payloads: see distance.h */
-    SH_APART _Atomic int32_t cpu;     /* by the owner: where it last waited. Only a hint, so relaxed. */
+    SH_APART _Atomic uint32_t inbox; /* the newest cell; senders push, and the owner takes all */
+    _Atomic uint32_t rings_claimed;  /* by senders */
+    SH_APART _Atomic int32_t cpu;    /* by the owner: where it last waited. Only a hint, so relaxed. */
 } sh_port;
+
+/* See distance.h. It has a page to itself, since a processor that uses one line fetches those near it too. */
+typedef struct sh_beacon {
+    _Alignas(4096) _Atomic uint32_t flash; /* by the owner, as it moves long payloads */
+    _Alignas(2048) _Atomic uint32_t blank; /* never written: reading it maps the page */
+} sh_beacon;
 
 /* A frame in one cache line. Its first word is stored last, and says which lap of the ring it belongs to. */
 typedef union sh_slot {
@@ -121,6 +126,7 @@ typedef struct sh_shm {
     sh_neighbour *neighbours; /* by seat */
     sh_host *host;
     sh_port *ports;
+    sh_beacon *beacons;
     sh_receiver receiver;
     uint32_t ring_data_bytes; /* a power of two */
     int rings_a_rank, reader_count;
