@@ -12,8 +12,9 @@ static const size_t CHUNK_COST_BYTES = 8 * SH_KIB, LARGEST_CHUNK_BYTES = 128 * S
 /* What one member may fold by itself, of everybody's data, before sharing the work out is worth a second crossing. */
 static const size_t DIRECT_ALLREDUCE_BYTES = 16 * SH_KIB, DIRECT_REDUCE_BYTES = 128 * SH_KIB;
 static const size_t LEAST_SHARE_BYTES = 512;
-/* A chain saves a pass over the data, once there are this many bytes a member to fill it with. */
-static const size_t CHAIN_BYTES = 32 * SH_KIB, LONGEST_CHAIN = 32;
+/* A chain saves a pass over the data, once there are this many bytes a member to fill it with. In an allreduce all
+ * wait for its end, so it takes more. */
+static const size_t REDUCE_CHAIN_BYTES = 32 * SH_KIB, ALLREDUCE_CHAIN_BYTES = 256 * SH_KIB, LONGEST_CHAIN = 32;
 
 static void reserve(sh_steps *steps, size_t round, size_t bytes) {
     sh_steps_add(steps, (sh_step){.action = SH_STEP_RESERVE, .round = (uint32_t)round, .bytes = bytes});
@@ -327,7 +328,8 @@ static size_t direct_reduction_bytes(const sh_team *team, sh_kind kind) {
 static const sh_algorithm *best_for(const sh_collective *call) {
     size_t size = (size_t)call->team->size;
     if (!reduces(call) || call->bytes <= direct_reduction_bytes(call->team, call->kind)) return &DIRECT;
-    return call->bytes >= size * CHAIN_BYTES && size <= LONGEST_CHAIN ? &CHAIN : &SHARED;
+    size_t chain_bytes = call->kind == SH_REDUCE ? REDUCE_CHAIN_BYTES : ALLREDUCE_CHAIN_BYTES;
+    return call->bytes >= size * chain_bytes && size <= LONGEST_CHAIN ? &CHAIN : &SHARED;
 }
 
 size_t sh_board_one_round_below(const sh_team *team, sh_kind kind) {
