@@ -88,9 +88,10 @@ static void sleeps_through_a_long_wait(void **state) {
     (void)state;
     barrier(world);
     uint64_t began_ns = sh_now_ns(), used_ns = processor_ns();
-    if (me == 0) nanosleep(&(struct timespec){.tv_sec = 1, .tv_nsec = 500000000}, NULL);
+    if (me == 0) nanosleep(&(struct timespec){.tv_sec = 3}, NULL);
     barrier(world);
-    assert_in_range(processor_ns() - used_ns, 0, (sh_now_ns() - began_ns) / 50);
+    /* A sanitizer makes each look for work several times as dear. */
+    assert_in_range(processor_ns() - used_ns, 0, (sh_now_ns() - began_ns) / (SH_SANITIZED ? 10 : 50));
 }
 
 int main(void) {
