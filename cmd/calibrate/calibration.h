@@ -3,7 +3,7 @@
 #ifndef SH_CMD_CALIBRATE_CALIBRATION_H
 #define SH_CMD_CALIBRATE_CALIBRATION_H
 
-#include "sim/model.h"
+#include "sim/platform/model.h"
 
 #include <mpi.h>
 #include <stdio.h>

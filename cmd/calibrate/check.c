@@ -1,8 +1,9 @@
 /* Says how well the costs fit, by replaying the trials as if they had been recorded. */
 #include "calibration.h"
 
-#include "sim/recorded.h"
-#include "sim/replay.h"
+#include "sim/readers/platform_xml.h"
+#include "sim/readers/recorded.h"
+#include "sim/replay/replay.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -143,7 +144,7 @@ static shoal_status print_ways(sh_platform *platform, sh_model *model, const sh_
     int hosts[2];
     const sh_replay replay = {.platform = platform, .model = model, .hosts = hosts};
     SH_TRY(sh_platform_read(platform, model));
-    SH_TRY(sh_model_settle(model, &(sh_source){.is_recording = true}));
+    SH_TRY(sh_model_settle(model, SH_RECORDING));
     for (int rank = 0; host && rank < 2; rank++)
         SH_TRY(sh_platform_find_host(platform, survey->paired->name, &hosts[rank]));
     if (host) SH_TRY(print_way(&replay, "Within a host", host));

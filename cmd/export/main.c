@@ -3,7 +3,7 @@
 
 #include "base/draft.h"
 #include "base/memory.h"
-#include "sim/units.h"
+#include "sim/readers/units.h"
 
 #include <getopt.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 #include "options.h"
 
 #include "base/memory.h"
-#include "sim/units.h"
+#include "sim/readers/units.h"
 
 #include <getopt.h>
 #include <math.h>

@@ -2,12 +2,15 @@
 #ifndef SH_CMD_REPLAY_OPTIONS_H
 #define SH_CMD_REPLAY_OPTIONS_H
 
-#include "report/scale.h"
-
-#include "sim/scenario.h"
+#include "sim/replay/scenario.h"
 
 /* The commands, as bits. */
 typedef enum sh_command { SH_REPLAY_COMMAND = 1, SH_REPORT_COMMAND = 2 } sh_command;
+
+/* A stretch of the run, in seconds. */
+typedef struct sh_window {
+    double start, end;
+} sh_window;
 
 typedef struct sh_replay_options {
     sh_command command;

@@ -2,7 +2,7 @@
 #ifndef SH_CMD_REPLAY_PLAYER_H
 #define SH_CMD_REPLAY_PLAYER_H
 
-#include "sim/scenario.h"
+#include "sim/replay/scenario.h"
 
 typedef struct sh_player {
     sh_scenario scenario;

@@ -2,7 +2,7 @@
 #ifndef SH_CMD_REPLAY_SUMMARY_H
 #define SH_CMD_REPLAY_SUMMARY_H
 
-#include "sim/scenario.h"
+#include "sim/replay/scenario.h"
 
 void sh_print_summary(const sh_scenario *scenario, const sh_outcome *outcome);
 

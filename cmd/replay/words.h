@@ -2,7 +2,7 @@
 #ifndef SH_CMD_REPLAY_WORDS_H
 #define SH_CMD_REPLAY_WORDS_H
 
-#include "sim/units.h"
+#include "sim/readers/units.h"
 
 #include <jansson.h>
 

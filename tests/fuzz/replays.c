@@ -1,6 +1,6 @@
 /* The inputs of `shoal replay`. Each target varies one, and replays what loads unless it is large. */
 #include "fuzz/fuzz.h"
-#include "sim/scenario.h"
+#include "sim/replay/scenario.h"
 #include "trace/format.h"
 #include "trace/reader.h"
 

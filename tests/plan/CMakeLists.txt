@@ -3,5 +3,5 @@ target_include_directories(plan_checker PUBLIC ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(plan_checker PUBLIC shoal_core)
 
 foreach(name proofs wrong costs topology)
-  shoal_unit_test(${name} plan_checker shoal_core)
+  shoal_unit_test(${name} plan_checker shoal_sim)
 endforeach()

@@ -3,8 +3,8 @@
 
 #include "plan/board.h"
 #include "plan/scenario.h"
-#include "plan/simgrid.h"
 #include "plan/steps.h"
+#include "sim/platform/simgrid.h"
 
 enum { MOST_ALGORITHMS = 64 };
 

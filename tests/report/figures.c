@@ -1,8 +1,8 @@
 /* The figures behind a report, each against a plain reference. */
+#include "replay/words.h"
 #include "report/arrows.h"
 #include "report/report.h"
 #include "report/timeline.h"
-#include "words.h"
 
 #include "base/platform.h"
 #include "trace/writer.h"

@@ -1,7 +1,7 @@
 /* sim_fuzz CASES [SEED [ROUNDS]]: damages the sample files at random and replays them. Each must give a finite time
  * or a message; the sanitizers judge the rest. */
-#include "sim/replay.h"
-#include "sim/scenario.h"
+#include "sim/replay/replay.h"
+#include "sim/replay/scenario.h"
 
 #include "base/memory.h"
 #include "support/test.h"

@@ -1,5 +1,5 @@
 /* sim_observe TRACE CLUSTER [OPTION]: replays with an observer, and holds what it hears to sim/replay.h. */
-#include "sim/scenario.h"
+#include "sim/replay/scenario.h"
 
 #include "base/memory.h"
 #include "support/test.h"

@@ -1,6 +1,6 @@
 /* Recordings that are written here, replayed with round costs, against times that were worked out by hand. A send
  * costs 1 us and a receive 2, a packet takes 3 to arrive, and a slot costs 1 to write and 2 to read. */
-#include "sim/scenario.h"
+#include "sim/replay/scenario.h"
 
 #include "base/limits.h"
 #include "base/memory.h"

@@ -1,5 +1,5 @@
 /* The incremental solver, crowds and all, against plain progressive filling from scratch at every event. */
-#include "sim/sharing.h"
+#include "sim/engine/sharing.h"
 
 #include "support/test.h"
 

@@ -1,0 +1,124 @@
+#include "report.h"
+
+#include "replay/words.h"
+#include "study.h"
+
+#include "base/memory.h"
+
+#include <math.h>
+
+enum { MOST_TEXT_BYTES = 1024 };
+
+static const struct change {
+    const char *name;
+    sh_changes changes;
+} CHANGES[SH_TRIALS] = {
+    [SH_TWICE_THE_BANDWIDTH] = {"twice the bandwidth", {.bandwidth_factor = 2}},
+    [SH_HALF_THE_LATENCY] = {"half the latency", {.latency_factor = 0.5}},
+    [SH_PERFECT_BALANCE] = {"perfect balance", {.balanced = true}},
+};
+
+static void hear_span(void *context, const sh_stretch *span) {
+    sh_study *study = sh_listener_of(context);
+    sh_timeline_add(&study->predicted, span);
+    sh_path_add(&study->path, span);
+}
+
+static void hear_message(void *context, const sh_delivery *delivery) {
+    sh_study *study = sh_listener_of(context);
+    sh_traffic_add(&study->traffic, delivery);
+}
+
+static shoal_status watch(sh_study *study, sh_player *player, sh_window window) {
+    sh_timeline_init(&study->predicted, study->ranks, window, study->outcome->makespan);
+    sh_traffic_init(&study->traffic, study->ranks, study->predicted.window, study->outcome);
+    SH_TRY(sh_path_init(&study->path, study->ranks, study->predicted.window));
+    sh_observer observer = {.context = study, .span_ends = hear_span, .message_arrives = hear_message};
+    sh_outcome again;
+    shoal_status status = sh_play(player, "the timeline", NULL, observer, &again);
+    sh_outcome_destroy(&again);
+    return status == SHOAL_OK ? sh_path_walk(&study->path, study->ranks, study->outcome) : status;
+}
+
+/* Other times may let a wildcard take another message, and the replay fail. The rest of the report still stands. */
+static sh_trial try_change(sh_player *player, const struct change *change) {
+    sh_trial trial = {.name = change->name};
+    if (sh_play_for_makespan(player, change->name, &change->changes, &trial.makespan) == SHOAL_OK) return trial;
+    sh_say("warning: %s", sh_error_text());
+    return (sh_trial){change->name, -1, sh_duplicate_text(sh_error_text())};
+}
+
+static json_t *trials_json(const sh_study *study) {
+    json_t *trials = json_array();
+    for (const sh_trial *trial = study->trials; trial < study->trials + SH_TRIALS; trial++)
+        json_array_append_new(trials, json_pack("{ss sf so*}", "name", trial->name, "makespan", trial->makespan,
+                                                "failure", sh_json_text(trial->failure, MOST_TEXT_BYTES)));
+    return trials;
+}
+
+/* A row of several ranks is known by its first. */
+static json_t *ranks_json(const sh_study *study) {
+    const sh_source *source = study->scenario->source;
+    sh_rows rows = study->predicted.total_rows;
+    json_t *labels = json_array();
+    for (size_t rank = 0; rank < rows.ranks; rank += rows.group)
+        json_array_append_new(labels,
+                              json_pack("[o o*]", sh_json_text(sh_host_of(study->scenario, rank), SH_MOST_LABEL_BYTES),
+                                        sh_json_text(source->name_of(source, (int)rank), SH_MOST_LABEL_BYTES)));
+    return json_pack("{sI sI so}", "count", (json_int_t)rows.ranks, "group", (json_int_t)rows.group, "labels", labels);
+}
+
+static json_t *platform_json(const sh_scenario *scenario, const sh_inputs *inputs) {
+    const char *file = inputs->platform ? inputs->platform : scenario->found_platform;
+    return json_pack("{so* so* ss}", "name", sh_json_text(inputs->cluster ? inputs->cluster : file, MOST_TEXT_BYTES),
+                     "assumption", sh_json_text(scenario->assumption, MOST_TEXT_BYTES), "model",
+                     sh_model_name(&scenario->model));
+}
+
+static void add_study(json_t *report, const sh_study *study, const sh_replay_options *options) {
+    const sh_recording *recording = study->scenario->recorded.recording;
+    const struct {
+        const char *key;
+        json_t *value;
+    } parts[] = {
+        {"version", json_string(SHOAL_VERSION)},
+        {"subject", sh_json_text(sh_subject_of(&options->inputs), MOST_TEXT_BYTES)},
+        {"platform", platform_json(study->scenario, &options->inputs)},
+        {"windowed", json_boolean(isfinite(options->window.end))},
+        {"findings", sh_findings_of(study)},
+        {"warnings", sh_warnings_of(study->scenario, study->outcome)},
+        {"trials", trials_json(study)},
+        {"ranks", ranks_json(study)},
+        {"predicted", sh_timeline_json(&study->predicted)},
+        {"measured", recording ? sh_timeline_json(&study->measured) : json_null()},
+        {"job", recording ? sh_job_json(recording) : json_null()},
+        {"path", sh_path_json(&study->path)},
+        {"traffic", sh_traffic_json(&study->traffic)},
+    };
+    for (size_t i = 0; i < SH_COUNT_OF(parts); i++) json_object_set_new(report, parts[i].key, parts[i].value);
+}
+
+static shoal_status carry_out(sh_study *study, sh_player *player, const sh_replay_options *options, json_t *report) {
+    if (study->scenario->recording) SH_TRY(sh_measure(study, options->window));
+    double end = fmax(study->outcome->makespan, study->measured.end);
+    if (options->window.start > 0 && options->window.start >= end)
+        return sh_fail(SHOAL_INVALID, "--window starts after the run ends, at %s", sh_word_of_time(end).text);
+    SH_TRY(watch(study, player, options->window));
+    for (size_t i = 0; i < SH_TRIALS; i++) study->trials[i] = try_change(player, &CHANGES[i]);
+    add_study(report, study, options);
+    return SHOAL_OK;
+}
+
+shoal_status sh_report_make(sh_player *player, const sh_replay_options *options, const sh_outcome *outcome,
+                            json_t **report) {
+    sh_study study = {
+        .scenario = &player->scenario, .outcome = outcome, .ranks = (size_t)player->scenario.source->ranks};
+    *report = json_object();
+    shoal_status status = carry_out(&study, player, options, *report);
+    for (size_t i = 0; i < SH_TRIALS; i++) free(study.trials[i].failure);
+    sh_traffic_destroy(&study.traffic);
+    sh_path_destroy(&study.path);
+    sh_timeline_destroy(&study.measured);
+    sh_timeline_destroy(&study.predicted);
+    return status;
+}

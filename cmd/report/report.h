@@ -1,0 +1,13 @@
+/* The data of a report, from four more replays: one that is watched, and one for each change that is tried. */
+#ifndef SH_CMD_REPORT_REPORT_H
+#define SH_CMD_REPORT_REPORT_H
+
+#include "replay/options.h"
+#include "replay/player.h"
+
+/* The outcome is that of the scenario as it is. The caller releases the report whatever this returns. It is an object,
+ * whose "findings" are sentences; the rest is between this folder and the scripts in page/. */
+shoal_status sh_report_make(sh_player *player, const sh_replay_options *options, const sh_outcome *outcome,
+                            json_t **report);
+
+#endif

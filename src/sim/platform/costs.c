@@ -1,0 +1,114 @@
+#include "sim/platform/costs.h"
+
+#include <math.h>
+
+enum { MOST_PACKETS = 1024 };
+
+/* Seconds for no bytes, for 4 KiB and for 1 MiB. */
+#define CURVE(empty, page, long)                                 \
+    {                                                            \
+        3, {                                                     \
+            {0, empty, 0}, {4096, page, 0}, { 1048576, long, 0 } \
+        }                                                        \
+    }
+#define CONSTANT(seconds)     \
+    {                         \
+        1, {                  \
+            { 0, seconds, 0 } \
+        }                     \
+    }
+
+/* Rounded from calibrations of a virtual machine with AMD EPYC cores. Between hosts the links add the delay, and each
+ * end copies once, as over UCX. */
+static const sh_costs TYPICAL = {
+    .host = {.send = CURVE(20e-9, 400e-9, 50e-6),
+             .receive = CURVE(100e-9, 600e-9, 50e-6),
+             .delay = CURVE(100e-9, 300e-9, 5e-6),
+             .stream = CURVE(30e-9, 400e-9, 50e-6),
+             .cold = CURVE(0, 0, 2e-6),
+             .poll = CONSTANT(1e-3),
+             .wake = CONSTANT(30e-6)},
+    .network = {.send = CURVE(200e-9, 400e-9, 50e-6),
+                .receive = CURVE(200e-9, 400e-9, 50e-6),
+                .delay = CURVE(200e-9, 400e-9, 3e-6),
+                .stream = CURVE(200e-9, 400e-9, 50e-6),
+                .cold = CURVE(0, 0, 2e-6),
+                .poll = CONSTANT(1e-3),
+                .wake = CONSTANT(60e-6)},
+    .copy = CURVE(5e-9, 60e-9, 30e-6),
+    .fold = CURVE(5e-9, 100e-9, 40e-6),
+    .slot_write = CURVE(20e-9, 400e-9, 50e-6),
+    .slot_read = CURVE(150e-9, 600e-9, 50e-6),
+    .slot_fold = CURVE(150e-9, 600e-9, 60e-6),
+    .turn = CONSTANT(2e-6),
+    .slice = CONSTANT(3e-3),
+    .hold = CONSTANT(0),
+};
+
+static const sh_way TYPICAL_LOOPBACK = {.send = CURVE(4e-6, 5e-6, 200e-6),
+                                        .receive = CURVE(2e-6, 3e-6, 150e-6),
+                                        .delay = CURVE(4e-6, 5e-6, 15e-6),
+                                        .stream = CURVE(100e-9, 1.5e-6, 200e-6),
+                                        .cold = CURVE(0, 0, 20e-6),
+                                        .poll = CONSTANT(1e-3),
+                                        .wake = CONSTANT(60e-6)};
+
+double sh_curve_at(const sh_curve *curve, double bytes) {
+    const struct sh_piece *low = curve->piece, *last = low + curve->count - 1;
+    if (bytes <= low->threshold) return low->base;
+    if (bytes >= last->threshold) return last->threshold > 0 ? last->base * bytes / last->threshold : last->base;
+    while (low[1].threshold <= bytes) low++;
+    return low->base + (low[1].base - low->base) * (bytes - low->threshold) / (low[1].threshold - low->threshold);
+}
+
+double sh_level_at(const sh_curve *curve, double bytes) {
+    return sh_curve_at(curve, fmin(bytes, curve->piece[curve->count - 1].threshold));
+}
+
+double sh_way_cost(const sh_way *way, const sh_curve *curve, size_t bytes) {
+    double whole = (curve == &way->delay ? sh_level_at : sh_curve_at)(curve, (double)bytes),
+           fixed = fmin(curve->piece[0].base, whole);
+    return fixed * way->latency / way->own_latency + (whole - fixed) * way->own_bandwidth / way->bandwidth;
+}
+
+size_t sh_packet_count(size_t bytes) {
+    return bytes > MOST_PACKETS * SH_PACKET_BYTES ? MOST_PACKETS : sh_max(sh_divide_up(bytes, SH_PACKET_BYTES), 1);
+}
+
+/* Only the last packet has the whole delay. The others can be received once they are sent, if not before. */
+double sh_delay_for(size_t bytes, double send, double receive, double one_way) {
+    double count = (double)sh_packet_count(bytes), before = (count - 1) / count;
+    double delay = one_way - receive / count - before * fmax(send, receive);
+    return delay <= send / count ? fmax(delay, 0) : one_way - receive / count - before * send;
+}
+
+static void fill(sh_curve *curve, const sh_curve *typical) {
+    if (curve->count == 0) *curve = *typical;
+}
+
+static void settle_way(sh_way *way, const sh_way *typical) {
+    fill(&way->send, &typical->send);
+    fill(&way->receive, &typical->receive);
+    fill(&way->delay, &typical->delay);
+    fill(&way->stream, &typical->stream);
+    fill(&way->cold, &typical->cold);
+    fill(&way->poll, &typical->poll);
+    fill(&way->wake, &typical->wake);
+    const double bytes = (double)SH_MIB, least = 1e-12;
+    double seconds = fmax(sh_curve_at(&way->send, bytes), sh_curve_at(&way->receive, bytes));
+    way->bandwidth = way->own_bandwidth = bytes / fmax(seconds, least);
+    way->latency = way->own_latency = fmax(sh_curve_at(&way->delay, 0) + sh_curve_at(&way->receive, 0), least);
+}
+
+void sh_costs_settle(sh_costs *costs) {
+    settle_way(&costs->host, costs->lacks_shared_memory ? &TYPICAL_LOOPBACK : &TYPICAL.host);
+    settle_way(&costs->network, &TYPICAL.network);
+    fill(&costs->copy, &TYPICAL.copy);
+    fill(&costs->fold, &TYPICAL.fold);
+    fill(&costs->slot_write, &TYPICAL.slot_write);
+    fill(&costs->slot_read, &TYPICAL.slot_read);
+    fill(&costs->slot_fold, &TYPICAL.slot_fold);
+    fill(&costs->slice, &TYPICAL.slice);
+    fill(&costs->hold, &TYPICAL.hold);
+    fill(&costs->turn, &TYPICAL.turn);
+}

@@ -1,0 +1,35 @@
+/* Turns a message between two hosts into a flow over the links of its route. A link gets its state on first use. */
+#ifndef SH_SIM_PLATFORM_NETWORK_H
+#define SH_SIM_PLATFORM_NETWORK_H
+
+#include "sim/engine/sharing.h"
+#include "sim/platform/platform.h"
+
+typedef struct sh_network {
+    sh_platform *platform;
+    const sh_model *model;
+    sh_sharing *sharing;
+    struct sh_wire **pages;
+    sh_route route;
+} sh_network;
+
+void sh_network_init(sh_network *network, sh_platform *platform, const sh_model *model, sh_sharing *sharing);
+void sh_network_destroy(sh_network *network);
+
+/* The hosts are points of the platform. It fails where they have no route. */
+shoal_status sh_network_send(sh_network *network, int from, int to, size_t payload_bytes, sh_flow **flow);
+
+/* The same for a packet of a recording, whose flow starts at once; the route's latency is added to `delay`. The flow is
+ * null where the links have rested enough to let it through as a burst. */
+shoal_status sh_network_carry(sh_network *network, int from, int to, size_t payload_bytes, sh_flow **flow,
+                              double *delay);
+
+typedef struct sh_link_outcome {
+    sh_hop hop;
+    double bytes; /* with their envelopes */
+} sh_link_outcome;
+
+/* The links that carried anything. The caller frees them. */
+sh_link_outcome *sh_network_traffic(const sh_network *network, size_t *count);
+
+#endif

@@ -1,0 +1,90 @@
+#include "sim/platform/platform.h"
+
+#include "base/memory.h"
+#include "sim/platform/cluster.h"
+
+#include <string.h>
+
+shoal_status sh_platform_add_point(sh_platform *platform, sh_zone *zone, sh_point point) {
+    const char *name = point.name;
+    if (strlen(name) > SH_MOST_NAME_BYTES)
+        return sh_fail(SHOAL_INVALID, "the name \"%.40s...\" is over the limit of %d bytes", name, SH_MOST_NAME_BYTES);
+    if (point.cores && platform->host_count == SH_MOST_HOSTS)
+        return sh_fail(SHOAL_INVALID, "there are more hosts than the limit of %d", SH_MOST_HOSTS);
+    point.name = sh_names_add(&platform->point_names, name, (int)platform->point_count);
+    if (!point.name) return sh_fail(SHOAL_INVALID, "\"%s\" already names a host, router or zone", name);
+    point.zone = zone;
+    point.vertex = zone->vertex_count++;
+    platform->points = sh_grow(platform->points, &platform->point_capacity, platform->point_count + 1, sizeof point);
+    platform->points[platform->point_count++] = point;
+    platform->host_count += point.cores > 0;
+    return SHOAL_OK;
+}
+
+shoal_status sh_platform_add_zone(sh_platform *platform, sh_zone *parent, const char *name, sh_zone **zone) {
+    SH_TRY(sh_platform_add_point(platform, parent, (sh_point){.name = name}));
+    sh_zone fresh = {.parent = parent, .depth = parent->depth + 1, .point = (int)platform->point_count - 1};
+    *zone = platform->points[fresh.point].inside = sh_duplicate(&fresh, sizeof fresh);
+    return SHOAL_OK;
+}
+
+/* Takes the name. */
+static sh_cables *keep_cables(sh_platform *platform, sh_cables like) {
+    like.first_link = platform->link_count;
+    platform->cables =
+        sh_grow(platform->cables, &platform->cables_capacity, platform->cables_count + 1, sizeof(void *));
+    return platform->cables[platform->cables_count++] = sh_duplicate(&like, sizeof like);
+}
+
+shoal_status sh_platform_add_cables(sh_platform *platform, sh_cables like, double count, const sh_cables **cables) {
+    *cables = keep_cables(platform, like);
+    double total = (double)platform->link_count + (like.policy == SH_SPLIT ? 2 : 1) * count;
+    if (total > SH_MOST_LINKS)
+        return sh_fail(SHOAL_INVALID, "there are more links than the limit of %d", SH_MOST_LINKS);
+    platform->link_count = (size_t)total;
+    return SHOAL_OK;
+}
+
+shoal_status sh_platform_find_host(const sh_platform *platform, const char *name, int *point) {
+    *point = sh_names_find(&platform->point_names, name);
+    if (*point != SH_NO_INDEX && platform->points[*point].cores) return SHOAL_OK;
+    return sh_fail(SHOAL_NOT_FOUND, "unknown host \"%.100s\": it is not in %s", name, platform->origin);
+}
+
+char *sh_link_name(sh_hop hop) {
+    const sh_cables *cables = hop.cables;
+    size_t index = hop.link - cables->first_link, cable = cables->policy == SH_SPLIT ? index / 2 : index;
+    const char *direction = cables->policy != SH_SPLIT ? "" : index % 2 ? "_DOWN" : "_UP";
+    if (!cables->numbered) return sh_format("%s%s", cables->name, direction);
+    return sh_format("%s_%zu%s", cables->name, cables->numbers ? (size_t)cables->numbers[cable] : cable, direction);
+}
+
+void sh_platform_init(sh_platform *platform, const char *origin) {
+    *platform = (sh_platform){.origin = origin};
+    platform->loopback =
+        keep_cables(platform, (sh_cables){.name = sh_duplicate_text("loopback"), .policy = SH_FATPIPE});
+    platform->link_count = 1;
+}
+
+static void destroy_zone(sh_zone *zone) {
+    for (int vertex = 0; zone->trees && vertex < zone->vertex_count; vertex++) free(zone->trees[vertex]);
+    free(zone->trees);
+    free(zone->edges);
+    free(zone->spokes);
+    if (zone->cluster) free(zone->cluster->numbers);
+    free(zone->cluster);
+    free(zone);
+}
+
+void sh_platform_destroy(sh_platform *platform) {
+    for (size_t i = 0; i < platform->point_count; i++)
+        if (platform->points[i].inside) destroy_zone(platform->points[i].inside);
+    for (size_t i = 0; i < platform->cables_count; i++) {
+        free(platform->cables[i]->name);
+        free(platform->cables[i]);
+    }
+    free(platform->points);
+    free(platform->cables);
+    free(platform->declared.hops);
+    sh_names_destroy(&platform->point_names);
+}

@@ -1,0 +1,103 @@
+/* A simulated platform: hosts and routers in a tree of zones, and the links between them. A cluster's links are only
+ * numbered, in blocks of like cables, and its routes are computed, so its cost is that of its hosts' names. */
+#ifndef SH_SIM_PLATFORM_PLATFORM_H
+#define SH_SIM_PLATFORM_PLATFORM_H
+
+#include "sim/platform/model.h"
+#include "sim/platform/names.h"
+
+enum { SH_MOST_HOSTS = 1 << 22, SH_MOST_LINKS = 1 << 30, SH_MOST_HOPS = 1 << 20, SH_MOST_NAME_BYTES = 255 };
+
+typedef enum sh_link_policy { SH_SHARED, SH_FATPIPE, SH_SPLIT } sh_link_policy;
+
+/* Cables that are alike. A split one is two links, up and then down. */
+typedef struct sh_cables {
+    char *name;
+    bool numbered;      /* each is called name_NUMBER */
+    const int *numbers; /* null where they count from zero */
+    sh_link_policy policy;
+    double bandwidth, latency;
+    size_t first_link;
+} sh_cables;
+
+typedef struct sh_hop {
+    const sh_cables *cables;
+    size_t link;
+} sh_hop;
+
+/* The links are in no particular order, since time does not depend on it. */
+typedef struct sh_route {
+    sh_hop *hops;
+    size_t count, capacity;
+    size_t legs;
+    bool broken; /* a part of it is missing */
+} sh_route;
+
+/* A declared route between two vertices of a zone. The gates are points, and the ends themselves in a plain route. */
+typedef struct sh_edge {
+    int from, to, from_gate, to_gate;
+    size_t first_hop, hop_count, line;
+} sh_edge;
+
+typedef enum sh_routing { SH_ROUTING_FULL, SH_ROUTING_SHORTEST, SH_ROUTING_STAR, SH_ROUTING_CLUSTER } sh_routing;
+
+typedef struct sh_zone {
+    struct sh_zone *parent;
+    int depth, point, vertex_count;
+    sh_routing routing;
+    sh_edge *edges; /* by `from`, then `to`, once the zone is closed */
+    size_t edge_count, edge_capacity;
+    int **trees; /* of shortest paths, by source: the edge into each vertex */
+    size_t tree_bytes;
+    sh_hop *spokes; /* of a star: up, then down, for each vertex */
+    const sh_cables *backbone;
+    struct sh_cluster *cluster;
+} sh_zone;
+
+/* A host, a router or a zone, as a vertex of the zone around it. */
+typedef struct sh_point {
+    const char *name;
+    sh_zone *zone, *inside; /* the second is null unless it is a zone */
+    int vertex, cores;      /* only a host has cores */
+    double speed;
+} sh_point;
+
+typedef struct sh_platform {
+    const char *origin; /* its file, for messages */
+    sh_zone root;
+    sh_point *points;
+    size_t point_count, point_capacity, host_count;
+    sh_cables **cables;
+    size_t cables_count, cables_capacity, link_count;
+    sh_cables *loopback;
+    sh_route declared; /* the hops of all edges */
+    sh_names point_names;
+    size_t fat_tree_hosts;
+} sh_platform;
+
+void sh_platform_init(sh_platform *platform, const char *origin);
+void sh_platform_destroy(sh_platform *platform);
+
+shoal_status sh_platform_find_host(const sh_platform *platform, const char *name, int *point);
+
+/* The caller frees it. */
+char *sh_link_name(sh_hop hop);
+
+/* Replaces the route with that between two points, or with as much of it as there is. */
+void sh_platform_route(sh_platform *platform, int from, int to, sh_route *route);
+
+/* For the readers. A point's `name`, `cores` and `speed` are copied; a zone is a point too. */
+shoal_status sh_platform_add_point(sh_platform *platform, sh_zone *zone, sh_point point);
+shoal_status sh_platform_add_zone(sh_platform *platform, sh_zone *parent, const char *name, sh_zone **zone);
+shoal_status sh_platform_add_cables(sh_platform *platform, sh_cables like, double count, const sh_cables **cables);
+
+/* Orders the edges of a zone that is complete, and returns the later of two that join the same ends, if any. */
+const sh_edge *sh_zone_close(sh_zone *zone);
+
+static inline sh_hop sh_hop_on(const sh_cables *cables, size_t cable, bool down) {
+    return (sh_hop){cables, cables->first_link + (cables->policy == SH_SPLIT ? 2 * cable + down : cable)};
+}
+
+void sh_route_add(sh_route *route, sh_hop hop);
+
+#endif

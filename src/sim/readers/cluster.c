@@ -1,0 +1,287 @@
+/* Builds a cluster from the attributes of <cluster>, or from the same pairs written as the text of --cluster. */
+#include "sim/readers/platform_xml.h"
+
+#include "base/memory.h"
+#include "sim/platform/cluster.h"
+
+#include <stdio.h>
+#include <string.h>
+
+typedef struct builder {
+    sh_platform *platform;
+    sh_cluster *cluster;
+    sh_tag *tag;
+    const char *id;
+    sh_cables cable, limiter; /* a limiter with no bandwidth is none */
+} builder;
+
+shoal_status sh_tag_processor(sh_tag *tag, sh_point *host) {
+    const char *speeds;
+    int state;
+    SH_TRY(sh_tag_text(tag, "speed power", &speeds));
+    SH_TRY(sh_tag_integer(tag, "core cores", 1, 1, &host->cores));
+    SH_TRY(sh_tag_integer(tag, "pstate", 0, 0, &state));
+    char *copy = sh_duplicate_text(speeds), *rest = copy;
+    shoal_status status = SHOAL_OK;
+    int count = 0;
+    for (double speed; rest && status == SHOAL_OK; count++) {
+        status = sh_read_quantity(strsep(&rest, ","), SH_SPEED, &speed);
+        if (count == state) host->speed = speed;
+    }
+    free(copy);
+    if (status != SHOAL_OK) return sh_fail(status, "speed of %s: %s", tag->name, sh_error_text());
+    return state < count ? SHOAL_OK : sh_fail(SHOAL_INVALID, "pstate is %d, but there are %d speeds", state, count);
+}
+
+shoal_status sh_tag_policy(sh_tag *tag, const char *name, sh_link_policy usual, sh_link_policy *policy) {
+    static const char *const POLICIES[] = {"SHARED", "FATPIPE", "SPLITDUPLEX", "FULLDUPLEX", NULL};
+    int index = (int)usual;
+    if (sh_tag_find(tag, name)) SH_TRY(sh_tag_choice(tag, name, POLICIES, &index));
+    *policy = index < SH_SPLIT ? (sh_link_policy)index : SH_SPLIT;
+    return SHOAL_OK;
+}
+
+/* Reads a whole number, and the blanks around it. */
+static bool scan(const char **text, long least, size_t *number) {
+    char *end;
+    long value = strtol(*text, &end, 10);
+    if (end == *text || value < least || value > INT32_MAX) return false;
+    *text = end + strspn(end, " \t");
+    *number = (size_t)value;
+    return true;
+}
+
+static bool skip(const char **text, char letter) {
+    bool there = **text == letter;
+    *text += there;
+    return there;
+}
+
+static shoal_status read_radical(const builder *builder) {
+    sh_cluster *cluster = builder->cluster;
+    const char *radical;
+    SH_TRY(sh_tag_text(builder->tag, "radical", &radical));
+    size_t capacity = 0;
+    for (const char *text = radical; *text;) {
+        size_t first = 0;
+        bool good = scan(&text, 0, &first);
+        size_t last = first;
+        if (good && skip(&text, '-')) good = scan(&text, (long)first, &last);
+        if (!good || (*text && !skip(&text, ',')))
+            return sh_fail(SHOAL_INVALID, "radical=\"%.60s\" is not a list such as 0-3,7", radical);
+        if (builder->platform->host_count + cluster->hosts + (last - first) >= SH_MOST_HOSTS)
+            return sh_fail(SHOAL_INVALID, "there are more hosts than the limit of %d", SH_MOST_HOSTS);
+        cluster->numbers = sh_grow(cluster->numbers, &capacity, cluster->hosts + last - first + 1, sizeof(int));
+        while (first <= last) cluster->numbers[cluster->hosts++] = (int)first++;
+    }
+    return SHOAL_OK;
+}
+
+static bool scan_torus(sh_cluster *cluster, const char **text) {
+    do {
+        if (cluster->level_count == SH_MOST_LEVELS) return false;
+        if (!scan(text, 1, &cluster->levels[cluster->level_count++].size)) return false;
+    } while (skip(text, ','));
+    return true;
+}
+
+static bool scan_fat_tree(sh_cluster *cluster, const char **text) {
+    if (!scan(text, 1, &cluster->level_count) || cluster->level_count > SH_MOST_LEVELS) return false;
+    for (size_t i = 0; i < 3 * cluster->level_count; i++) {
+        sh_level *level = &cluster->levels[i % cluster->level_count];
+        size_t *fields[] = {&level->size, &level->parents, &level->parallel};
+        if (!skip(text, level == cluster->levels ? ';' : ',') || !scan(text, 1, fields[i / cluster->level_count]))
+            return false;
+    }
+    return true;
+}
+
+static bool scan_dragonfly(sh_cluster *cluster, const char **text) {
+    sh_level *levels = cluster->levels;
+    cluster->level_count = SH_NODES + 1;
+    for (sh_level *level = levels; level < &levels[SH_NODES]; level++)
+        if (!scan(text, 1, &level->size) || !skip(text, ',') || !scan(text, 1, &level->parallel) || !skip(text, ';'))
+            return false;
+    return scan(text, 1, &levels[SH_NODES].size) && levels[SH_GROUPS].size <= levels[SH_ROUTERS].size;
+}
+
+static shoal_status read_shape(const builder *builder) {
+    static const char *const SHAPES[] = {"FLAT", "TORUS", "FAT_TREE", "DRAGONFLY", NULL};
+    static const struct {
+        bool (*scan)(sh_cluster *cluster, const char **text);
+        const char *form;
+    } FORMS[] = {
+        [SH_TORUS] = {scan_torus, "the lengths of up to 24 dimensions, such as 4,4,2"},
+        [SH_FAT_TREE] = {scan_fat_tree, "levels;children,..;parents,..;cables,.. such as 2;4,4;1,2;1,1"},
+        [SH_DRAGONFLY] = {scan_dragonfly, "groups,cables;chassis,cables;routers,cables;hosts with groups <= routers"},
+    };
+    sh_cluster *cluster = builder->cluster;
+    int shape;
+    SH_TRY(sh_tag_choice(builder->tag, "topology", SHAPES, &shape));
+    cluster->shape = (sh_shape)shape;
+    if (!FORMS[shape].scan) return SHOAL_OK;
+    const char *parameters;
+    SH_TRY(sh_tag_text(builder->tag, "topo_parameters", &parameters));
+    const char *text = parameters;
+    if (!FORMS[shape].scan(cluster, &text) || *text)
+        return sh_fail(SHOAL_INVALID, "topo_parameters=\"%.60s\" is not %s", parameters, FORMS[shape].form);
+    double hosts = 1;
+    for (size_t i = 0; i < cluster->level_count; i++) hosts *= (double)cluster->levels[i].size;
+    if (hosts > (double)cluster->hosts)
+        return sh_fail(SHOAL_INVALID, "topo_parameters=\"%.60s\" needs %.0f hosts, but there are %zu", parameters,
+                       hosts, cluster->hosts);
+    cluster->hosts = (size_t)hosts;
+    return SHOAL_OK;
+}
+
+/* Cables called ID_LABEL_NUMBER. Those that number one a host are given its number. */
+static shoal_status lay(const builder *builder, sh_cables like, const char *label, double count,
+                        const sh_cables **cables) {
+    if (like.bandwidth == 0) return SHOAL_OK;
+    like.name = sh_format("%s_%s", builder->id, label);
+    like.numbered = true;
+    if (count == 0) like.numbers = builder->cluster->numbers;
+    return sh_platform_add_cables(builder->platform, like, count != 0 ? count : (double)builder->cluster->hosts,
+                                  cables);
+}
+
+static shoal_status lay_level(const builder *builder, const char *stem, size_t index, double count) {
+    char label[48];
+    snprintf(label, sizeof label, "%s%zu_link", stem, index);
+    return lay(builder, builder->cable, label, count, &builder->cluster->levels[index].cables);
+}
+
+static shoal_status lay_fat_tree(const builder *builder) {
+    sh_cluster *cluster = builder->cluster;
+    cluster->first_position = builder->platform->fat_tree_hosts;
+    builder->platform->fat_tree_hosts += cluster->hosts;
+    double nodes = (double)cluster->hosts;
+    for (size_t i = 0; i < cluster->level_count; i++) {
+        sh_level *level = &cluster->levels[i];
+        SH_TRY(lay_level(builder, "level", i, nodes * (double)level->parents * (double)level->parallel));
+        nodes = nodes / (double)level->size * (double)level->parents;
+        char label[48];
+        snprintf(label, sizeof label, "level%zu_limiter", i + 1);
+        SH_TRY(lay(builder, builder->limiter, label, nodes, &level->limiters));
+    }
+    return SHOAL_OK;
+}
+
+static shoal_status lay_dragonfly(const builder *builder) {
+    static const char *const LABELS[] = {"group_link", "chassis_link", "router_link"};
+    sh_level *levels = builder->cluster->levels;
+    double routers = (double)builder->cluster->hosts / (double)levels[SH_NODES].size;
+    for (size_t i = 0; i < SH_NODES; i++) {
+        sh_cables bundle = builder->cable;
+        bundle.bandwidth *= (double)levels[i].parallel;
+        double size = (double)levels[i].size;
+        SH_TRY(lay(builder, bundle, LABELS[i], (i == SH_GROUPS ? size : routers) * size, &levels[i].cables));
+    }
+    SH_TRY(lay(builder, builder->limiter, "router_limiter", routers, &levels[SH_NODES].limiters));
+    return lay(builder, builder->cable, "link", 0, &levels[SH_NODES].cables);
+}
+
+/* A link that the cluster has only if its bandwidth is given, and is not a bare zero. */
+static shoal_status read_optional(sh_tag *tag, const char *bandwidth, const char *latency, sh_cables *cables) {
+    const char *text = sh_tag_find(tag, bandwidth);
+    SH_TRY(sh_tag_quantity(tag, latency, SH_TIME, "0", &cables->latency));
+    if ((!text || sh_is_among(text, "0 0.0 0Bps")) && cables->latency == 0) return SHOAL_OK;
+    return sh_tag_quantity(tag, bandwidth, SH_BANDWIDTH, NULL, &cables->bandwidth);
+}
+
+static shoal_status lay_backbone(const builder *builder) {
+    sh_cables backbone = {0};
+    SH_TRY(read_optional(builder->tag, "bb_bw", "bb_lat", &backbone));
+    SH_TRY(sh_tag_policy(builder->tag, "bb_sharing_policy", SH_SHARED, &backbone.policy));
+    if (backbone.bandwidth == 0 || builder->cluster->shape != SH_FLAT) return SHOAL_OK;
+    backbone.name = sh_format("%s_backbone", builder->id);
+    return sh_platform_add_cables(builder->platform, backbone, 1, &builder->cluster->backbone);
+}
+
+static shoal_status lay_all(builder *builder) {
+    sh_cluster *cluster = builder->cluster;
+    sh_cables loopback = {.policy = SH_FATPIPE};
+    SH_TRY(sh_tag_quantity(builder->tag, "bw", SH_BANDWIDTH, NULL, &builder->cable.bandwidth));
+    SH_TRY(sh_tag_quantity(builder->tag, "lat", SH_TIME, NULL, &builder->cable.latency));
+    SH_TRY(sh_tag_policy(builder->tag, "sharing_policy", SH_SPLIT, &builder->cable.policy));
+    if (builder->cable.policy == SH_FATPIPE) builder->cable.policy = SH_SHARED; /* as in SimGrid */
+    SH_TRY(read_optional(builder->tag, "limiter_link", "", &builder->limiter));
+    SH_TRY(read_optional(builder->tag, "loopback_bw", "loopback_lat", &loopback));
+    SH_TRY(lay(builder, builder->limiter, "limiter", 0, &cluster->limiters));
+    SH_TRY(lay(builder, loopback, "loopback", 0, &cluster->loopbacks));
+    SH_TRY(lay_backbone(builder));
+    if (cluster->shape == SH_FAT_TREE) return lay_fat_tree(builder);
+    if (cluster->shape == SH_DRAGONFLY) return lay_dragonfly(builder);
+    if (cluster->shape == SH_FLAT) return lay(builder, builder->cable, "link", 0, &cluster->levels[0].cables);
+    for (size_t i = 0; i < cluster->level_count; i++) SH_TRY(lay_level(builder, "dimension", i, 0));
+    return SHOAL_OK;
+}
+
+static shoal_status add_points(const builder *builder, sh_zone *zone) {
+    const char *prefix = sh_tag_find(builder->tag, "prefix"), *suffix = sh_tag_find(builder->tag, "suffix");
+    const char *router = sh_tag_find(builder->tag, "router_id");
+    char name[2 * SH_MOST_NAME_BYTES];
+    sh_point host = {.name = name};
+    SH_TRY(sh_tag_processor(builder->tag, &host));
+    if (!prefix) prefix = "";
+    if (!suffix) suffix = "";
+    for (size_t i = 0; i < builder->cluster->hosts; i++) {
+        snprintf(name, sizeof name, "%s%d%s", prefix, builder->cluster->numbers[i], suffix);
+        SH_TRY(sh_platform_add_point(builder->platform, zone, host));
+    }
+    if (builder->cluster->shape != SH_FLAT) return SHOAL_OK;
+    snprintf(name, sizeof name, "%s%s_router%s", prefix, builder->id, suffix);
+    return sh_platform_add_point(builder->platform, zone, (sh_point){.name = router ? router : name});
+}
+
+shoal_status sh_cluster_add(sh_platform *platform, sh_zone *parent, sh_tag *tag) {
+    builder builder = {.platform = platform, .tag = tag};
+    sh_zone *zone;
+    SH_TRY(sh_tag_text(tag, "id", &builder.id));
+    SH_TRY(sh_platform_add_zone(platform, parent, builder.id, &zone));
+    zone->routing = SH_ROUTING_CLUSTER;
+    zone->cluster = builder.cluster = sh_allocate_zeroed(1, sizeof(sh_cluster));
+    SH_TRY(read_radical(&builder));
+    SH_TRY(read_shape(&builder));
+    SH_TRY(lay_all(&builder));
+    return add_points(&builder, zone);
+}
+
+/* Cuts NAME=VALUE,... into attributes. A comma that no name follows is part of a value, as in topo_parameters=4,4. */
+static shoal_status cut_pairs(char *text, const char **pairs, size_t room) {
+    for (; text; pairs += 2, room--) {
+        pairs[0] = strsep(&text, "=");
+        pairs[1] = text;
+        if (!text || room == 0) return sh_fail(SHOAL_INVALID, "write it like hosts=64,speed=10Gf,bw=100Gbps,lat=2us");
+        while ((text = strchr(text, ',')) && text[1] >= '0' && text[1] <= '9') text++;
+        if (text) *text++ = '\0';
+        if (text) text += strspn(text, " ");
+    }
+    return SHOAL_OK;
+}
+
+static shoal_status add_described(sh_platform *platform, char *text) {
+    enum { IMPLIED = 4 };
+    char radical[32];
+    const char *pairs[2 * SH_MOST_ATTRIBUTES + 1] = {"id",      "cluster", "prefix",      "n",
+                                                     "radical", radical,   "loopback_bw", ""};
+    SH_TRY(cut_pairs(text, pairs + 2 * IMPLIED, SH_MOST_ATTRIBUTES - IMPLIED));
+    sh_tag tag = {.name = "the cluster", .attributes = pairs};
+    const char *given;
+    int hosts, cores;
+    snprintf(radical, sizeof radical, "0");
+    SH_TRY(sh_tag_text(&tag, "hosts", &given));
+    SH_TRY(sh_tag_integer(&tag, "hosts", 1, 1, &hosts));
+    SH_TRY(sh_tag_integer(&tag, "core cores", 1, 1, &cores));
+    snprintf(radical, sizeof radical, "0-%d", hosts - 1);
+    if (cores > 1 && !sh_tag_find(&tag, "loopback_bw")) pairs[2 * IMPLIED - 1] = "10GBps";
+    SH_TRY(sh_cluster_add(platform, &platform->root, &tag));
+    return sh_tag_check_rest(&tag);
+}
+
+shoal_status sh_platform_describe(sh_platform *platform, const char *description) {
+    char *copy = sh_duplicate_text(description);
+    shoal_status status = add_described(platform, copy);
+    free(copy);
+    return status == SHOAL_OK ? status : sh_fail(status, "%s: %s", platform->origin, sh_error_text());
+}

@@ -1,0 +1,67 @@
+/* What a replay runs: for each rank a stream of tasks, which know nothing of the file format that they came from. */
+#ifndef SH_SIM_READERS_SOURCE_H
+#define SH_SIM_READERS_SOURCE_H
+
+#include "base/status.h"
+#include "trace/event.h"
+
+/* Beside these, a peer may be SH_NOBODY. */
+enum { SH_ANY_RANK = -2, SH_ANY_TAG = -1 };
+
+typedef enum sh_task_type {
+    SH_TASK_NOTHING,
+    SH_TASK_COMPUTE,
+    SH_TASK_SLEEP,
+    SH_TASK_SEND,
+    SH_TASK_RECEIVE,
+    SH_TASK_EXCHANGE,    /* a send and a receive at once */
+    SH_TASK_WAIT,        /* for the oldest pending request with this `from`, `to` and `tag` */
+    SH_TASK_TEST,        /* of the same */
+    SH_TASK_WAIT_NEWEST, /* for the newest pending request */
+    SH_TASK_WAIT_ALL,
+    SH_TASK_COLLECTIVE,
+    SH_TASK_END,
+    SH_TASK_TYPES
+} sh_task_type;
+
+/* What becomes of the request of a send or receive. */
+typedef enum sh_fate { SH_AWAITED, SH_PENDING, SH_FORGOTTEN } sh_fate;
+
+typedef struct sh_task {
+    sh_task_type type;
+    sh_fate fate;
+    const char *name, *text; /* of its action; the second is null unless it was asked for */
+    uint32_t line;
+    bool continued; /* the next task is part of the same action */
+    bool folds;     /* a compute that is part of a reduction */
+    bool probes;    /* a receive that first polls for its message */
+    int from, to, tag;
+    double amount;                  /* flops or seconds */
+    size_t bytes, receivable_bytes; /* the first is also a collective's */
+
+    sh_kind kind;
+    int root, members; /* the second is zero where they are the source's */
+    size_t element_bytes;
+    const size_t *input_bytes, *output_bytes;
+
+    const sh_event *event; /* in a recording, which has no use for the fields about messages and collectives */
+} sh_task;
+
+typedef struct sh_source sh_source;
+
+struct sh_source {
+    int ranks;
+    int members;      /* collectives are among the first so many ranks */
+    uint64_t actions; /* in all, for showing progress */
+    bool legacy;      /* MSG's rules: no envelope, a free barrier, collectives that wait for each delivery */
+    bool has_wildcards;
+    bool is_recording; /* its ranks are mimics: see mimic.h */
+    bool is_cut;       /* a rank's tasks stop short of its end */
+    /* Replaces the rank's last task, which at first is zeroed. What a task points to lasts until the next one. */
+    shoal_status (*next)(sh_source *source, int rank, sh_task *task);
+    shoal_status (*rewind)(sh_source *source); /* every rank */
+    const char *(*file_of)(const sh_source *source, int rank);
+    const char *(*name_of)(const sh_source *source, int rank); /* null for a rank that is only a number */
+};
+
+#endif

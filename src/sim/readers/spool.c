@@ -1,0 +1,135 @@
+/* A rank's lines are a stream of records, each a line number, a length and the text. The stream is cut into chunks.
+ * A chunk in the file starts with the place of the rank's next one, which is set aside when this one is written. */
+#include "sim/readers/spool.h"
+
+#include "base/memory.h"
+
+#include <string.h>
+#include <unistd.h>
+
+typedef struct sh_strand {
+    char *tail;  /* the last chunk, which stays in memory */
+    char *chunk; /* the one from the file that is being read */
+    uint64_t first_place, next_place;
+    uint32_t chunks_written, chunks_begun;
+    uint16_t tail_bytes, tail_capacity;
+    uint16_t read_bytes, readable_bytes; /* of the chunk that is being read */
+} strand;
+
+enum { LINK_BYTES = sizeof(uint64_t) };
+
+/* Small for the high ranks, of which there may be millions. */
+static size_t chunk_bytes(int rank) { return rank < 8192 ? 4096 : 512; }
+
+shoal_status sh_open_nameless(FILE **file) {
+    const char *folder = getenv("TMPDIR");
+    char *path = sh_format("%s/shoal-replay-XXXXXX", folder && *folder ? folder : "/tmp");
+    int descriptor = mkstemp(path);
+    if (descriptor >= 0) unlink(path);
+    *file = descriptor >= 0 ? fdopen(descriptor, "r+") : NULL;
+    shoal_status status = *file ? SHOAL_OK : sh_fail_system("cannot create %s (set TMPDIR)", path);
+    free(path);
+    return status;
+}
+
+static uint64_t set_aside(sh_spool *spool, size_t bytes) {
+    spool->file_bytes += bytes;
+    return spool->file_bytes - bytes;
+}
+
+static shoal_status write_tail(sh_spool *spool, strand *strand) {
+    size_t bytes = strand->tail_bytes;
+    if (!spool->file) SH_TRY(sh_open_nameless(&spool->file));
+    if (strand->chunks_written++ == 0) strand->first_place = strand->next_place = set_aside(spool, bytes);
+    uint64_t place = strand->next_place;
+    strand->next_place = set_aside(spool, bytes);
+    memcpy(strand->tail, &strand->next_place, LINK_BYTES);
+    strand->tail_bytes = LINK_BYTES;
+    for (size_t done = 0; done < bytes;) {
+        ssize_t count = pwrite(fileno(spool->file), strand->tail + done, bytes - done, (off_t)(place + done));
+        if (count <= 0) return sh_fail_system("cannot write a temporary file (set TMPDIR)");
+        done += (size_t)count;
+    }
+    return SHOAL_OK;
+}
+
+static shoal_status put(sh_spool *spool, int rank, const void *data, size_t bytes) {
+    strand *strand = &spool->strands[rank];
+    for (size_t done = 0, count; done < bytes; done += count) {
+        if (strand->tail_bytes == chunk_bytes(rank)) SH_TRY(write_tail(spool, strand));
+        if (strand->tail_bytes >= strand->tail_capacity) {
+            strand->tail_capacity = strand->tail ? (uint16_t)(2 * strand->tail_capacity) : 128;
+            strand->tail = sh_reallocate(strand->tail, strand->tail_capacity, 1);
+        }
+        count = sh_min(bytes - done, (size_t)strand->tail_capacity - strand->tail_bytes);
+        memcpy(strand->tail + strand->tail_bytes, (const char *)data + done, count);
+        strand->tail_bytes = (uint16_t)(strand->tail_bytes + count);
+    }
+    return SHOAL_OK;
+}
+
+shoal_status sh_spool_add(sh_spool *spool, int rank, uint32_t line, const char *text) {
+    spool->strands = sh_grow(spool->strands, &spool->strand_capacity, (size_t)rank + 1, sizeof(strand));
+    while (spool->strand_count <= (size_t)rank)
+        spool->strands[spool->strand_count++] = (strand){.tail_bytes = LINK_BYTES};
+    uint32_t header[] = {line, (uint32_t)strlen(text)};
+    SH_TRY(put(spool, rank, header, sizeof header));
+    return put(spool, rank, text, header[1]);
+}
+
+static bool is_reading_tail(const strand *strand) { return strand->chunks_begun > strand->chunks_written; }
+
+static shoal_status begin_chunk(const sh_spool *spool, strand *strand, size_t bytes) {
+    if (strand->chunks_begun++ == 0) strand->next_place = strand->first_place;
+    strand->read_bytes = LINK_BYTES;
+    strand->readable_bytes = is_reading_tail(strand) ? strand->tail_bytes : (uint16_t)bytes;
+    if (is_reading_tail(strand)) return SHOAL_OK;
+    if (!strand->chunk) strand->chunk = sh_allocate(bytes);
+    if (pread(fileno(spool->file), strand->chunk, bytes, (off_t)strand->next_place) != (ssize_t)bytes)
+        return sh_fail_system("cannot read a temporary file");
+    memcpy(&strand->next_place, strand->chunk, LINK_BYTES);
+    return SHOAL_OK;
+}
+
+static shoal_status get(const sh_spool *spool, int rank, void *data, size_t bytes) {
+    strand *strand = &spool->strands[rank];
+    for (size_t done = 0, count; done < bytes; done += count) {
+        if (strand->read_bytes == strand->readable_bytes) SH_TRY(begin_chunk(spool, strand, chunk_bytes(rank)));
+        count = sh_min(bytes - done, (size_t)strand->readable_bytes - strand->read_bytes);
+        memcpy((char *)data + done, (is_reading_tail(strand) ? strand->tail : strand->chunk) + strand->read_bytes,
+               count);
+        strand->read_bytes = (uint16_t)(strand->read_bytes + count);
+    }
+    return SHOAL_OK;
+}
+
+shoal_status sh_spool_next(sh_spool *spool, int rank, uint32_t *line, char **text) {
+    *text = NULL;
+    if ((size_t)rank >= spool->strand_count) return SHOAL_OK;
+    const strand *strand = &spool->strands[rank];
+    if (!strand->tail || (is_reading_tail(strand) && strand->read_bytes == strand->readable_bytes)) return SHOAL_OK;
+    uint32_t header[2];
+    SH_TRY(get(spool, rank, header, sizeof header));
+    spool->text = sh_grow(spool->text, &spool->text_capacity, (size_t)header[1] + 1, 1);
+    SH_TRY(get(spool, rank, spool->text, header[1]));
+    spool->text[header[1]] = '\0';
+    *line = header[0];
+    *text = spool->text;
+    return SHOAL_OK;
+}
+
+void sh_spool_rewind(sh_spool *spool, int rank) {
+    if ((size_t)rank >= spool->strand_count) return;
+    strand *strand = &spool->strands[rank];
+    strand->chunks_begun = strand->read_bytes = strand->readable_bytes = 0;
+}
+
+void sh_spool_destroy(sh_spool *spool) {
+    for (size_t i = 0; i < spool->strand_count; i++) {
+        free(spool->strands[i].tail);
+        free(spool->strands[i].chunk);
+    }
+    if (spool->file) fclose(spool->file);
+    free(spool->strands);
+    free(spool->text);
+}

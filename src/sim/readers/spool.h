@@ -1,0 +1,31 @@
+/* Sorts the lines of a trace by rank, to be read back in any interleaving. Each rank has a bounded buffer, and what
+ * does not fit goes to one nameless temporary file, so neither memory nor open files grow with the trace. */
+#ifndef SH_SIM_READERS_SPOOL_H
+#define SH_SIM_READERS_SPOOL_H
+
+#include "base/status.h"
+
+#include <stdio.h>
+
+typedef struct sh_spool {
+    struct sh_strand *strands;
+    size_t strand_count, strand_capacity;
+    FILE *file;
+    uint64_t file_bytes;
+    char *text;
+    size_t text_capacity;
+} sh_spool;
+
+/* A zeroed spool is empty. All adding comes before any reading. */
+shoal_status sh_spool_add(sh_spool *spool, int rank, uint32_t line, const char *text);
+
+/* The text is null at the end. The caller may change it, until the next call. */
+shoal_status sh_spool_next(sh_spool *spool, int rank, uint32_t *line, char **text);
+
+void sh_spool_rewind(sh_spool *spool, int rank);
+void sh_spool_destroy(sh_spool *spool);
+
+/* A file in TMPDIR, for reading and writing, that is gone once it is closed. */
+shoal_status sh_open_nameless(FILE **file);
+
+#endif

@@ -1,0 +1,211 @@
+#include "sim/readers/traces.h"
+
+#include "base/memory.h"
+#include "sim/readers/lines.h"
+
+#include <ctype.h>
+#include <string.h>
+#include <unistd.h>
+
+/* Where a rank is in its lines. */
+typedef struct sh_reading {
+    const char *file; /* null if it has none */
+    char *text;
+    size_t *sizes;
+    double then_flops;
+    bool then_broadcast, ended;
+} reading;
+
+static void reach_rank(sh_traces *traces, size_t count) {
+    traces->readings = sh_grow(traces->readings, &traces->reading_capacity, count, sizeof(reading));
+    while (traces->reading_count < count) traces->readings[traces->reading_count++] = (reading){0};
+}
+
+static shoal_status add_line(sh_traces *traces, const sh_lines *lines, char *line) {
+    const char *action = sh_cut_word(line);
+    int rank;
+    if (!*action) return sh_fail(SHOAL_INVALID, "\"%.60s\" is not a rank followed by an action", line);
+    if (traces->source.actions++ == 0) traces->dialect.legacy |= isalpha((unsigned char)*line) != 0;
+    if (sh_read_actor(&traces->dialect, line, &rank) != SHOAL_OK)
+        return sh_fail(SHOAL_INVALID, "the rank that starts the line: %s", sh_error_text());
+    reach_rank(traces, (size_t)rank + 1);
+    reading *reading = &traces->readings[rank];
+    if (reading->file && reading->file != lines->path)
+        return sh_fail(SHOAL_INVALID, "%.60s has actions in %s too", line, reading->file);
+    reading->file = lines->path;
+    return sh_spool_add(&traces->spool, rank, lines->number, action);
+}
+
+static shoal_status add_lines(sh_traces *traces, sh_lines *lines, char *line) {
+    while (line) {
+        SH_TRY(sh_at_place(add_line(traces, lines, line), lines->path, lines->number));
+        SH_TRY(sh_lines_next(lines, &line));
+    }
+    return SHOAL_OK;
+}
+
+static shoal_status add_file(sh_traces *traces, const char *path, const sh_lines *list);
+
+static shoal_status add_listed(sh_traces *traces, sh_lines *list, char *line) {
+    size_t count = 0;
+    for (; line; count++) {
+        char *path = sh_path_named_in(list->path, line);
+        shoal_status status = add_file(traces, path, list);
+        free(path);
+        SH_TRY(status);
+        SH_TRY(sh_lines_next(list, &line));
+    }
+    if (count > 1) traces->listed_files = sh_max(traces->listed_files, count);
+    return SHOAL_OK;
+}
+
+/* A path is one word, or else names a file. */
+static bool starts_a_list(const sh_lines *lines, const char *line) {
+    size_t first = strcspn(line, " \t");
+    if (!line[first]) return true;
+    if (sh_starts_with_action(line + first + strspn(line + first, " \t"))) return false;
+    char *path = sh_path_named_in(lines->path, line);
+    bool exists = access(path, F_OK) == 0;
+    free(path);
+    return exists;
+}
+
+static shoal_status add_opened(sh_traces *traces, sh_lines *lines, bool may_be_list) {
+    char *line;
+    SH_TRY(sh_lines_next(lines, &line));
+    if (line && *line == '<')
+        return sh_fail(SHOAL_INVALID, "%s:%u: this is XML, not a trace", lines->path, lines->number);
+    return line && may_be_list && starts_a_list(lines, line) ? add_listed(traces, lines, line)
+                                                             : add_lines(traces, lines, line);
+}
+
+static shoal_status add_file(sh_traces *traces, const char *path, const sh_lines *list) {
+    const char *kept = sh_names_add(&traces->paths, path, 0);
+    if (!kept) return SHOAL_OK;
+    sh_lines lines;
+    shoal_status status = sh_lines_open(&lines, kept);
+    if (status == SHOAL_OK)
+        status = add_opened(traces, &lines, !list);
+    else if (list)
+        status = sh_at_place(status, list->path, list->number);
+    sh_lines_close(&lines);
+    return status;
+}
+
+shoal_status sh_traces_add(sh_traces *traces, const char *path) { return add_file(traces, path, NULL); }
+
+/* Turns the task into the next part of its action, if there is one. */
+static bool continue_action(reading *reading, sh_task *task) {
+    if (reading->then_flops > 0) {
+        task->type = SH_TASK_COMPUTE;
+        task->amount = reading->then_flops;
+        task->folds = true;
+        reading->then_flops = 0;
+    } else if (reading->then_broadcast) {
+        task->type = SH_TASK_COLLECTIVE;
+        task->kind = SH_BROADCAST;
+        reading->then_broadcast = false;
+    } else {
+        return false;
+    }
+    task->continued = reading->then_broadcast;
+    return true;
+}
+
+static void forget_action(reading *reading) {
+    free(reading->text);
+    free(reading->sizes);
+    reading->text = NULL;
+    reading->sizes = NULL;
+}
+
+/* `task` is the rank's last one. An SMPI rank waits for its pending requests before it ends. */
+static shoal_status next_task(sh_source *source, int rank, sh_task *task) {
+    sh_traces *traces = SH_CONTAINER_OF(source, sh_traces, source);
+    reading *reading = &traces->readings[rank];
+    if (continue_action(reading, task)) return SHOAL_OK;
+    forget_action(reading);
+    uint32_t line = task->line;
+    char *text;
+    SH_TRY(sh_spool_next(&traces->spool, rank, &line, &text));
+    if (!text) {
+        bool waits = !source->legacy && !reading->ended;
+        *task = (sh_task){.type = waits ? SH_TASK_WAIT_ALL : SH_TASK_END, .name = "finalize", .line = line};
+        reading->ended = waits;
+        return SHOAL_OK;
+    }
+    if (traces->keeps_text) reading->text = sh_duplicate_text(text);
+    sh_deed deed;
+    shoal_status status = sh_read_action(&traces->dialect, rank, text, &deed);
+    *task = deed.task;
+    task->line = line;
+    task->text = reading->text;
+    task->continued = deed.then_flops > 0 || deed.then_broadcast;
+    reading->sizes = deed.sizes;
+    reading->then_flops = deed.then_flops;
+    reading->then_broadcast = deed.then_broadcast;
+    return sh_at_place(status, reading->file, line);
+}
+
+static shoal_status rewind_all(sh_source *source) {
+    sh_traces *traces = SH_CONTAINER_OF(source, sh_traces, source);
+    for (int rank = 0; rank < source->ranks; rank++) {
+        reading *each = &traces->readings[rank];
+        forget_action(each);
+        *each = (reading){.file = each->file};
+        sh_spool_rewind(&traces->spool, rank);
+    }
+    return SHOAL_OK;
+}
+
+static const char *file_of(const sh_source *source, int rank) {
+    return SH_CONTAINER_OF(source, const sh_traces, source)->readings[rank].file;
+}
+
+static const char *name_of(const sh_source *source, int rank) {
+    const sh_traces *traces = SH_CONTAINER_OF(source, const sh_traces, source);
+    return traces->actor_names ? traces->actor_names[rank] : NULL;
+}
+
+static shoal_status count_ranks(sh_traces *traces, size_t expected_ranks) {
+    size_t given = (size_t)traces->source.ranks, count = sh_max(traces->reading_count, traces->listed_files);
+    if (traces->source.actions == 0) return sh_fail(SHOAL_INVALID, "the trace has no actions");
+    for (size_t rank = sh_max(expected_ranks, traces->listed_files); !given && rank < count; rank++)
+        if (!traces->readings[rank].file)
+            return sh_fail(SHOAL_INVALID, "%s has rank %zu, but rank %zu has no actions; if that is meant, give -np",
+                           traces->readings[count - 1].file, count - 1, rank);
+    if (given && traces->listed_files && traces->listed_files < given && !traces->dialect.actors)
+        return sh_fail(SHOAL_INVALID, "there are %zu ranks, but the list has %zu traces", given, traces->listed_files);
+    if (!given) traces->source.ranks = traces->dialect.ranks = (int)sh_min(count, SH_MOST_RANKS);
+    reach_rank(traces, (size_t)traces->source.ranks);
+    return SHOAL_OK;
+}
+
+shoal_status sh_traces_check(sh_traces *traces, size_t expected_ranks) {
+    sh_source *source = &traces->source;
+    SH_TRY(count_ranks(traces, expected_ranks));
+    source->legacy = traces->dialect.legacy;
+    for (int rank = 0; rank < source->ranks; rank++) {
+        sh_task task = {0};
+        do SH_TRY(next_task(source, rank, &task));
+        while (task.type != SH_TASK_END);
+        sh_spool_rewind(&traces->spool, rank);
+    }
+    source->members = traces->dialect.members ? traces->dialect.members : source->ranks;
+    source->has_wildcards = traces->dialect.has_wildcards;
+    return SHOAL_OK;
+}
+
+void sh_traces_init(sh_traces *traces, int ranks, const sh_names *actors, const char *const *actor_names) {
+    *traces = (sh_traces){
+        .source = {.ranks = ranks, .next = next_task, .rewind = rewind_all, .file_of = file_of, .name_of = name_of},
+        .dialect = {.legacy = actors, .ranks = ranks ? ranks : SH_MOST_RANKS, .actors = actors, .untyped_bytes = 1},
+        .actor_names = actor_names};
+}
+
+void sh_traces_destroy(sh_traces *traces) {
+    for (size_t rank = 0; rank < traces->reading_count; rank++) forget_action(&traces->readings[rank]);
+    free(traces->readings);
+    sh_spool_destroy(&traces->spool);
+    sh_names_destroy(&traces->paths);
+}

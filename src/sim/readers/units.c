@@ -1,0 +1,94 @@
+#include "sim/readers/units.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Bounds that keep every product and quotient of the model finite. */
+#define GREATEST 1e30
+#define SMALLEST 1e-30
+
+typedef struct unit {
+    const char *name;
+    double scale;
+} unit;
+
+static const unit TIMES[] = {{"w", 604800}, {"d", 86400}, {"h", 3600},  {"m", 60},    {"s", 1},
+                             {"ms", 1e-3},  {"us", 1e-6}, {"ns", 1e-9}, {"ps", 1e-12}};
+
+static const char *const DECIMAL[] = {"", "k", "M", "G", "T", "P", "E", "Z", "Y", NULL};
+static const char *const BINARY[] = {"", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei", "Zi", "Yi", NULL};
+static const char *const SPELLED[] = {"", "kilo", "mega", "giga", "tera", "peta", "exa", "zeta", "yotta", NULL};
+
+static const struct family {
+    sh_quantity quantity;
+    unit unit;
+    const char *const *prefixes;
+    double step;
+} FAMILIES[] = {
+    {SH_SPEED, {"f", 1}, DECIMAL, 1000},           {SH_SPEED, {"flops", 1}, SPELLED, 1000},
+    {SH_BANDWIDTH, {"Bps", 1}, DECIMAL, 1000},     {SH_BANDWIDTH, {"Bps", 1}, BINARY, 1024},
+    {SH_BANDWIDTH, {"bps", 0.125}, DECIMAL, 1000}, {SH_BANDWIDTH, {"bps", 0.125}, BINARY, 1024},
+};
+
+static const char *const EXAMPLES[] = {
+    [SH_SPEED] = "f, kf, Mf, Gf, Tf or gigaflops",
+    [SH_BANDWIDTH] = "Bps, kBps, MBps, GiBps for bytes, or bps, Gbps for bits",
+    [SH_TIME] = "s, ms, us, ns, m or h",
+};
+
+/* Zero for a unit that is unknown. */
+static double scale_of(const char *name, sh_quantity quantity) {
+    if (!*name) return 1;
+    for (size_t i = 0; quantity == SH_TIME && i < SH_COUNT_OF(TIMES); i++)
+        if (strcmp(name, TIMES[i].name) == 0) return TIMES[i].scale;
+    for (const struct family *family = FAMILIES; family < FAMILIES + SH_COUNT_OF(FAMILIES); family++) {
+        double scale = family->unit.scale;
+        for (const char *const *prefix = family->prefixes; family->quantity == quantity && *prefix; prefix++) {
+            size_t length = strlen(*prefix);
+            if (strncmp(name, *prefix, length) == 0 && strcmp(name + length, family->unit.name) == 0) return scale;
+            scale *= family->step;
+        }
+    }
+    return 0;
+}
+
+/* Returns what follows the number, or null. Traces are mostly short whole numbers, for which strtod is slow. */
+static const char *read_number(const char *text, double *value) {
+    uint64_t whole = 0;
+    size_t digits = 0;
+    for (; digits < 15 && text[digits] >= '0' && text[digits] <= '9'; digits++)
+        whole = 10 * whole + (uint64_t)(text[digits] - '0');
+    *value = (double)whole;
+    if (digits > 0 && !text[digits]) return text + digits;
+    char *end;
+    *value = strtod(text, &end);
+    return end == text || isnan(*value) ? NULL : end + strspn(end, " ");
+}
+
+shoal_status sh_read_quantity(const char *text, sh_quantity quantity, double *value) {
+    const char *unit = read_number(text, value);
+    if (!unit || (*unit && quantity == SH_PLAIN)) return sh_fail(SHOAL_INVALID, "\"%.60s\" is not a number", text);
+    double scale = scale_of(unit, quantity);
+    if (scale == 0)
+        return sh_fail(SHOAL_INVALID, "unknown unit \"%.20s\" in \"%.60s\"; case matters: write %s", unit, text,
+                       EXAMPLES[quantity]);
+    *value *= scale;
+    if (*value < 0) return sh_fail(SHOAL_INVALID, "%.60s is negative", text);
+    if (*value > GREATEST) return sh_fail(SHOAL_INVALID, "%.60s is over the limit of %g", text, GREATEST);
+    if (*value < SMALLEST) *value = 0;
+    if (*value == 0 && (quantity == SH_SPEED || quantity == SH_BANDWIDTH))
+        return sh_fail(SHOAL_INVALID, "%.60s is not greater than zero", text);
+    return SHOAL_OK;
+}
+
+shoal_status sh_read_integer(const char *text, int64_t least, int64_t most, int64_t *value) {
+    double number;
+    const char *rest = read_number(text, &number);
+    if (!rest || *rest) return sh_fail(SHOAL_INVALID, "\"%.60s\" is not a number", text);
+    if (number < 0 && least >= 0) return sh_fail(SHOAL_INVALID, "%.60s is negative", text);
+    if (number < (double)least || number >= (double)most + 1)
+        return sh_fail(SHOAL_INVALID, "%.60s is not from %lld to %lld", text, (long long)least, (long long)most);
+    *value = (int64_t)number;
+    return SHOAL_OK;
+}

@@ -1,0 +1,227 @@
+/* The event loop: run every actor that can, share the resources anew, move to the next timer, and fire those due. */
+#include "sim/replay/boards.h"
+
+#include "base/memory.h"
+#include "sim/readers/lines.h"
+
+enum { EVENTS_A_PROGRESS = 1 << 16 };
+
+void sh_actor_set_state(sh_world *world, sh_actor *actor, sh_actor_state state) {
+    if (world->span_starts) sh_span_end(world, actor);
+    world->in_state[actor->state]--;
+    world->in_state[state]++;
+    actor->state = (uint8_t)state;
+}
+
+void sh_actor_wake(sh_world *world, sh_actor *actor) {
+    sh_actor_set_state(world, actor, SH_ACTOR_BUSY);
+    world->ready[world->ready_count++] = actor->rank;
+}
+
+void sh_actor_rouse(sh_world *world, int rank) {
+    sh_actor *actor = &world->actors[rank];
+    if (actor->state == SH_ACTOR_WAITING) sh_actor_wake(world, actor);
+}
+
+void sh_errand_set(sh_world *world, sh_errand *errand, double at, sh_errand_function *run) {
+    errand->run = run;
+    sh_clock_set(&world->clock, &errand->timer, at, SH_ALARM_ERRAND);
+}
+
+static void wake_after(sh_world *world, sh_actor *actor, double seconds) {
+    sh_actor_set_state(world, actor, SH_ACTOR_BUSY);
+    sh_clock_set(&world->clock, &actor->timer, world->clock.now + seconds, SH_ALARM_RANK_WAKES);
+}
+
+void sh_actor_sleep(sh_world *world, sh_actor *actor, double seconds) {
+    if (seconds > 0) wake_after(world, actor, seconds < SH_INSTANT_SECONDS ? SH_INSTANT_SECONDS : seconds);
+}
+
+void sh_actor_compute(sh_world *world, sh_actor *actor, double flops) {
+    if (flops == 0) return;
+    int host = world->replay->hosts[actor->rank];
+    double speed = world->replay->platform->points[host].speed;
+    if (!world->machines[host].processor) {
+        wake_after(world, actor, flops / speed);
+        return;
+    }
+    sh_actor_set_state(world, actor, SH_ACTOR_BUSY);
+    sh_sharing_load(&world->sharing, world->machines[host].processor, 1);
+    sh_flow *flow =
+        sh_sharing_add(&world->sharing, &(sh_work){.amount = flops, .penalty = 1, .cap = speed, .factor = 1});
+    flow->owner = actor;
+    flow->of_message = false;
+}
+
+shoal_status sh_at_task(const sh_world *world, const sh_actor *actor, shoal_status status) {
+    return sh_at_place(status, world->source->file_of(world->source, actor->rank), actor->task.line);
+}
+
+void sh_account_task(sh_world *world, const sh_actor *actor) {
+    sh_rank_outcome *outcome = &world->outcome->ranks[actor->rank];
+    double seconds = world->clock.now - actor->task_start;
+    if (actor->task.type == SH_TASK_COMPUTE)
+        outcome->compute_seconds += seconds;
+    else if (actor->task.type == SH_TASK_SLEEP)
+        outcome->sleep_seconds += seconds;
+    else
+        outcome->wait_seconds += seconds;
+}
+
+static shoal_status take_next_task(sh_world *world, sh_actor *actor) {
+    const sh_observer *observer = &world->replay->observer;
+    double now = world->clock.now;
+    sh_account_task(world, actor);
+    if (!actor->task.continued && actor->task.name) {
+        if (observer->action_ends)
+            observer->action_ends(observer->context, actor->rank, &actor->task, actor->action_start, now);
+        actor->action_start = now;
+        world->actions++;
+    }
+    actor->task_start = now;
+    actor->phase = 0;
+    return world->source->next(world->source, actor->rank, &actor->task);
+}
+
+/* When many ranks are ready, running them in rank order walks through memory in order. Wildcards keep
+ * the order of waking, which is closer to SimGrid's. */
+static void sort_ready(sh_world *world) {
+    size_t words = sh_divide_up((size_t)world->source->ranks, 64), count = 0;
+    if (world->ready_count < sh_max(words, 256) || world->source->has_wildcards) return;
+    for (size_t i = 0; i < world->ready_count; i++)
+        world->ready_bits[world->ready[i] / 64] |= (uint64_t)1 << world->ready[i] % 64;
+    for (size_t word = 0; word < words; word++)
+        for (uint64_t *bits = &world->ready_bits[word]; *bits; *bits &= *bits - 1)
+            world->ready[count++] = (int)(64 * word) + __builtin_ctzll(*bits);
+}
+
+static shoal_status run_actor(sh_world *world, sh_actor *actor) {
+    sh_actor_set_state(world, actor, SH_ACTOR_RUNNING);
+    world->cause = (sh_cause){actor->rank, world->clock.now, false};
+    for (bool more; actor->state == SH_ACTOR_RUNNING;) {
+        SH_TRY(world->mimicry ? sh_mimic_step(world, actor, &more) : sh_task_step(world, actor, &more));
+        if (!more) SH_TRY(take_next_task(world, actor));
+    }
+    return SHOAL_OK;
+}
+
+static shoal_status run_ready(sh_world *world) {
+    for (size_t count; (count = world->ready_count);) {
+        sort_ready(world);
+        int *turn = world->ready;
+        world->ready = world->turn;
+        world->turn = turn;
+        world->ready_count = 0;
+        for (size_t i = 0; i < count; i++) SH_TRY(run_actor(world, &world->actors[turn[i]]));
+    }
+    return SHOAL_OK;
+}
+
+static void fire(sh_world *world, sh_timer *timer) {
+    if (timer->alarm == SH_ALARM_RANK_WAKES) {
+        sh_actor_wake(world, SH_CONTAINER_OF(timer, sh_actor, timer));
+        return;
+    }
+    if (timer->alarm == SH_ALARM_ERRAND) {
+        sh_errand *errand = SH_CONTAINER_OF(timer, sh_errand, timer);
+        world->cause = (sh_cause){SH_NOBODY, world->clock.now, false};
+        errand->run(world, errand);
+        return;
+    }
+    sh_flow *flow = SH_CONTAINER_OF(timer, sh_flow, timer);
+    if (timer->alarm == SH_ALARM_FLOW_STARTS) {
+        sh_sharing_start(&world->sharing, flow);
+        return;
+    }
+    if (world->mimicry)
+        sh_mimic_flow_ends(world, flow->owner);
+    else if (flow->of_message)
+        sh_message_arrives(world, flow->owner);
+    else
+        sh_actor_wake(world, flow->owner);
+    sh_sharing_end(&world->sharing, flow);
+}
+
+static shoal_status run(sh_world *world) {
+    const sh_observer *observer = &world->replay->observer;
+    for (uint64_t events = 0;;) {
+        SH_TRY(run_ready(world));
+        if (world->in_state[SH_ACTOR_FINISHED] == (size_t)world->source->ranks) return SHOAL_OK;
+        sh_sharing_solve(&world->sharing);
+        if (!sh_clock_advance(&world->clock)) return world->mimicry ? sh_mimics_stall(world) : sh_fail_deadlock(world);
+        for (sh_timer *timer; (timer = sh_clock_take_due(&world->clock));) {
+            fire(world, timer);
+            if (++events % EVENTS_A_PROGRESS == 0 && observer->progresses)
+                observer->progresses(observer->context, world->actions, world->clock.now);
+        }
+    }
+}
+
+static void add_actor(sh_world *world, int rank) {
+    sh_actor *actor = &world->actors[rank];
+    actor->rank = rank;
+    sh_list_init(&actor->current);
+    sh_list_init(&actor->pending);
+    sh_list_init(&actor->arrivals);
+    world->in_state[actor->state]++;
+    sh_actor_wake(world, actor);
+
+    const sh_point *host = &world->replay->platform->points[world->replay->hosts[rank]];
+    sh_machine *machine = &world->machines[world->replay->hosts[rank]];
+    if (machine->residents++ != host->cores) return;
+    machine->processor = sh_pool_take(&world->pool, sizeof(sh_resource));
+    sh_resource_init(machine->processor, host->speed * host->cores);
+}
+
+static void init_world(sh_world *world, const sh_replay *replay, sh_outcome *outcome) {
+    size_t ranks = (size_t)replay->source->ranks;
+    *outcome =
+        (sh_outcome){.ranks = sh_allocate_zeroed(ranks, sizeof(sh_rank_outcome)), .cut_short = replay->source->is_cut};
+    *world = (sh_world){.replay = replay,
+                        .model = replay->model,
+                        .source = replay->source,
+                        .outcome = outcome,
+                        .machines = sh_allocate_zeroed(replay->platform->point_count, sizeof(sh_machine)),
+                        .actors = sh_allocate_zeroed(ranks, sizeof(sh_actor)),
+                        .ready = sh_allocate_zeroed(ranks, sizeof(int)),
+                        .turn = sh_allocate_zeroed(ranks, sizeof(int)),
+                        .ready_bits = sh_allocate_zeroed(sh_divide_up(ranks, 64), sizeof(uint64_t)),
+                        .test_turn = 1,
+                        .probe_turn = 1};
+    if (replay->observer.span_ends) world->span_starts = sh_allocate_zeroed(ranks, sizeof(double));
+    sh_sharing_init(&world->sharing, &world->clock, &world->pool);
+    sh_network_init(&world->network, replay->platform, replay->model, &world->sharing);
+    sh_queues_init(&world->queues, ranks);
+    for (int rank = 0; rank < replay->source->ranks; rank++) add_actor(world, rank);
+    (replay->source->is_recording ? sh_mimics_init : sh_collectives_init)(world);
+}
+
+static void destroy_world(sh_world *world) {
+    sh_mimics_destroy(world);
+    sh_circle_destroy(&world->circle);
+    sh_queues_destroy(&world->queues);
+    sh_network_destroy(&world->network);
+    sh_sharing_destroy(&world->sharing);
+    sh_clock_destroy(&world->clock);
+    sh_pool_destroy(&world->pool);
+    free(world->span_starts);
+    free(world->machines);
+    free(world->actors);
+    free(world->ready);
+    free(world->turn);
+    free(world->ready_bits);
+}
+
+shoal_status sh_replay_run(const sh_replay *replay, sh_outcome *outcome) {
+    sh_world world;
+    init_world(&world, replay, outcome);
+    shoal_status status = run(&world);
+    if (status == SHOAL_OK) outcome->links = sh_network_traffic(&world.network, &outcome->link_count);
+    destroy_world(&world);
+    return status;
+}
+
+void sh_outcome_destroy(sh_outcome *outcome) {
+    free(outcome->ranks);
+    free(outcome->links);
+}

@@ -1,0 +1,75 @@
+/* Runs a source's tasks on a platform, in virtual time. The same inputs always give the same result. */
+#ifndef SH_SIM_REPLAY_REPLAY_H
+#define SH_SIM_REPLAY_REPLAY_H
+
+#include "sim/platform/network.h"
+#include "sim/readers/source.h"
+
+typedef enum sh_activity {
+    SH_COMPUTING,
+    SH_TRANSFERRING, /* it pays for a send, a receive, a copy or a fold, or the message that it waits for is under way
+                      */
+    SH_WAITING,      /* for another rank to come to its part, or to let go of a core that they share */
+    SH_SLEEPING,
+    SH_ACTIVITIES
+} sh_activity;
+
+/* A rank's spans come in order, none is empty, and they cover the time from zero to its end.
+ *
+ * For the critical path, walk back from the end of the last rank. At a span without a cause, go on from its start. At
+ * one with a cause, go on at that rank from `cause_time`, which is at most `end`; the time between is the network's.
+ * Nothing that was told after a span led to it, so a walk that only moves to spans told earlier always ends. */
+typedef struct sh_stretch {
+    int rank;
+    sh_activity activity;
+    double start, end;
+    const char *name; /* of the action or call; it lasts as long as the program */
+    int cause;        /* the rank, maybe this one, whose deed at `cause_time` ended the span; or SH_NOBODY */
+    double cause_time;
+} sh_stretch;
+
+/* Told as it arrives. What a rank reads from another's board is a message too, with an empty route. */
+typedef struct sh_delivery {
+    int from, to;
+    size_t bytes;
+    bool of_collective;
+    double sent, started, arrived; /* its data is under way between the last two */
+    const sh_route *route;         /* the links that it loaded meanwhile; it lasts for the call */
+} sh_delivery;
+
+/* Any of the functions may be null. */
+typedef struct sh_observer {
+    void *context;
+    void (*action_ends)(void *context, int rank, const sh_task *task, double start, double end);
+    void (*progresses)(void *context, uint64_t actions, double now); /* every so many events */
+    void (*span_ends)(void *context, const sh_stretch *span);
+    void (*message_arrives)(void *context, const sh_delivery *delivery);
+} sh_observer;
+
+typedef struct sh_replay {
+    sh_platform *platform;
+    const sh_model *model;
+    sh_source *source;
+    const int *hosts; /* each rank's, as a point of the platform */
+    sh_observer observer;
+} sh_replay;
+
+typedef struct sh_rank_outcome {
+    double end, compute_seconds, sleep_seconds, wait_seconds;
+    uint64_t messages, bytes; /* that it sent */
+} sh_rank_outcome;
+
+typedef struct sh_outcome {
+    double makespan;
+    sh_rank_outcome *ranks;
+    sh_link_outcome *links; /* those that carried anything, in the platform's order */
+    size_t link_count;
+    uint64_t unreceived_messages;
+    bool cut_short; /* a recording ended before its job did, and the replay went as far as it could */
+} sh_outcome;
+
+/* A deadlock is SHOAL_DEADLOCK, and its report the failure's words. Destroy the outcome whatever this returns. */
+shoal_status sh_replay_run(const sh_replay *replay, sh_outcome *outcome);
+void sh_outcome_destroy(sh_outcome *outcome);
+
+#endif

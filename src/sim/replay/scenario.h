@@ -1,0 +1,73 @@
+/* All that a replay needs, read from what a user names: the platform, the model, the traces and each rank's host. */
+#ifndef SH_SIM_REPLAY_SCENARIO_H
+#define SH_SIM_REPLAY_SCENARIO_H
+
+#include "sim/readers/platform_xml.h"
+#include "sim/readers/recorded.h"
+#include "sim/readers/traces.h"
+#include "sim/replay/replay.h"
+
+/* Null or zero for what is not given. It outlives the scenario. A recording is named as the only trace. */
+typedef struct sh_inputs {
+    const char *platform, *cluster; /* one of them; a recording may have neither */
+    const char *hostfile, *deployment;
+    int ranks;
+    const char **traces, **options; /* an option is NAME:VALUE, or several with spaces between */
+    size_t trace_count, option_count;
+    bool shoal_collectives, keeps_text;
+} sh_inputs;
+
+/* A <process> of a deployment. */
+typedef struct sh_process {
+    char *name, *trace;
+    int host;
+    size_t line;
+} sh_process;
+
+typedef struct sh_scenario {
+    sh_platform platform;
+    sh_model model;
+    sh_source *source; /* the traces' or the recording's */
+    sh_traces traces;
+    sh_recorded recorded;
+    char *found_platform;
+    const char *recording; /* its folder; null for SimGrid's traces */
+    /* Null if the user named a platform. Otherwise the recording's own platform.xml is used or, without one, typical
+     * costs for the hosts and transport that it was made on; this says which, as a sentence for the user. */
+    char *assumption;
+    int *hosts; /* points of the platform: in the end one for each rank */
+    size_t host_count, host_capacity;
+
+    sh_process *processes;
+    size_t process_count, process_capacity;
+    sh_names actors;
+    const char **actor_names;
+} sh_scenario;
+
+/* Destroy it whatever this returns. It must not be moved. */
+shoal_status sh_scenario_load(sh_scenario *scenario, const sh_inputs *inputs);
+void sh_scenario_destroy(sh_scenario *scenario);
+
+/* What to change for one replay. A zeroed one changes nothing.
+ *
+ * Bandwidth and latency are those of the links between hosts, never a loopback, unless all ranks are on one host. A
+ * recording's are then those of the transport in it: what a message costs for each byte, and what an empty one costs.
+ * Between hosts the factors scale those costs too, but a named value sets only the links. */
+typedef struct sh_changes {
+    double bandwidth_factor, latency_factor; /* zero for one */
+    bool balanced;                           /* see balance.h */
+    const char *name;                        /* of a value to set, or null */
+    double value;
+} sh_changes;
+
+/* The kind of a value that can be set, and what it is now (the least, if links or hosts differ). The names are
+ * `bandwidth`, `latency` and `speed`; and `bandwidth:LINK` and `latency:LINK` for the links whose name starts so.
+ * A failure lists them. */
+shoal_status sh_scenario_value(sh_scenario *scenario, const char *name, sh_quantity *quantity, double *value);
+
+/* Replays from the start, as often as wanted; the changes are undone afterwards. `changes` and `observer` may be null.
+ * Destroy the outcome whatever this returns. */
+shoal_status sh_scenario_run(sh_scenario *scenario, const sh_changes *changes, const sh_observer *observer,
+                             sh_outcome *outcome);
+
+#endif

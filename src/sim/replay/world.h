@@ -1,0 +1,184 @@
+/* The state of a replay under way, shared by the files that move it.
+ *
+ * A rank is an actor: a small state machine with no stack, which works through the phases of its task until one of
+ * them stops it. Whatever it then waits for, a timer, a flow or another actor, wakes it. */
+#ifndef SH_SIM_REPLAY_WORLD_H
+#define SH_SIM_REPLAY_WORLD_H
+
+#include "sim/engine/queues.h"
+#include "sim/replay/replay.h"
+#include "trace/waits.h"
+
+typedef enum sh_actor_state {
+    SH_ACTOR_RUNNING,
+    SH_ACTOR_BUSY,    /* it will go on by itself: it computes, sleeps or has its turn coming */
+    SH_ACTOR_QUEUED,  /* for a core that another rank has */
+    SH_ACTOR_WAITING, /* for others */
+    SH_ACTOR_FINISHED
+} sh_actor_state;
+
+typedef struct sh_actor {
+    sh_timer timer;
+    int rank;
+    uint8_t state, phase;
+    uint32_t polls;    /* of the probe that it is in */
+    uint32_t awaited;  /* how many requests it still waits for */
+    double busy_until; /* with taking in the messages that it waits for */
+    sh_link current;   /* the requests of its task */
+    struct sh_call *call;
+    uint64_t collectives; /* that it has entered */
+    double task_start, action_start;
+    sh_link pending;  /* requests that a later task will wait for, oldest first */
+    sh_link arrivals; /* unmatched point-to-point sends to it, for its wildcards to search */
+    sh_task task;
+} sh_actor;
+
+/* One end of a message. */
+typedef struct sh_transfer {
+    sh_queued unmatched; /* its key names the ends and the tag, and is kept after the match */
+    sh_link held;        /* in its actor's `current` or `pending` */
+    struct sh_transfer *partner;
+    size_t bytes; /* of a receive: its room, and after the match the message's size */
+    union {
+        uint64_t order; /* of a receive */
+        double sent;
+    };
+    double started; /* a send's flow */
+    uint32_t line;
+    bool sends, detached, matched, arrived;  /* a receive is `detached` if its send was */
+    bool complete, awaited, released, spent; /* a test that succeeds leaves a spent one */
+    bool started_by_receiver;
+    sh_link listed; /* in its receiver's `arrivals` */
+    sh_queued pending;
+} sh_transfer;
+
+typedef struct sh_machine {
+    int residents;
+    int number;             /* zero, except while a team is being placed */
+    sh_resource *processor; /* null where each resident has a core */
+} sh_machine;
+
+/* The deed that is having its effect: a rank's own, or the one that set off a message which has just arrived. */
+typedef struct sh_cause {
+    int rank;
+    double time;
+    bool flowed; /* those that it wakes were held up only by data that was moving */
+} sh_cause;
+
+/* A group as its members see it on this platform. The team's rank is zero. */
+typedef struct sh_circle {
+    sh_team team;
+    int *host_of;
+    struct sh_board *boards; /* by member; null where it has none */
+} sh_circle;
+
+typedef struct sh_world {
+    const sh_replay *replay;
+    const sh_model *model;
+    sh_source *source;
+    sh_outcome *outcome;
+    sh_clock clock;
+    sh_pool pool;
+    sh_sharing sharing;
+    sh_network network;
+    sh_machine *machines; /* by point */
+    sh_actor *actors;
+    int *ready, *turn; /* the ranks that will run in the next turn, and those of this one */
+    size_t ready_count;
+    uint64_t *ready_bits; /* room for sorting them */
+    size_t in_state[SH_ACTOR_FINISHED + 1], probing, flying;
+    uint64_t actions;
+    sh_cause cause;
+    double *span_starts; /* by rank; null unless spans are observed */
+
+    sh_queues queues;
+    uint64_t receives;
+    double test_turn, probe_turn; /* SimGrid's polls grow longer with each failure, of any rank */
+
+    sh_circle circle;
+    int in_barrier;
+    struct sh_mimicry *mimicry; /* null unless the source is a recording */
+} sh_world;
+
+/* Something to do at a time, which is no rank's own deed. Zeroed before its first use. */
+typedef struct sh_errand sh_errand;
+typedef void sh_errand_function(sh_world *world, sh_errand *errand);
+
+struct sh_errand {
+    sh_timer timer;
+    sh_errand_function *run;
+};
+
+/* replay.c */
+
+void sh_actor_set_state(sh_world *world, sh_actor *actor, sh_actor_state state);
+void sh_actor_wake(sh_world *world, sh_actor *actor);
+
+/* Wakes the rank if it waits for others. */
+void sh_actor_rouse(sh_world *world, int rank);
+
+/* Adds the time since its task started to the outcome. */
+void sh_account_task(sh_world *world, const sh_actor *actor);
+
+void sh_errand_set(sh_world *world, sh_errand *errand, double at, sh_errand_function *run);
+
+/* These stop the actor, unless the amount is zero. */
+void sh_actor_sleep(sh_world *world, sh_actor *actor, double seconds);
+void sh_actor_compute(sh_world *world, sh_actor *actor, double flops);
+
+/* Gives a failure the place of the actor's task. */
+shoal_status sh_at_task(const sh_world *world, const sh_actor *actor, shoal_status status);
+
+/* messages.c. Channel zero is that of point-to-point messages. The request is left among the actor's current ones. */
+
+double sh_send_overhead(const sh_world *world, size_t bytes, int channel, bool blocking);
+double sh_receive_overhead(const sh_world *world, const sh_transfer *transfer);
+shoal_status sh_post_send(sh_world *world, sh_actor *actor, int to, int tag, int channel, size_t bytes);
+shoal_status sh_post_receive(sh_world *world, sh_actor *actor, int from, int tag, int channel, size_t bytes);
+
+/* Stops the actor until its current requests are complete, and releases them. */
+void sh_await_current(sh_world *world, sh_actor *actor);
+
+void sh_message_arrives(sh_world *world, sh_transfer *send);
+void sh_transfer_release(sh_world *world, sh_transfer *transfer);
+
+/* The oldest unmatched send that such a receive would take, or null. */
+sh_transfer *sh_find_arrival(const sh_world *world, const sh_actor *actor, int from, int tag, int channel);
+
+static inline int sh_channel_of(const sh_transfer *transfer) { return transfer->unmatched.key.queue / 2; }
+
+/* tasks.c: runs the next phase of the actor's task. False in `more` if there was none. */
+
+shoal_status sh_task_step(sh_world *world, sh_actor *actor, bool *more);
+
+/* collectives.c */
+
+void sh_collectives_init(sh_world *world);
+shoal_status sh_collective_enter(sh_world *world, sh_actor *actor);
+
+/* Runs steps until the actor stops. Its `call` is null once they are done. */
+shoal_status sh_collective_proceed(sh_world *world, sh_actor *actor);
+
+/* mimic.c and its fellows take the place of the three files above for a recording. */
+
+void sh_mimics_init(sh_world *world);
+void sh_mimics_destroy(sh_world *world);
+shoal_status sh_mimic_step(sh_world *world, sh_actor *actor, bool *more);
+void sh_mimic_flow_ends(sh_world *world, void *owner);
+
+/* For when nothing can move: ends the ranks of a recording that was cut, or else reports the deadlock. */
+shoal_status sh_mimics_stall(sh_world *world);
+sh_need sh_mimic_need(const sh_world *world, const sh_actor *actor);
+
+/* spans.c. Each is for a replay whose observer has that function. */
+
+void sh_span_end(const sh_world *world, const sh_actor *actor);
+
+/* It arrives now. */
+void sh_tell_delivery(sh_world *world, sh_delivery delivery, bool routed);
+
+/* deadlock.c */
+
+shoal_status sh_fail_deadlock(const sh_world *world);
+
+#endif
