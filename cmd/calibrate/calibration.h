@@ -127,8 +127,6 @@ void sh_fit(const sh_results *host, sh_results *network, sh_costs *costs);
 
 /* file.c */
 
-shoal_status sh_check_writable(const char *path);
-
 /* Without links there is one host. */
 void sh_print_platform(FILE *to, const sh_survey *survey, const sh_costs *costs, const sh_links *links);
 

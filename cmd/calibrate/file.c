@@ -2,24 +2,7 @@
  */
 #include "calibration.h"
 
-#include "base/memory.h"
-
-#include <libgen.h>
 #include <stdio.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-shoal_status sh_check_writable(const char *path) {
-    struct stat facts;
-    bool exists = stat(path, &facts) == 0;
-    if (exists && !S_ISREG(facts.st_mode))
-        return sh_fail(SHOAL_INVALID, "cannot write %s: it is not a plain file", path);
-    char *target = exists ? realpath(path, NULL) : sh_duplicate_text(path);
-    bool can = target && (!exists || access(path, W_OK) == 0) && access(dirname(target), W_OK | X_OK) == 0;
-    shoal_status status = can ? SHOAL_OK : sh_fail_system("cannot write %s", path);
-    free(target);
-    return status;
-}
 
 static void print_curve(FILE *to, const char *stem, const char *name, const sh_curve *curve) {
     if (curve->count == 0) return;

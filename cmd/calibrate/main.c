@@ -81,8 +81,10 @@ static shoal_status conclude(const char *path, const sh_survey *survey, const sh
 }
 
 static shoal_status check(const char *path, const sh_survey *survey) {
-    if (survey->paired || survey->host_count > 1) return sh_check_writable(path);
-    return sh_fail(SHOAL_INVALID, "calibrating takes at least two ranks: give -n 2");
+    if (!survey->paired && survey->host_count <= 1)
+        return sh_fail(SHOAL_INVALID, "calibrating takes at least two ranks: give -n 2");
+    if (sh_is_special_file(path)) return sh_fail(SHOAL_INVALID, "cannot write %s: it is not a plain file", path);
+    return sh_draft_check(path);
 }
 
 /* Rank 0 alone reports a failure, and ends the job with it. */

@@ -2,9 +2,11 @@
 #include "jobs.h"
 
 #include "base/memory.h"
+#include "base/number.h"
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -19,7 +21,9 @@ static pid_t parent_of(pid_t process) {
     /* "PID (NAME) S PARENT ...", where the name may hold anything. */
     const char *name_end = file && fread(text, 1, sizeof text - 1, file) ? strrchr(text, ')') : NULL;
     if (file) fclose(file);
-    return name_end ? (pid_t)strtol(name_end + strlen(") S"), NULL, 10) : 0;
+    long parent = 0;
+    if (name_end) sh_scan_integer(&(const char *){name_end + strlen(") S")}, 0, INT_MAX, &parent);
+    return (pid_t)parent;
 }
 
 static bool descends_from(pid_t process, pid_t ancestor) {
@@ -65,7 +69,7 @@ shoal_status sh_jobs_find(sh_found_jobs *jobs, pid_t process) {
     DIR *all = opendir("/proc");
     if (!all) return sh_fail_system("cannot list the processes");
     for (const struct dirent *entry; (entry = readdir(all));) {
-        pid_t each = (pid_t)strtol(entry->d_name, NULL, 10);
+        pid_t each = (pid_t)sh_integer_or(entry->d_name, 1, INT_MAX, 0);
         struct stat folder;
         if (each <= 0 || fstatat(dirfd(all), entry->d_name, &folder, 0) != 0) continue;
         if (process ? descends_from(each, process) : folder.st_uid == geteuid()) search_process(jobs, each);

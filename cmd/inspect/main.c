@@ -3,6 +3,7 @@
 #include "jobs.h"
 
 #include "base/memory.h"
+#include "base/number.h"
 #include "core/mistakes/bulletin.h"
 #include "trace/text.h"
 
@@ -98,9 +99,8 @@ static shoal_status inspect(pid_t process) {
 
 int main(int count, char **words) {
     if (count == 2 && (strcmp(words[1], "--help") == 0 || strcmp(words[1], "-h") == 0)) return puts(HELP) < 0;
-    char *end = "";
-    long process = count > 1 ? strtol(words[1], &end, 10) : 0;
-    if (count > 2 || *end || (count == 2 && (process <= 0 || process > INT_MAX))) {
+    long process = 0;
+    if (count > 2 || (count == 2 && !sh_parse_integer(words[1], 1, INT_MAX, &process))) {
         sh_say("inspect takes one process number at most, not \"%s\"; see `shoal inspect --help`", words[count - 1]);
         return EXIT_USAGE;
     }

@@ -6,12 +6,26 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 bool sh_is_special_file(const char *path) {
     struct stat facts;
     return stat(path, &facts) == 0 && !S_ISREG(facts.st_mode);
+}
+
+shoal_status sh_draft_check(const char *path) {
+    struct stat facts;
+    bool exists = stat(path, &facts) == 0;
+    if (!*path || (exists ? S_ISDIR(facts.st_mode) : path[strlen(path) - 1] == '/'))
+        return sh_fail(SHOAL_INVALID, "cannot write \"%s\": it names no file", path);
+    if (exists ? access(path, W_OK) != 0 : errno != ENOENT) return sh_fail_system("cannot write %s", path);
+    if (exists && !S_ISREG(facts.st_mode)) return SHOAL_OK;
+    char *target = realpath(path, NULL) ?: sh_duplicate_text(path);
+    shoal_status status = access(dirname(target), W_OK | X_OK) ? sh_fail_system("cannot write %s", path) : SHOAL_OK;
+    free(target);
+    return status;
 }
 
 bool sh_draft_open(sh_draft *draft, const char *path, const char *suffix) {

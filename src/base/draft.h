@@ -4,7 +4,8 @@
 #ifndef SH_BASE_DRAFT_H
 #define SH_BASE_DRAFT_H
 
-#include <stdbool.h>
+#include "base/status.h"
+
 #include <stdio.h>
 
 typedef struct sh_draft {
@@ -13,6 +14,9 @@ typedef struct sh_draft {
 } sh_draft;
 
 bool sh_is_special_file(const char *path);
+
+/* Says ahead of long work whether a draft could take the file's place. It changes nothing, and words its failure. */
+shoal_status sh_draft_check(const char *path);
 
 /* The draft is named after the file with this suffix, and takes the place of an earlier one. Whether or not this
  * succeeds, sh_draft_settle follows. */

@@ -1,6 +1,7 @@
 #include "base/place.h"
 
 #include "base/memory.h"
+#include "base/number.h"
 #include "base/status.h"
 
 #include <errno.h>
@@ -58,7 +59,7 @@ static FILE *start_tool(char **words, pid_t *tool) {
 static sh_source read_source(FILE *output) {
     sh_source source = {"", 0};
     char text[PATH_MAX], *colon = fgets(text, sizeof text, output) ? strrchr(text, ':') : NULL;
-    if (colon) source.line = strtoul(colon + 1, NULL, 10);
+    if (colon) sh_scan_unsigned(&(const char *){colon + 1}, 0, SIZE_MAX, &source.line);
     if (source.line) snprintf(source.file, sizeof source.file, "%.*s", (int)(colon - text), text);
     return source;
 }

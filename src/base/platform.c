@@ -1,5 +1,7 @@
 #include "base/platform.h"
 
+#include "base/number.h"
+
 #include <fcntl.h>
 #include <limits.h>
 #include <linux/futex.h>
@@ -28,9 +30,10 @@ void sh_pause_ns(uint64_t duration_ns) {
 size_t sh_shared_cache_bytes(void) {
     char text[32];
     FILE *file = fopen("/sys/devices/system/cpu/cpu0/cache/index3/size", "re");
-    bool told = file && fgets(text, sizeof text, file);
+    const char *line = file ? fgets(text, sizeof text, file) : NULL;
     if (file) fclose(file);
-    return told ? strtoul(text, NULL, 10) * SH_KIB : 32 * SH_MIB;
+    uint64_t kibibytes;
+    return sh_scan_unsigned(&line, 0, UINT32_MAX, &kibibytes) ? kibibytes * SH_KIB : 32 * SH_MIB;
 }
 
 void sh_fill_standard_descriptors(void) {

@@ -1,5 +1,7 @@
 #include "base/settings.h"
 
+#include "base/number.h"
+
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
@@ -35,27 +37,18 @@ static shoal_status parse_path(const sh_setting *setting, const char *text, void
     return (void)setting, SHOAL_OK;
 }
 
-/* Reads a whole number from 1 to `most`, and moves past it. Zero where there is none. */
-static int take_number(const char **text, long most) {
-    long number = strtol(*text, (char **)text, 10);
-    return number >= 1 && number <= most ? (int)number : 0;
-}
-
 static shoal_status parse_seconds(const sh_setting *setting, const char *text, void *field) {
-    const char *rest = text;
-    int seconds = *(int *)field = take_number(&rest, 3600);
-    return seconds && !*rest ? SHOAL_OK : refuse(setting, text);
+    int seconds = *(int *)field = (int)sh_integer_or(text, 1, 3600, 0);
+    return seconds ? SHOAL_OK : refuse(setting, text);
 }
 
 static shoal_status parse_ports(const sh_setting *setting, const char *text, void *field) {
-    sh_range *ports = field;
     const char *rest = text;
-    ports->first = ports->last = take_number(&rest, UINT16_MAX);
-    if (*rest == '-' || *rest == ':') {
-        rest++;
-        ports->last = take_number(&rest, UINT16_MAX);
-    }
-    return !*text || (ports->first && ports->first <= ports->last && !*rest) ? SHOAL_OK : refuse(setting, text);
+    long first = 0;
+    bool is_range = sh_scan_integer(&rest, 1, UINT16_MAX, &first) && (*rest == '-' || *rest == ':');
+    long last = sh_integer_or(is_range ? rest + 1 : text, 1, UINT16_MAX, 0);
+    *(sh_range *)field = (sh_range){.first = (int)first, .last = (int)last};
+    return !*text || (first && first <= last) ? SHOAL_OK : refuse(setting, text);
 }
 
 #define FIELD(name) offsetof(sh_settings, name)

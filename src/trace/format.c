@@ -3,6 +3,7 @@
 #include "trace/format.h"
 
 #include "base/memory.h"
+#include "base/number.h"
 #include "trace/reader.h"
 
 #include <dirent.h>
@@ -20,10 +21,10 @@ char *sh_recording_path(const char *folder, int rank) { return sh_format("%s/ran
 static int rank_named(const char *name) {
     static const char PREFIX[] = "rank-";
     if (strncmp(name, PREFIX, strlen(PREFIX)) != 0) return -1;
-    const char *digits = name + strlen(PREFIX);
-    size_t count = strspn(digits, "0123456789");
-    if (count == 0 || count > 9 || (count > 1 && *digits == '0') || strcmp(digits + count, ".shoal") != 0) return -1;
-    return (int)strtol(digits, NULL, 10);
+    const char *rest = name + strlen(PREFIX);
+    bool is_plain = *rest == '0' ? rest[1] == '.' : *rest >= '1' && *rest <= '9';
+    long rank;
+    return is_plain && sh_scan_integer(&rest, 0, 999999999, &rank) && strcmp(rest, ".shoal") == 0 ? (int)rank : -1;
 }
 
 shoal_status sh_recording_list(const char *folder, shoal_status (*visit)(void *context, int rank), void *context) {

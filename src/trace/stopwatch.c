@@ -1,8 +1,10 @@
 #include "trace/stopwatch.h"
 
+#include "base/number.h"
+
 #include <errno.h>
 #include <fcntl.h>
-#include <stdlib.h>
+#include <string.h>
 #include <sys/resource.h>
 #include <time.h>
 #include <unistd.h>
@@ -30,11 +32,12 @@ static bool has_slept(sh_stopwatch *watch) {
 
 /* The second number of the file. Zero where the kernel keeps none: a lap with a sleep in it then never queued. */
 static uint64_t queued_ns(void) {
-    char text[80] = "", *rest = text;
+    char text[80] = "";
     int programs_errno = errno, descriptor = open("/proc/thread-self/schedstat", O_RDONLY | O_CLOEXEC);
-    if (descriptor >= 0 && read(descriptor, text, sizeof text - 1) > 0) strtoull(text, &rest, 10);
+    const char *second = descriptor >= 0 && read(descriptor, text, sizeof text - 1) > 0 ? strchr(text, ' ') : NULL;
     if (descriptor >= 0) close(descriptor);
-    uint64_t time_ns = strtoull(rest, NULL, 10);
+    uint64_t time_ns = 0;
+    sh_scan_unsigned(&second, 0, UINT64_MAX, &time_ns);
     errno = programs_errno;
     return time_ns;
 }

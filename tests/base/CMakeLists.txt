@@ -1,0 +1,1 @@
+shoal_unit_test(number shoal_core)
