@@ -7,6 +7,7 @@
 #ifdef SH_HAVE_PMIX
 
 #include "base/memory.h"
+#include "base/threads.h"
 
 #include <dlfcn.h>
 #include <pmix.h>
@@ -111,7 +112,10 @@ shoal_status sh_pmix_open(sh_launcher **launcher) {
     static const sh_launcher_calls CALLS = {put, fence, get, abort_job, finalize};
     pmix self = {.launcher.calls = &CALLS};
     SH_TRY(load(&self));
-    SH_TRY(check(&self, "PMIx_Init", self.init(&self.process, NULL, 0)));
+    sigset_t before = sh_own_threads_begin();
+    pmix_status_t status = self.init(&self.process, NULL, 0);
+    sh_own_threads_end(&before);
+    SH_TRY(check(&self, "PMIx_Init", status));
     self.launcher.rank = (int)self.process.rank;
     SH_TRY(get_number(&self, PMIX_RANK_WILDCARD, PMIX_JOB_SIZE, NULL, &self.launcher.size));
     /* A launcher that starts a single program need not say which, and its server is not to be asked to find out. */

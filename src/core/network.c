@@ -3,6 +3,7 @@
 #include "core/network.h"
 
 #include "base/memory.h"
+#include "base/threads.h"
 #include "core/post.h"
 #include "core/screen.h"
 #include "plan/placement.h"
@@ -135,7 +136,9 @@ static shoal_status open_carriers(sh_network *network, sh_receiver receiver, add
     }
     if (choice == SH_TRANSPORT_TCP || (choice == SH_TRANSPORT_AUTO && !sh_has_rdma_port())) return SHOAL_OK;
     place.look_up = look_up_ucx;
+    sigset_t before = sh_own_threads_begin();
     shoal_status status = sh_ucx_open(&place, &network->carriers[UCX], &card);
+    sh_own_threads_end(&before);
     if (status == SHOAL_OK) add_card(own, UCX, &card);
     if (status == SHOAL_OK || choice == SH_TRANSPORT_UCX) return status;
     if (job->seat == 0) sh_say("the host of rank %d has RDMA but uses TCP: %s", job->rank, sh_error_text());

@@ -1,8 +1,9 @@
 /* An epoll loop on a thread of its own. It takes one event at a time, so a handler may free any watch. */
 #include "transport/control.h"
 
+#include "base/threads.h"
+
 #include <errno.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <sys/timerfd.h>
 #include <unistd.h>
@@ -72,14 +73,11 @@ static void *run(void *argument) {
     return NULL;
 }
 
-/* The thread blocks every signal, so that the program's handlers run where the program expects them. */
 shoal_status sh_control_start(sh_control *control) {
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
+    sigset_t before = sh_own_threads_begin();
     control->running = true;
     int error = pthread_create(&control->thread, NULL, run, control);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    sh_own_threads_end(&before);
     if (!error) return SHOAL_OK;
     control->running = false;
     errno = error;
