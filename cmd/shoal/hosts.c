@@ -1,5 +1,6 @@
 #include "hosts.h"
 
+#include "base/hostfile.h"
 #include "base/memory.h"
 
 #include <ctype.h>
@@ -9,10 +10,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
-#define BLANKS " \t"
-
-enum { MOST_FILE_BYTES = 64 * SH_MIB, MOST_NAME_BYTES = 255 };
+enum { MOST_NAME_BYTES = 255 };
 
 shoal_status sh_parse_count(const char *what, const char *text, int *count) {
     char *end;
@@ -34,7 +32,11 @@ static int by_name(const void *left, const void *right) {
     return strcasecmp(((const sh_named_host *)left)->name, ((const sh_named_host *)right)->name);
 }
 
-static shoal_status add(sh_hosts *hosts, char *name, int slots) {
+static shoal_status add(void *context, const sh_host_entry *read) {
+    sh_hosts *hosts = context;
+    char *name = (char *)read->name;
+    int slots = read->slots;
+    if (slots == 0) return SHOAL_OK;
     if (!is_host_name(name)) return sh_fail(SHOAL_INVALID, "\"%.80s\" is not a host's name or IPv4 address", name);
     if (hosts->slots + slots > SH_MOST_RANKS)
         return sh_fail(SHOAL_INVALID, "there are more than %d slots", SH_MOST_RANKS);
@@ -51,70 +53,18 @@ static shoal_status add(sh_hosts *hosts, char *name, int slots) {
     return SHOAL_OK;
 }
 
-static shoal_status read_attribute(char *attribute, int *slots) {
-    char *value = attribute;
-    const char *key = strsep(&value, "=");
-    if (value && (strcasecmp(key, "slots") == 0 || strcasecmp(key, "cpu") == 0))
-        return sh_parse_count(key, value, slots);
-    if (value && (strcasecmp(key, "max_slots") == 0 || strcasecmp(key, "max-slots") == 0)) return SHOAL_OK;
-    return sh_fail(SHOAL_INVALID, "\"%.80s\" is not understood; an entry is HOST, HOST:N or HOST slots=N", key);
-}
-
-/* An empty entry adds nothing. */
-static shoal_status add_entry(sh_hosts *hosts, char *entry) {
-    char *position, *count = strtok_r(entry, BLANKS, &position);
-    if (!count) return SHOAL_OK;
-    char *name = strsep(&count, ":");
-    int slots = 1;
-    if (count) SH_TRY(sh_parse_count("the count after a host's name", count, &slots));
-    for (char *attribute; (attribute = strtok_r(NULL, BLANKS, &position));) SH_TRY(read_attribute(attribute, &slots));
-    return add(hosts, name, slots);
-}
-
 shoal_status sh_hosts_add_list(sh_hosts *hosts, const char *list) {
     char *copy = sh_duplicate_text(list);
     shoal_status status = SHOAL_OK;
-    for (char *rest = copy; rest && status == SHOAL_OK;) status = add_entry(hosts, strsep(&rest, ","));
+    for (char *rest = copy; rest && status == SHOAL_OK;)
+        status = sh_host_entry_read(strsep(&rest, ","), &(sh_host_visitor){.add = add, .context = hosts});
     free(copy);
     return status == SHOAL_OK && hosts->count == 0 ? sh_fail(SHOAL_INVALID, "the list of hosts is empty") : status;
 }
 
-static shoal_status add_lines(sh_hosts *hosts, const char *path, char *text) {
-    if (strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0) text += strlen(BYTE_ORDER_MARK);
-    for (int number = 1; *text; number++) {
-        char *line = text;
-        text += strcspn(text, "\r\n");
-        text += strncmp(text, "\r\n", 2) == 0 ? 2 : *text != '\0';
-        line[strcspn(line, "#\r\n")] = '\0';
-        if (add_entry(hosts, line) != SHOAL_OK)
-            return sh_fail(SHOAL_INVALID, "%s:%d: %s", path, number, sh_error_text());
-    }
-    return hosts->count ? SHOAL_OK : sh_fail(SHOAL_INVALID, "%s names no host", path);
-}
-
-static shoal_status add_stream(sh_hosts *hosts, const char *path, FILE *file, char **buffer) {
-    size_t length = 0;
-    for (size_t capacity = 0; length == capacity && length < MOST_FILE_BYTES;) {
-        *buffer = sh_grow(*buffer, &capacity, length + BUFSIZ, 1);
-        length += fread(*buffer + length, 1, capacity - length, file);
-    }
-    char *text = *buffer;
-    if (ferror(file)) return sh_fail_system("cannot read %s", path);
-    if (length >= MOST_FILE_BYTES) return sh_fail(SHOAL_INVALID, "%s is too long: a host file has under 64 MiB", path);
-    if (memchr(text, '\0', length))
-        return sh_fail(SHOAL_INVALID, "%s is not plain text; if it is UTF-16, save it as UTF-8", path);
-    text[length] = '\0';
-    return add_lines(hosts, path, text);
-}
-
 shoal_status sh_hosts_add_file(sh_hosts *hosts, const char *path) {
-    FILE *file = fopen(path, "re");
-    if (!file) return sh_fail_system("cannot read %s", path);
-    char *text = NULL;
-    shoal_status status = add_stream(hosts, path, file, &text);
-    free(text);
-    fclose(file);
-    return status;
+    SH_TRY(sh_hostfile_read(fopen(path, "re"), path, &(sh_host_visitor){.add = add, .context = hosts}));
+    return hosts->count ? SHOAL_OK : sh_fail(SHOAL_INVALID, "%s names no host", path);
 }
 
 static void free_host(void *host) {
