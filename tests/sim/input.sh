@@ -60,6 +60,8 @@ refused_platform '<cluster id="c" radical="0-2000000000"/>' 'p.xml:3: there are 
 refused_platform "$(printf '<zone id="z%d" routing="Full">' {1..70})" 'p.xml:3: elements are nested deeper'
 platform "$hosts" && printf 'a\nc:2\n' >hostfile
 exits 1 shoal replay t.txt -platform p.xml -hostfile hostfile && printed 'hostfile:2: unknown host "c"'
+printf 'a slots=2 # both here\nb max-slots=1\n' | gzip >hostfile
+exits 0 shoal replay t.txt -platform p.xml -hostfile hostfile
 echo '<!DOCTYPE platform [<!ENTITY e SYSTEM "t.txt">]><platform version="4">&e;</platform>' >p.xml
 exits 1 shoal replay t.txt -platform p.xml && printed 'p.xml:1: the external entity "t.txt" is not read'
 awk 'BEGIN { printf "<!DOCTYPE platform [<!ENTITY e0 \"%0999d\">", 0

@@ -1,10 +1,12 @@
 #include "sim/replay/scenario.h"
 
+#include "base/hostfile.h"
 #include "base/memory.h"
 #include "sim/readers/config.h"
 #include "sim/readers/lines.h"
 #include "sim/replay/seating.h"
 
+#include <errno.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -14,33 +16,32 @@ static void add_hosts(sh_scenario *scenario, int point, size_t count) {
     while (count--) scenario->hosts[scenario->host_count++] = point;
 }
 
-static shoal_status add_hostfile_line(sh_scenario *scenario, char *line) {
-    char *colon = strrchr(line, ':');
-    int64_t count = 1;
+static bool is_host(void *scenario, const char *name) {
+    return sh_names_find(&((sh_scenario *)scenario)->platform.point_names, name) != SH_NO_INDEX;
+}
+
+static shoal_status add_entry(void *context, const sh_host_entry *entry) {
+    sh_scenario *scenario = context;
     int point;
-    if (colon && sh_names_find(&scenario->platform.point_names, line) == SH_NO_INDEX) {
-        *colon = '\0';
-        SH_TRY(sh_read_integer(colon + 1, 0, SH_MOST_RANKS, &count));
-    }
-    SH_TRY(sh_platform_find_host(&scenario->platform, line, &point));
-    add_hosts(scenario, point, (size_t)count);
+    SH_TRY(sh_platform_find_host(&scenario->platform, entry->name, &point));
+    add_hosts(scenario, point, (size_t)entry->slots);
     return SHOAL_OK;
 }
 
-static shoal_status add_hostfile_lines(sh_scenario *scenario, sh_lines *lines) {
-    for (char *line;;) {
-        SH_TRY(sh_lines_next(lines, &line));
-        if (!line) return scenario->host_count ? SHOAL_OK : sh_fail(SHOAL_INVALID, "%s names no host", lines->path);
-        SH_TRY(sh_at_place(add_hostfile_line(scenario, line), lines->path, lines->number));
-    }
+static ssize_t read_unzipped(void *lines, char *bytes, size_t room) {
+    size_t count;
+    errno = EBADMSG; /* unless the system has another cause */
+    return sh_lines_read(lines, bytes, room, &count) == SHOAL_OK ? (ssize_t)count : -1;
 }
 
 static shoal_status read_hostfile(sh_scenario *scenario, const char *path) {
     sh_lines lines;
-    shoal_status status = sh_lines_open(&lines, path);
-    if (status == SHOAL_OK) status = add_hostfile_lines(scenario, &lines);
+    shoal_status status =
+        sh_lines_open(&lines, path)
+            ?: sh_hostfile_read(fopencookie(&lines, "r", (cookie_io_functions_t){.read = read_unzipped}), path,
+                                &(sh_host_visitor){add_entry, is_host, scenario});
     sh_lines_close(&lines);
-    return status;
+    return status ?: scenario->host_count ? SHOAL_OK : sh_fail(SHOAL_INVALID, "%s names no host", path);
 }
 
 static int by_name(const void *left, const void *right, void *points) {
