@@ -7,6 +7,7 @@
 #include <linux/futex.h>
 #include <poll.h>
 #include <sched.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -24,6 +25,11 @@ uint64_t sh_now_ns(void) {
 
 void sh_pause_ns(uint64_t duration_ns) {
     nanosleep(&(struct timespec){(time_t)(duration_ns / SH_SECOND_NS), (long)(duration_ns % SH_SECOND_NS)}, NULL);
+}
+
+void sh_kill_self(void) {
+    raise(SIGKILL);
+    _exit(EXIT_FAILURE); /* the first process of a PID namespace ignores its own signals */
 }
 
 /* sysconf would give the sum of all of an AMD package's. */

@@ -21,6 +21,9 @@ uint64_t sh_now_ns(void);
 /* Sleeps for that long, or until a signal comes. */
 void sh_pause_ns(uint64_t duration_ns);
 
+/* Ends the process by SIGKILL, which every launcher takes for a death. */
+void sh_kill_self(void);
+
 /* The size of the last cache, which cores share. It reads a file. */
 size_t sh_shared_cache_bytes(void);
 

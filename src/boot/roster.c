@@ -65,10 +65,7 @@ void sh_roster_unmap(sh_roster *roster) {
 
 /* One that dies between the two steps leaves the count to whoever marks its own seat. */
 bool sh_roster_depart(sh_roster *roster, int seat, sh_fate fate) {
-    uint32_t before = atomic_load(&roster->seats[seat].fate);
-    do
-        if (before >= fate || before >= SH_DIED) return false;
-    while (!atomic_compare_exchange_weak(&roster->seats[seat].fate, &before, fate));
+    if (!atomic_compare_exchange_strong(&roster->seats[seat].fate, &(uint32_t){SH_PRESENT}, fate)) return false;
     atomic_fetch_add(&roster->departures, 1);
     return true;
 }

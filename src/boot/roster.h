@@ -14,7 +14,7 @@
 
 /* "shoal" and a number, raised with any change to the roster, to what lies beyond it, to the steps of assembly.c or to
  * the plans that ranks choose. */
-#define SH_ROSTER_FORMAT 0x73686f616c000004
+#define SH_ROSTER_FORMAT 0x73686f616c000005
 
 /* What a process that may be of another release reads first. It is the same in every release. */
 typedef struct sh_release {
@@ -34,8 +34,8 @@ typedef enum sh_standing {
     SH_ABORTED /* asked for the job to end, with `exit_code`, and has said why */
 } sh_standing;
 
-/* Kept only in a job that survives. A rank that is expelled has been declared dead, but its process may run on. */
-typedef enum sh_fate { SH_PRESENT, SH_EXPELLED, SH_DIED, SH_LEFT } sh_fate;
+/* Kept only in a job that survives. */
+typedef enum sh_fate { SH_PRESENT, SH_DIED, SH_LEFT } sh_fate;
 
 /* What a death does to the job. */
 typedef enum sh_policy { SH_POLICY_OPEN, SH_POLICY_END, SH_POLICY_SURVIVE } sh_policy;
@@ -48,7 +48,7 @@ typedef struct sh_seat {
     _Atomic int32_t process;        /* whoever sets it first has the seat */
     _Atomic uint32_t pid_namespace; /* in which `process` is its number; zero where it has not said */
     _Atomic uint32_t address_bytes; /* releases the seat's address; zero until there is one */
-    atomic_bool holds_lock;         /* see fault/vigil.h */
+    atomic_bool holds_lock;         /* see fault/monitor.h */
     _Atomic uint32_t fate;          /* by anyone, through sh_roster_depart */
     _Atomic int32_t ending;         /* by Shoal's launcher, of a dead rank: the signal that killed it, or else -1 */
     /* By the roster's maker, before the rank starts. */
@@ -79,7 +79,7 @@ shoal_status sh_roster_create(int seat_count, int cpus, int *descriptor, sh_rost
 shoal_status sh_roster_map(int descriptor, sh_roster **roster);
 void sh_roster_unmap(sh_roster *roster);
 
-/* Gives a seat its fate, unless it has one that is as final; says whether it did. It wakes nobody. */
+/* Gives a seat its fate, unless it has one; says whether it did. It wakes nobody. */
 bool sh_roster_depart(sh_roster *roster, int seat, sh_fate fate);
 
 /* By the rank, where no parent of its own watches the roster: lets others tell when it has vanished. */

@@ -1,77 +1,114 @@
-/* News is a frame with the dead rank for a tag and the cause for a payload. A greeting is news of nobody. */
+/* The detector's messages have their subject, a rank, for a tag; their kind in the low half of the context, and a reach
+ * in the high half; and a cause for a payload. The host table carries what is certain within a host. */
 #include "core/deaths.h"
 
 #include "base/memory.h"
 #include "core/post.h"
+#include "transport/carrier.h"
 
 enum {
     NOBODY = -1,
-    POLLS_OF_GRACE = 4096 /* for which a flood from the living may put a burial off */
+    POLLS_OF_GRACE = 4096 /* for which a flood from the living may put off marking a peer failed */
 };
 
-typedef struct death {
-    int peer;
-    char *cause; /* null for one that has left in good order */
-} death;
+typedef enum message_kind {
+    HAS_DIED, /* is certain, and is passed on; of NOBODY, it only gets in touch */
+    SUSPECT,  /* someone has lost the subject, so all watch it at once rather than one after another */
+    LOST,     /* the sender has lost the subject; with the sender's reach, once it has counted that */
+    RELAYED,  /* the subject has sent a LOST about the receiver */
+    PING,
+    PONG
+} message_kind;
 
-typedef struct acquaintance {
-    int told;  /* how many of the list it has been sent */
-    int place; /* in the list, plus one; zero while it lives */
+/* From LEFT on, a peer has been declared failed. */
+typedef enum peer_state { ALIVE, SUSPECTED, LEFT, UNREACHABLE, DEAD } peer_state;
+
+typedef struct peer_record {
+    peer_state state;
+    char *cause;
+    size_t told; /* how much of the log it has been sent */
     bool in_touch;
-} acquaintance;
+    bool owes_pong;
+    bool is_disputing;
+    int own_reach, its_reach; /* in the dispute; zero until known, and then never changed */
+} peer_record;
+
+typedef struct state_change {
+    int peer;
+    peer_state state;
+} state_change;
+
+typedef struct accusation {
+    int accuser, accused;
+} accusation;
 
 struct sh_deaths {
-    death *list;
-    size_t capacity;
-    int count, buried;
-    acquaintance *peers;
-    uint32_t departures; /* the roster's count, when it was last read */
-    unsigned polls;      /* since a burial fell due */
-    bool is_outcast;     /* the others have declared this rank dead, so its word of them counts for nothing */
+    peer_record *peers;
+    int *failed; /* in the order in which they were declared */
+    int count, marked;
+    state_change *log; /* what those in touch are told */
+    accusation *relayed;
+    size_t failed_capacity, log_count, log_capacity, relayed_count, relayed_capacity;
+    bool has_failures;      /* other than ranks that have left */
+    uint64_t ping_until_ns; /* zero unless this rank is counting its reach */
+    int pongs_owed;
+    uint32_t departures; /* the host table's count, when it was last read */
+    unsigned polls;      /* since a peer was due to be marked */
 };
 
 void sh_deaths_open(sh_rank *rank) {
     rank->deaths = sh_allocate_zeroed(1, sizeof *rank->deaths);
-    rank->deaths->peers = sh_allocate_zeroed((size_t)rank->job.size, sizeof(acquaintance));
+    rank->deaths->peers = sh_allocate_zeroed((size_t)rank->job.size, sizeof(peer_record));
     rank->post->survives = true;
 }
 
 void sh_deaths_close(sh_deaths *deaths) {
     if (!deaths) return;
-    for (int at = 0; at < deaths->count; at++) free(deaths->list[at].cause);
-    free(deaths->list);
+    for (int at = 0; at < deaths->count; at++) free(deaths->peers[deaths->failed[at]].cause);
+    free(deaths->failed);
+    free(deaths->log);
+    free(deaths->relayed);
     free(deaths->peers);
     free(deaths);
 }
 
 shoal_status sh_deaths_failure(const sh_rank *rank, int peer) {
-    const char *cause = rank->deaths->list[rank->deaths->peers[peer].place - 1].cause;
-    return sh_fail(SHOAL_PEER_FAILED, "rank %d of the job is dead: %s", peer, cause ? cause : "it has left");
+    return sh_fail(SHOAL_PEER_FAILED, "rank %d of the job is dead: %s", peer, rank->deaths->peers[peer].cause);
 }
 
-bool sh_deaths_include(const sh_rank *rank, int peer) { return rank->deaths && rank->deaths->peers[peer].place; }
+bool sh_deaths_include(const sh_rank *rank, int peer) {
+    return rank->deaths && rank->deaths->peers[peer].state >= LEFT;
+}
+
+/* ---- Telling others ---- */
 
 static bool is_far(const sh_rank *rank, int peer) { return sh_job_seat_of(&rank->job, peer) == SH_ELSEWHERE; }
 
-static void send_news(sh_rank *rank, int peer, int dead, const char *cause) {
-    sh_note_send(rank->post, peer, &(sh_frame){.kind = SH_FRAME_DEATH, .tag = dead}, cause, strlen(cause) + 1);
+static void tell(sh_rank *rank, int peer, message_kind kind, int subject, int reach, const char *cause) {
+    sh_frame frame = {.kind = SH_FRAME_DEATH, .tag = subject, .context = (uint64_t)reach << 32 | kind};
+    sh_note_send(rank->post, peer, &frame, cause, strlen(cause) + 1);
 }
 
 static void bring_up_to_date(sh_rank *rank, int peer) {
     sh_deaths *deaths = rank->deaths;
-    acquaintance *known = &deaths->peers[peer];
-    for (; known->told < deaths->count && !known->place && !deaths->is_outcast; known->told++) {
-        const death *next = &deaths->list[known->told];
-        if (next->cause && (is_far(rank, peer) || is_far(rank, next->peer)))
-            send_news(rank, peer, next->peer, next->cause);
+    peer_record *record = &deaths->peers[peer];
+    for (; deaths->has_failures && record->told < deaths->log_count && record->state < LEFT; record->told++) {
+        state_change change = deaths->log[record->told];
+        const peer_record *subject = &deaths->peers[change.peer];
+        if (change.state != subject->state || change.peer == peer) continue;
+        if (change.state == UNREACHABLE)
+            tell(rank, peer, LOST, change.peer, 0, "");
+        else if (is_far(rank, peer) || is_far(rank, change.peer))
+            tell(rank, peer, change.state == DEAD ? HAS_DIED : SUSPECT, change.peer, 0, subject->cause ?: "");
     }
 }
 
+/* The end of the connection that this makes shows the peer's death. */
 static void watch(sh_rank *rank, int peer) {
-    acquaintance *known = &rank->deaths->peers[peer];
-    if (known->in_touch || known->place || !is_far(rank, peer)) return;
-    known->in_touch = true;
-    send_news(rank, peer, NOBODY, "");
+    peer_record *record = &rank->deaths->peers[peer];
+    if (record->in_touch || record->state >= LEFT || !is_far(rank, peer)) return;
+    record->in_touch = true;
+    tell(rank, peer, HAS_DIED, NOBODY, 0, "");
     bring_up_to_date(rank, peer);
 }
 
@@ -81,22 +118,19 @@ void sh_group_watch(sh_group *group) {
     for (int member = 0; member < group->team.size; member++) watch(group->rank, sh_members_at(group->members, member));
 }
 
-/* Those a power of two away are told too, so that the news reaches ranks that wait for nobody. A host that is lost
- * takes all its ranks along, which are best found at once. */
-static void spread(sh_rank *rank, int dead) {
+/* Those a power of two away are told too, so that it reaches ranks that wait for nobody. A host that is lost takes all
+ * its ranks along, which are best found at once. */
+static void spread(sh_rank *rank, int subject) {
     const sh_job *job = &rank->job;
     for (int distance = 1; distance < job->size; distance++) {
         int peer = (int)(((int64_t)job->rank + distance) % job->size);
-        if ((distance & (distance - 1)) == 0 || sh_job_host_of(job, peer) == sh_job_host_of(job, dead))
+        if ((distance & (distance - 1)) == 0 || sh_job_host_of(job, peer) == sh_job_host_of(job, subject))
             watch(rank, peer);
         if (rank->deaths->peers[peer].in_touch || !is_far(rank, peer)) bring_up_to_date(rank, peer);
     }
 }
 
-static void expel_from_host(sh_rank *rank, int peer) {
-    if (!is_far(rank, peer) && sh_roster_depart(rank->job.roster, sh_job_seat_of(&rank->job, peer), SH_EXPELLED))
-        sh_bell_wake_all(rank->shm);
-}
+/* ---- Declaring peers failed ---- */
 
 static void count_in(sh_group *group, int peer) {
     if (sh_members_find(group->members, peer) == SH_NOT_A_MEMBER) return;
@@ -106,53 +140,140 @@ static void count_in(sh_group *group, int peer) {
 
 void sh_deaths_catch_up(sh_group *group) {
     const sh_deaths *deaths = group->rank->deaths;
-    for (int at = 0; at < deaths->count; at++) count_in(group, deaths->list[at].peer);
+    for (int at = 0; at < deaths->count; at++) count_in(group, deaths->failed[at]);
 }
 
-static void tell_it_is_out(sh_rank *rank, int peer) {
-    static const char CAUSE[] = "the others could not reach it";
-    sh_view view = sh_view_of_bytes(CAUSE, sizeof CAUSE);
-    sh_post_send(rank->post, peer, &(sh_frame){.kind = SH_FRAME_DEATH, .tag = peer}, &view, 0, sizeof CAUSE);
+static void stop_awaiting(sh_deaths *deaths, int peer) {
+    deaths->pongs_owed -= deaths->peers[peer].owes_pong;
+    deaths->peers[peer].owes_pong = false;
 }
 
-void sh_deaths_on_ghost(sh_rank *rank, int peer) {
-    acquaintance *known = &rank->deaths->peers[peer];
-    if (known->in_touch || !is_far(rank, peer) || rank->deaths->is_outcast) return;
-    known->in_touch = true;
-    tell_it_is_out(rank, peer);
-}
-
-static void add(sh_rank *rank, int peer, const char *cause) {
+static void declare(sh_rank *rank, int peer, const char *cause) {
     sh_deaths *deaths = rank->deaths;
-    if (deaths->peers[peer].place) return;
-    deaths->list = sh_grow(deaths->list, &deaths->capacity, (size_t)deaths->count + 1, sizeof(death));
-    deaths->list[deaths->count] = (death){peer, cause ? sh_duplicate_text(cause) : NULL};
-    deaths->peers[peer].place = ++deaths->count;
+    deaths->peers[peer].cause = sh_duplicate_text(cause);
+    deaths->failed = sh_grow(deaths->failed, &deaths->failed_capacity, (size_t)deaths->count + 1, sizeof(int));
+    deaths->failed[deaths->count++] = peer;
+    stop_awaiting(deaths, peer);
     SH_LIST_EACH (link, &rank->groups) count_in(SH_CONTAINER_OF(link, sh_group, link), peer);
 }
 
-/* A rank that hears of its own death passes that on, and is alone from then on. */
-static void become_outcast(sh_rank *rank, const char *cause) {
+static void set_state(sh_rank *rank, int peer, peer_state state, const char *cause) {
     sh_deaths *deaths = rank->deaths;
-    if (deaths->is_outcast) return;
-    deaths->is_outcast = true;
-    expel_from_host(rank, rank->job.rank);
-    for (int peer = 0; peer < rank->job.size; peer++) {
-        if (deaths->peers[peer].in_touch) send_news(rank, peer, rank->job.rank, cause);
-        if (peer != rank->job.rank) add(rank, peer, "this rank has been cut off from the others");
+    peer_state before = deaths->peers[peer].state;
+    if (state <= before || before == LEFT || peer == rank->job.rank) return;
+    deaths->peers[peer].state = state;
+    if (before < LEFT && state >= LEFT) declare(rank, peer, cause);
+    deaths->log = sh_grow(deaths->log, &deaths->log_capacity, deaths->log_count + 1, sizeof *deaths->log);
+    deaths->log[deaths->log_count++] = (state_change){peer, state};
+    deaths->has_failures |= state != LEFT;
+    if (deaths->has_failures) spread(rank, peer);
+}
+
+/* Says whether it has changed. */
+static bool read_host_table(sh_rank *rank) {
+    const sh_roster *table = rank->job.roster;
+    /* Sequentially consistent, so that either a rank that has armed its doorbell sees it, or that is seen armed. */
+    uint32_t departures = atomic_load(&table->departures);
+    if (SH_LIKELY(departures == rank->deaths->departures)) return false;
+    rank->deaths->departures = departures;
+    for (int local = 0; local < table->seat_count; local++) {
+        sh_fate fate = atomic_load(&table->seats[local].fate);
+        if (fate == SH_PRESENT) continue;
+        rank->shm->neighbours[local].is_gone = true;
+        set_state(rank, table->seats[local].rank, fate == SH_LEFT ? LEFT : DEAD,
+                  fate == SH_LEFT ? "it has left" : "its process has ended");
     }
+    return true;
 }
 
 void sh_deaths_declare(sh_rank *rank, int peer, const char *cause) {
-    if (peer == rank->job.rank) {
-        become_outcast(rank, cause);
-    } else if (!rank->deaths->peers[peer].place) {
-        add(rank, peer, cause);
-        if (!cause) return;
-        expel_from_host(rank, peer);
-        if (rank->deaths->peers[peer].in_touch) tell_it_is_out(rank, peer);
-        if (rank->job.host_count > 1) spread(rank, peer);
+    read_host_table(rank);
+    /* One that is lost for a garbled frame can still hear, and may have no relay. */
+    if (cause && !sh_deaths_include(rank, peer)) tell(rank, peer, LOST, peer, 0, "");
+    set_state(rank, peer, cause ? UNREACHABLE : LEFT, cause ?: "it has left");
+}
+
+/* ---- Disputes ---- */
+
+static bool gives_way(const sh_rank *rank, int peer) {
+    const peer_record *record = &rank->deaths->peers[peer];
+    if (record->state != UNREACHABLE || !record->own_reach || !record->its_reach) return false;
+    if (record->own_reach != record->its_reach) return record->own_reach < record->its_reach;
+    /* By host first, so that a cut between two hosts costs the ranks of one. */
+    int own_host = sh_job_host_of(&rank->job, rank->job.rank), its_host = sh_job_host_of(&rank->job, peer);
+    return own_host != its_host ? own_host > its_host : rank->job.rank > peer;
+}
+
+/* Were it to go on alone, it would be a second job that writes the same results. */
+static void expel_self(sh_rank *rank, int winner) {
+    const peer_record *record = &rank->deaths->peers[winner];
+    sh_say("rank %d is expelled, and ends: it has lost rank %d (%s), which lives and reaches %d ranks to its %d",
+           rank->job.rank, winner, record->cause, record->its_reach, record->own_reach);
+    for (int peer = 0; peer < rank->job.size; peer++)
+        if (rank->deaths->peers[peer].in_touch)
+            tell(rank, peer, HAS_DIED, rank->job.rank, 0, "it was expelled after a connection broke");
+    sh_kill_self();
+}
+
+static bool is_living_peer(const sh_rank *rank, int peer) {
+    return peer != rank->job.rank && !sh_deaths_include(rank, peer);
+}
+
+/* A rank that computes does not answer. It counts as reached once its connection has had the time to fail. */
+static void start_pinging(sh_rank *rank) {
+    sh_deaths *deaths = rank->deaths;
+    deaths->ping_until_ns = sh_now_ns() + sh_host_timeout_ns(&rank->settings) * 3 / 2 + SH_SECOND_NS;
+    deaths->pongs_owed = 0;
+    for (int peer = 0; peer < rank->job.size; peer++) {
+        if (!is_living_peer(rank, peer)) continue;
+        deaths->peers[peer].owes_pong = true;
+        deaths->pongs_owed++;
+        watch(rank, peer);
+        tell(rank, peer, PING, NOBODY, 0, "");
     }
+}
+
+static void finish_pinging(sh_rank *rank) {
+    sh_deaths *deaths = rank->deaths;
+    deaths->ping_until_ns = 0;
+    for (int at = 0; at < deaths->count; at++) {
+        int rival = deaths->failed[at];
+        peer_record *record = &deaths->peers[rival];
+        if (!record->is_disputing || record->own_reach) continue;
+        record->own_reach = rank->job.size - deaths->count;
+        if (gives_way(rank, rival)) expel_self(rank, rival);
+        for (int peer = 0; peer < rank->job.size; peer++)
+            if (is_living_peer(rank, peer)) tell(rank, peer, LOST, rival, record->own_reach, "");
+    }
+}
+
+static void on_dispute(sh_rank *rank, int rival, int its_reach) {
+    peer_record *record = &rank->deaths->peers[rival];
+    set_state(rank, rival, UNREACHABLE, "it has lost its connection to this rank");
+    if (record->state != UNREACHABLE) return;
+    if (!record->is_disputing && !rank->deaths->ping_until_ns) start_pinging(rank);
+    record->is_disputing = true;
+    if (!record->its_reach) record->its_reach = its_reach;
+    if (gives_way(rank, rival)) expel_self(rank, rival);
+}
+
+static void relay(sh_rank *rank, int accuser, int accused, int reach) {
+    sh_deaths *deaths = rank->deaths;
+    if (sh_deaths_include(rank, accused)) return;
+    deaths->relayed =
+        sh_grow(deaths->relayed, &deaths->relayed_capacity, deaths->relayed_count + 1, sizeof *deaths->relayed);
+    deaths->relayed[deaths->relayed_count++] = (accusation){accuser, accused};
+    set_state(rank, accused, SUSPECTED, NULL);
+    tell(rank, accused, RELAYED, accuser, reach, "");
+}
+
+bool sh_deaths_are_pending(const sh_rank *rank) {
+    const sh_deaths *deaths = rank->deaths;
+    if (!deaths) return false;
+    for (size_t at = 0; at < deaths->relayed_count; at++)
+        if (is_living_peer(rank, deaths->relayed[at].accuser) && is_living_peer(rank, deaths->relayed[at].accused))
+            return true;
+    return deaths->ping_until_ns != 0;
 }
 
 void sh_deaths_on_news(sh_rank *rank, int peer, const sh_frame *frame, const char *cause) {
@@ -160,39 +281,57 @@ void sh_deaths_on_news(sh_rank *rank, int peer, const sh_frame *frame, const cha
         sh_say("rank %d survives deaths and rank %d does not: set SHOAL_SURVIVE for all or none", peer, rank->job.rank);
         sh_job_abort(&rank->job, EXIT_FAILURE);
     }
-    /* Whatever else it has to say of the others comes from the far side of a partition. */
-    if (rank->deaths->peers[peer].place) return;
-    if (frame->tag == NOBODY)
-        watch(rank, peer);
-    else
-        sh_deaths_declare(rank, frame->tag, cause);
+    if (sh_deaths_include(rank, peer)) return;
+    uint32_t kind = (uint32_t)frame->context;
+    int subject = frame->tag, reach = (int)sh_min(frame->context >> 32, (size_t)rank->job.size);
+    watch(rank, peer);
+    if (kind == PING) tell(rank, peer, PONG, NOBODY, 0, "");
+    if (kind == PONG) stop_awaiting(rank->deaths, peer);
+    if (subject == NOBODY) return;
+    if (subject == rank->job.rank)
+        set_state(rank, peer, UNREACHABLE, "it has given this rank up");
+    else if (kind == HAS_DIED || kind == SUSPECT)
+        set_state(rank, subject, kind == SUSPECT ? SUSPECTED : DEAD, cause);
+    else if (kind == LOST)
+        relay(rank, peer, subject, reach);
+    else if (kind == RELAYED)
+        on_dispute(rank, subject, reach);
 }
 
-/* Says whether it has changed. */
-static bool read_roster(sh_rank *rank) {
-    const sh_roster *roster = rank->job.roster;
-    /* Sequentially consistent, so that either a rank that has armed its bell sees it, or the bell is seen armed. */
-    uint32_t departures = atomic_load(&roster->departures);
-    if (SH_LIKELY(departures == rank->deaths->departures)) return false;
-    rank->deaths->departures = departures;
-    for (int seat = 0; seat < roster->seat_count; seat++) {
-        sh_fate fate = atomic_load(&roster->seats[seat].fate);
-        if (fate == SH_PRESENT) continue;
-        if (fate != SH_EXPELLED) rank->shm->neighbours[seat].is_gone = true;
-        sh_deaths_declare(rank, roster->seats[seat].rank,
-                          fate == SH_LEFT   ? NULL
-                          : fate == SH_DIED ? "its process has ended"
-                                            : "the connection to it was lost");
-    }
-    return true;
+/* A far peer whose host closed or refused the connection has most likely died. A near one closes its connections a
+ * moment before its host sees it end. */
+static bool may_have_gone_on(const sh_rank *rank, int peer, uint64_t until_ns) {
+    const peer_record *record = &rank->deaths->peers[peer];
+    if (record->state != UNREACHABLE) return false;
+    if (is_far(rank, peer)) return strcasestr(record->cause, "timeout") || strstr(record->cause, "timed out");
+    const sh_seat *entry = &rank->job.roster->seats[sh_job_seat_of(&rank->job, peer)];
+    while (atomic_load(&entry->fate) == SH_PRESENT && sh_now_ns() < until_ns) sh_pause_ns(SH_MILLISECOND_NS);
+    return atomic_load(&entry->fate) != SH_DIED;
 }
+
+void sh_deaths_report_split(const sh_rank *rank) {
+    uint64_t until_ns = sh_now_ns() + SH_SECOND_NS / 2;
+    int own_side = 0, other_side = 0;
+    for (int peer = 0; peer < rank->job.size; peer++) {
+        bool is_on_own_side = rank->deaths->peers[peer].state <= LEFT;
+        if (is_on_own_side && peer < rank->job.rank) return; /* the lowest speaks for the side */
+        own_side += is_on_own_side;
+        other_side += may_have_gone_on(rank, peer, until_ns);
+    }
+    if (own_side <= other_side)
+        sh_say(
+            "rank %d has finished on a side of %d that holds no majority: %d more were cut off, and may have gone on",
+            rank->job.rank, own_side, other_side);
+}
+
+/* ---- What a failure does to groups and transfers ---- */
 
 int sh_group_list_dead(sh_group *group, int *members, int capacity) {
     const sh_deaths *deaths = group->rank->deaths;
     if (!deaths) return 0;
-    read_roster(group->rank);
+    read_host_table(group->rank);
     for (int at = 0, stored = 0; at < deaths->count && stored < capacity; at++) {
-        int member = sh_members_find(group->members, deaths->list[at].peer);
+        int member = sh_members_find(group->members, deaths->failed[at]);
         if (member != SH_NOT_A_MEMBER) members[stored++] = member;
     }
     return group->dead;
@@ -202,12 +341,12 @@ bool sh_group_has_buried(const sh_group *group, int member) {
     return group->rank->post->peers[sh_members_at(group->members, member)].buried;
 }
 
-/* The peer is a rank of the job. A wildcard fails for the first buried member that has not been acknowledged. */
+/* The peer is a rank of the job. A wildcard fails for the first marked member that has not been acknowledged. */
 static shoal_status check_peer(const sh_group *group, int peer) {
     const sh_rank *rank = group->rank;
     if (peer != SH_ANY_SOURCE) return rank->post->peers[peer].buried ? sh_deaths_failure(rank, peer) : SHOAL_OK;
-    for (int at = 0, seen = 0; group->dead > group->acknowledged && at < rank->deaths->buried; at++) {
-        int dead = rank->deaths->list[at].peer;
+    for (int at = 0, seen = 0; group->dead > group->acknowledged && at < rank->deaths->marked; at++) {
+        int dead = rank->deaths->failed[at];
         if (sh_members_find(group->members, dead) != SH_NOT_A_MEMBER && ++seen > group->acknowledged)
             return sh_deaths_failure(rank, dead);
     }
@@ -251,14 +390,14 @@ static bool is_doomed(const sh_transfer *transfer, const void *unused) {
     return (void)unused, check_transfer(transfer) != SHOAL_OK;
 }
 
-static sh_group *next_to_mourn(const sh_rank *rank) {
+static sh_group *next_to_notify(const sh_rank *rank) {
     SH_LIST_EACH (link, &rank->groups)
         if (SH_CONTAINER_OF(link, sh_group, link)->must_mourn) return SH_CONTAINER_OF(link, sh_group, link);
     return NULL;
 }
 
 /* A callback may free any group, so no place in the list is held across one. */
-static void mourn(sh_rank *rank, int peer) {
+static void notify_groups(sh_rank *rank, int peer) {
     SH_LIST_EACH (link, &rank->groups) {
         sh_group *group = SH_CONTAINER_OF(link, sh_group, link);
         if (sh_members_find(group->members, peer) == SH_NOT_A_MEMBER) continue;
@@ -266,31 +405,33 @@ static void mourn(sh_rank *rank, int peer) {
         sh_group_purge(group);
         if (group->revoked && group->notified) sh_group_mend_revocation(group);
     }
-    for (sh_group *group; (group = next_to_mourn(rank));) {
+    for (sh_group *group; (group = next_to_notify(rank));) {
         group->must_mourn = false;
         group->on_broken(group->listener);
     }
 }
 
-static void bury_next(sh_rank *rank) {
+static void mark_next_failed(sh_rank *rank) {
     sh_post *post = rank->post;
-    int peer = rank->deaths->list[rank->deaths->buried++].peer, seat = sh_job_seat_of(&rank->job, peer);
+    int peer = rank->deaths->failed[rank->deaths->marked++], local = sh_job_seat_of(&rank->job, peer);
     post->peers[peer].buried = true;
     /* These two keep the fast paths away from it, with no test of their own. */
     post->peers[peer].throttles_us = true;
-    if (seat != SH_ELSEWHERE) post->shm->neighbours[seat].reader = NULL;
+    if (local != SH_ELSEWHERE) post->shm->neighbours[local].reader = NULL;
     sh_unexpected_on_abort(post, peer);
     sh_post_withdraw_if(post, is_doomed, NULL, sh_deaths_failure(rank, peer));
     sh_outbox_forget(post, peer);
-    mourn(rank, peer);
+    notify_groups(rank, peer);
 }
 
 bool sh_deaths_poll(sh_rank *rank, bool moved) {
     sh_deaths *deaths = rank->deaths;
-    if (read_roster(rank)) return true;
-    if (SH_LIKELY(deaths->buried == deaths->count)) return moved;
+    if (read_host_table(rank)) return true;
+    if (SH_UNLIKELY(deaths->ping_until_ns) && (!deaths->pongs_owed || (!moved && sh_now_ns() > deaths->ping_until_ns)))
+        finish_pinging(rank);
+    if (SH_LIKELY(deaths->marked == deaths->count)) return moved;
     if (moved && ++deaths->polls < POLLS_OF_GRACE) return true;
     deaths->polls = 0;
-    for (int due = deaths->count; deaths->buried < due;) bury_next(rank);
+    for (int due = deaths->count; deaths->marked < due;) mark_next_failed(rank);
     return true;
 }

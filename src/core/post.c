@@ -9,10 +9,7 @@
 
 static void deliver(void *owner, int peer, const sh_frame *frame, const void *payload, size_t bytes) {
     sh_post *post = owner;
-    if (SH_UNLIKELY(post->peers[peer].buried)) {
-        sh_deaths_on_ghost(post->rank, peer);
-        return;
-    }
+    if (SH_UNLIKELY(post->peers[peer].buried)) return;
     post->moves += frame->kind != SH_FRAME_LETTER;
     switch (frame->kind) {
     case SH_FRAME_SHORT:

@@ -1,13 +1,19 @@
-/* Two phases under a rotating chair, which is the lowest member that is not buried. tests/fault/agreement.pml is its
- * model. It relies on two things: a member that one has buried is out for all, and none of its words is heard again.
+/* Two phases under a rotating coordinator, which is the lowest member that is not marked failed.
  *
- *   REPORT   each member to the chair, and again to each new one: its contribution, or the proposal that it is bound to
- *   PROPOSE  the chair to all, once every living member has reported: any proposal among the reports, or else their sum
- *   ACCEPT   each member to the chair; it is now bound
- *   DECIDE   the chair to all, once every living member has accepted
+ *   REPORT   each member to the coordinator, and again whenever it has marked another member failed: its contribution
+ *            and its failed members, or the proposal that it is bound to
+ *   PROPOSE  the coordinator to all, once every living member has reported: any proposal among the reports or, once
+ *            all list the same failed members as it does, their sum
+ *   ACCEPT   each member to the coordinator; it is now bound
+ *   DECIDE   the coordinator to all, once every living member has accepted
  *
- * A member that has decided keeps the decision, tells it to each new chair, and answers a late REPORT with it. One
- * decision is enough to keep, since the next needs every living member's report. It costs 4(n - 1) words. */
+ * A member may be marked failed and yet live, beyond a cut. But the members that a new proposal keeps have all marked
+ * the others failed, and hear nothing from them again, so no rival proposal can reach them. For the same reason a
+ * decision fails nobody whom a member still trusts. core/deaths.h says why the lists come to match.
+ *
+ * A member that has decided keeps the decision, tells it to any coordinator that may lack it, and answers a late REPORT
+ * with it. One decision is enough to keep, since the next needs every living member's report. Without failures it costs
+ * 4(n - 1) messages. tests/fault/agreement.pml is the model. */
 #include "fault/agreement.h"
 
 #include "base/hash.h"
@@ -17,246 +23,265 @@
 
 enum { REPORT, PROPOSE, ACCEPT, DECIDE, NOBODY = -1 };
 
-typedef struct word {
+typedef struct vote {
     uint64_t number; /* of the agreement */
     uint64_t flags;
     int32_t acknowledged;
     int32_t sender;
     uint8_t kind;
     uint8_t is_proposal; /* and so no longer to be added to */
-    uint8_t dead[];      /* a bit for each member */
-} word;
+    uint8_t failed[];    /* a bit for each member */
+} vote;
 
-_Static_assert(sizeof(word) + SH_MOST_AGREEING / 8 + 1 <= SH_WHOLE_BYTES, "a word travels whole");
+_Static_assert(sizeof(vote) + SH_MOST_AGREEING / 8 + 1 <= SH_WHOLE_BYTES, "a vote travels whole");
+
+/* What a member has sent this one as its coordinator. */
+typedef struct voter {
+    uint64_t failed_hash; /* of its latest report */
+    bool has_reported, has_accepted;
+} voter;
 
 struct sh_council {
     sh_link link;
     sh_group *group; /* its own, which nothing revokes */
     sh_link agreements;
     sh_agreement *last; /* its own, once it is dismissed */
-    size_t word_bytes;
-    word *tally;    /* of the current agreement: this member's part and any reports, or else a proposal */
-    word *decision; /* of the one before */
-    uint8_t *heard; /* by member: one more than the last kind of word that it has sent this one as its chair */
-    int chair;
-    int reported_to; /* in the current agreement, or NOBODY */
-    int awaited;     /* by the chair: all before this member have answered */
+    size_t vote_bytes;
+    vote *tally;    /* of the current agreement: this member's part and any reports, or else a proposal */
+    vote *decision; /* of the one before */
+    voter *voters;  /* by member */
+    int coordinator;
+    int reported_failures; /* how many this member knew of when it last reported in this agreement, or NOBODY */
+    uint64_t failed_hash;  /* of those */
+    int awaited;           /* by the coordinator: all before this member have answered */
     bool has_proposed;
-    bool is_completing; /* so whatever a callback does to the council waits until it has returned */
+    bool is_completing; /* so whatever a callback does to this state waits until it has returned */
 };
 
-static bool lists(const word *word, int member) { return word->dead[member / 8] >> member % 8 & 1; }
+static bool lists(const vote *vote, int member) { return vote->failed[member / 8] >> member % 8 & 1; }
 
-static void say(sh_council *council, int member, uint8_t kind, word *said) {
-    if (member == council->group->team.rank) return;
-    said->kind = kind;
-    said->sender = council->group->team.rank;
-    sh_group_tell(council->group, member, said, council->word_bytes);
+static uint64_t hash_failed(const sh_council *self, const vote *vote) {
+    return sh_hash(vote->failed, self->vote_bytes - sizeof *vote, 0);
 }
 
-static void reset_tally(sh_council *council, uint64_t number) {
-    memset(council->tally, 0, council->word_bytes);
-    council->tally->number = number;
-    council->tally->flags = UINT64_MAX;
-    council->tally->acknowledged = INT32_MAX;
-    memset(council->heard, 0, (size_t)council->group->team.size);
-    council->reported_to = NOBODY;
-    council->awaited = 0;
-    council->has_proposed = false;
+static void send_vote(sh_council *self, int member, uint8_t kind, vote *sent) {
+    if (member == self->group->team.rank) return;
+    sent->kind = kind;
+    sent->sender = self->group->team.rank;
+    sh_group_tell(self->group, member, sent, self->vote_bytes);
 }
 
-static void add(word *tally, uint64_t flags, int acknowledged) {
+static void reset_tally(sh_council *self, uint64_t number) {
+    memset(self->tally, 0, self->vote_bytes);
+    self->tally->number = number;
+    self->tally->flags = UINT64_MAX;
+    self->tally->acknowledged = INT32_MAX;
+    memset(self->voters, 0, (size_t)self->group->team.size * sizeof(voter));
+    self->reported_failures = NOBODY;
+    self->awaited = 0;
+    self->has_proposed = false;
+}
+
+static void add(vote *tally, uint64_t flags, int acknowledged) {
     if (tally->is_proposal) return;
     tally->flags &= flags;
     if (acknowledged < tally->acknowledged) tally->acknowledged = acknowledged;
 }
 
-static void add_report(sh_council *council, const word *report) {
-    word *tally = council->tally;
-    if (report->is_proposal) memcpy(tally, report, council->word_bytes);
-    if (tally->is_proposal) return;
-    add(tally, report->flags, report->acknowledged);
-    for (size_t at = 0; at < council->word_bytes - sizeof(word); at++) tally->dead[at] |= report->dead[at];
+static void add_report(sh_council *self, const vote *report) {
+    if (report->is_proposal) memcpy(self->tally, report, self->vote_bytes);
+    add(self->tally, report->flags, report->acknowledged);
+    self->voters[report->sender].has_reported = true;
+    self->voters[report->sender].failed_hash = hash_failed(self, report);
 }
 
-static void add_known_deaths(sh_council *council) {
-    if (council->tally->is_proposal) return;
-    int most = sh_group_list_dead(council->group, NULL, 0) + 1, *dead = sh_allocate((size_t)most * sizeof *dead);
-    int count = sh_group_list_dead(council->group, dead, most);
-    for (int at = 0; at < count && at < most; at++) council->tally->dead[dead[at] / 8] |= (uint8_t)(1 << dead[at] % 8);
-    free(dead);
-}
-
-static void hand_over(const sh_council *council, sh_agreement *agreement) {
-    const sh_group *group = council->group;
-    const word *decision = council->decision;
-    int *living = sh_allocate((size_t)group->team.size * sizeof *living), count = 0;
-    for (int member = 0; member < group->team.size; member++) {
-        int peer = sh_members_at(group->members, member);
-        if (lists(decision, member))
-            sh_deaths_declare(group->rank, peer, "the others have found it so");
-        else
-            living[count++] = peer;
+/* Adds this member's failed ones to the tally. Says whether all are marked: one that is only declared is still heard.
+ */
+static bool add_failures(sh_council *self, int count) {
+    int *failed = sh_allocate_zeroed((size_t)count + 1, sizeof *failed);
+    bool are_marked = sh_group_list_dead(self->group, failed, count) == count;
+    for (int at = 0; at < count; at++) {
+        are_marked &= sh_group_has_buried(self->group, failed[at]);
+        if (!self->tally->is_proposal) self->tally->failed[failed[at] / 8] |= (uint8_t)(1 << failed[at] % 8);
     }
+    free(failed);
+    return are_marked;
+}
+
+static void hand_over(const sh_council *self, sh_agreement *agreement) {
+    const sh_group *group = self->group;
+    const vote *decision = self->decision;
+    int *living = sh_allocate((size_t)group->team.size * sizeof *living), count = 0;
+    for (int member = 0; member < group->team.size; member++)
+        if (!lists(decision, member)) living[count++] = sh_members_at(group->members, member);
     agreement->flags = decision->flags;
     agreement->acknowledged = decision->acknowledged;
     agreement->dead = group->team.size - count;
     agreement->survivors = sh_members_list(living, count);
     agreement->context = sh_members_hash(agreement->survivors, sh_hash_number(decision->number, group->context));
-    if (lists(decision, group->team.rank))
-        sh_request_note(&agreement->request, sh_fail(SHOAL_PEER_FAILED, "the others have declared this rank dead"));
     free(living);
 }
 
-static sh_agreement *current(const sh_council *council) {
-    return sh_list_is_empty(&council->agreements) ? NULL
-                                                  : SH_CONTAINER_OF(council->agreements.next, sh_agreement, link);
+static sh_agreement *current(const sh_council *self) {
+    return sh_list_is_empty(&self->agreements) ? NULL : SH_CONTAINER_OF(self->agreements.next, sh_agreement, link);
 }
 
-static void decide(sh_council *council, const word *decision) {
-    sh_agreement *agreement = current(council);
-    memcpy(council->decision, decision, council->word_bytes);
-    for (int member = 0; member < council->group->team.size; member++)
-        if (council->heard[member]) say(council, member, DECIDE, council->decision);
-    reset_tally(council, council->decision->number + 1);
+static void decide(sh_council *self, const vote *decision, int sender) {
+    sh_agreement *agreement = current(self);
+    memcpy(self->decision, decision, self->vote_bytes);
+    for (int member = 0; member < self->group->team.size; member++)
+        if (member != sender && (self->voters[member].has_reported || member == self->coordinator))
+            send_vote(self, member, DECIDE, self->decision);
+    reset_tally(self, self->decision->number + 1);
     sh_list_remove(&agreement->link);
-    hand_over(council, agreement);
-    sh_wake_threads(council->group->rank);
-    council->is_completing = true;
+    hand_over(self, agreement);
+    sh_wake_threads(self->group->rank);
+    self->is_completing = true;
     sh_request_complete(&agreement->request);
-    council->is_completing = false;
+    self->is_completing = false;
 }
 
-static bool all_have_sent(sh_council *council, int kind) {
-    const sh_group *group = council->group;
-    for (int *member = &council->awaited; *member < group->team.size; ++*member)
-        if (council->heard[*member] <= kind && *member != group->team.rank && !sh_group_has_buried(group, *member))
-            return false;
-    council->awaited = 0;
+static bool has_answered(const sh_council *self, int member) {
+    const voter *from = &self->voters[member];
+    if (member == self->group->team.rank || sh_group_has_buried(self->group, member)) return true;
+    if (self->has_proposed) return from->has_accepted;
+    return from->has_reported && (self->tally->is_proposal || from->failed_hash == self->failed_hash);
+}
+
+static bool all_have_answered(sh_council *self) {
+    for (; self->awaited < self->group->team.size; self->awaited++)
+        if (!has_answered(self, self->awaited)) return false;
+    self->awaited = 0;
     return true;
 }
 
 /* Says whether it has decided. */
-static bool preside(sh_council *council) {
-    sh_group_watch(council->group);
-    if (!council->has_proposed) {
-        if (!all_have_sent(council, REPORT)) return false;
-        add_known_deaths(council);
-        council->tally->is_proposal = council->has_proposed = true;
-        for (int member = 0; member < council->group->team.size; member++)
-            say(council, member, PROPOSE, council->tally);
+static bool coordinate(sh_council *self) {
+    sh_group_watch(self->group);
+    if (!self->has_proposed) {
+        if (!all_have_answered(self)) return false;
+        self->tally->is_proposal = self->has_proposed = true;
+        for (int member = 0; member < self->group->team.size; member++) send_vote(self, member, PROPOSE, self->tally);
     }
-    if (!all_have_sent(council, ACCEPT)) return false;
-    decide(council, council->tally);
+    if (!all_have_answered(self)) return false;
+    decide(self, self->tally, NOBODY);
     return true;
 }
 
-static void follow_the_chair(sh_council *council) {
-    int before = council->chair;
-    while (sh_group_has_buried(council->group, council->chair)) council->chair++;
-    if (council->chair != before && council->tally->number > 0) say(council, council->chair, DECIDE, council->decision);
+static void choose_coordinator(sh_council *self) {
+    int before = self->coordinator;
+    while (sh_group_has_buried(self->group, self->coordinator)) self->coordinator++;
+    if (self->coordinator != before && self->tally->number > 0)
+        send_vote(self, self->coordinator, DECIDE, self->decision);
 }
 
-static void take_steps(sh_council *council) {
-    follow_the_chair(council);
-    for (const sh_agreement *agreement; (agreement = current(council));) {
-        if (council->reported_to != council->chair) {
-            council->reported_to = council->chair;
-            add(council->tally, agreement->flags, agreement->acknowledged);
-            add_known_deaths(council);
-            (void)sh_group_check_source(council->group, council->chair);
-            say(council, council->chair, REPORT, council->tally);
-        }
-        if (council->chair != council->group->team.rank || !preside(council)) return;
-    }
+/* Says whether this member's report is up to date. If not, marking a member failed brings it back here. */
+static bool report(sh_council *self, const sh_agreement *agreement) {
+    int failures = sh_group_list_dead(self->group, NULL, 0);
+    if (failures == self->reported_failures) return true;
+    if (!add_failures(self, failures)) return false;
+    add(self->tally, agreement->flags, agreement->acknowledged);
+    self->reported_failures = failures;
+    self->failed_hash = hash_failed(self, self->tally);
+    self->awaited = 0;
+    (void)sh_group_check_source(self->group, self->coordinator);
+    send_vote(self, self->coordinator, REPORT, self->tally);
+    return true;
+}
+
+static void take_steps(sh_council *self) {
+    do choose_coordinator(self);
+    while (current(self) && report(self, current(self)) && self->coordinator == self->group->team.rank &&
+           coordinate(self));
 }
 
 static void advance(void *listener) {
-    sh_council *council = listener;
-    if (council->is_completing) return;
-    take_steps(council);
-    if (council->last && council->last->request.done) sh_council_destroy(council);
+    sh_council *self = listener;
+    if (self->is_completing) return;
+    take_steps(self);
+    if (self->last && self->last->request.done) sh_council_destroy(self);
 }
 
-static void hear_of_current(sh_council *council, const word *heard) {
-    if (heard->kind == DECIDE) {
-        if (current(council)) decide(council, heard);
-    } else if (heard->kind == PROPOSE) {
-        memcpy(council->tally, heard, council->word_bytes);
-        say(council, heard->sender, ACCEPT, council->tally);
-    } else {
-        if (heard->kind == REPORT) add_report(council, heard);
-        council->heard[heard->sender] = heard->kind + 1;
+static void on_current_vote(sh_council *self, const vote *received) {
+    if (received->kind == REPORT) {
+        add_report(self, received);
+    } else if (received->kind == PROPOSE) {
+        memcpy(self->tally, received, self->vote_bytes);
+        send_vote(self, received->sender, ACCEPT, self->tally);
+    } else if (received->kind == ACCEPT) {
+        self->voters[received->sender].has_accepted = true;
+    } else if (current(self)) {
+        decide(self, received, received->sender);
     }
 }
 
-static void hear(void *listener, const void *bytes, size_t length) {
-    sh_council *council = listener;
-    word *heard = sh_duplicate(bytes, length); /* for its alignment */
-    bool is_sound = length == council->word_bytes && heard->kind <= DECIDE && heard->sender >= 0 &&
-                    heard->sender < council->group->team.size;
-    if (is_sound && heard->number == council->tally->number)
-        hear_of_current(council, heard);
-    else if (is_sound && heard->number + 1 == council->tally->number && heard->kind == REPORT)
-        say(council, heard->sender, DECIDE, council->decision);
-    free(heard);
-    advance(council);
+static void on_vote(void *listener, const void *bytes, size_t length) {
+    sh_council *self = listener;
+    vote *received = sh_duplicate(bytes, length); /* for its alignment */
+    bool is_sound = length == self->vote_bytes && received->kind <= DECIDE && received->sender >= 0 &&
+                    received->sender < self->group->team.size && !lists(received, self->group->team.rank);
+    if (is_sound && received->number == self->tally->number)
+        on_current_vote(self, received);
+    else if (is_sound && received->number + 1 == self->tally->number && received->kind == REPORT)
+        send_vote(self, received->sender, DECIDE, self->decision);
+    free(received);
+    advance(self);
 }
 
-static sh_council *convene(sh_group *group) {
-    sh_council *council = sh_allocate_zeroed(1, sizeof *council);
-    council->group = sh_group_create(group->rank, group->members, sh_hash_text("council", group->context));
-    council->word_bytes = sizeof(word) + sh_divide_up((size_t)group->team.size, 8);
-    council->tally = sh_allocate(council->word_bytes);
-    council->decision = sh_allocate(council->word_bytes);
-    council->heard = sh_allocate((size_t)group->team.size);
-    reset_tally(council, 0);
-    sh_list_init(&council->agreements);
-    sh_list_append(sh_recovery_councils(group->rank), &council->link);
-    council->group->on_broken = advance;
-    sh_group_listen(council->group, hear, council);
-    return council;
+static sh_council *create(sh_group *group) {
+    sh_council *self = sh_allocate_zeroed(1, sizeof *self);
+    self->group = sh_group_create(group->rank, group->members, sh_hash_text("agreement", group->context));
+    self->vote_bytes = sizeof(vote) + sh_divide_up((size_t)group->team.size, 8);
+    self->tally = sh_allocate(self->vote_bytes);
+    self->decision = sh_allocate(self->vote_bytes);
+    self->voters = sh_allocate((size_t)group->team.size * sizeof(voter));
+    reset_tally(self, 0);
+    sh_list_init(&self->agreements);
+    sh_list_append(sh_recovery_councils(group->rank), &self->link);
+    self->group->on_broken = advance;
+    sh_group_listen(self->group, on_vote, self);
+    return self;
 }
 
-static void enqueue(sh_council *council, sh_agreement *agreement) {
-    sh_request_begin(&agreement->request, SH_REQUEST_FOREIGN, council->group);
+static void enqueue(sh_council *self, sh_agreement *agreement) {
+    sh_request_begin(&agreement->request, SH_REQUEST_FOREIGN, self->group);
     agreement->survivors = NULL;
-    sh_list_append(&council->agreements, &agreement->link);
+    sh_list_append(&self->agreements, &agreement->link);
 }
 
-shoal_status sh_agreement_start(sh_agreement *agreement, sh_group *group, sh_council **council) {
+shoal_status sh_agreement_start(sh_agreement *agreement, sh_group *group, sh_council **state) {
     if (group->team.size > SH_MOST_AGREEING)
         return sh_fail(SHOAL_UNSUPPORTED, "%s has %d members, and at most %d can agree", sh_group_name(group),
                        group->team.size, SH_MOST_AGREEING);
-    if (!*council) *council = convene(group);
-    enqueue(*council, agreement);
-    advance(*council);
+    if (!*state) *state = create(group);
+    enqueue(*state, agreement);
+    advance(*state);
     return SHOAL_OK;
 }
 
 /* After one more agreement nobody needs the last real decision. Should that one strand a member, by a death just as
- * the others forget it, all it costs is that member's council. */
-void sh_council_dismiss(sh_council *council) {
-    if (!council) return;
-    council->last = sh_allocate_zeroed(1, sizeof *council->last);
-    enqueue(council, council->last);
-    advance(council);
+ * the others forget it, all it costs is the memory of that member's state. */
+void sh_council_dismiss(sh_council *self) {
+    if (!self) return;
+    self->last = sh_allocate_zeroed(1, sizeof *self->last);
+    enqueue(self, self->last);
+    advance(self);
 }
 
-void sh_council_destroy(sh_council *council) {
-    sh_list_remove(&council->link);
-    sh_group_release(council->group);
-    if (council->last) {
-        free(council->last->request.error);
-        sh_members_release(council->last->survivors);
+void sh_council_destroy(sh_council *self) {
+    sh_list_remove(&self->link);
+    sh_group_release(self->group);
+    if (self->last) {
+        free(self->last->request.error);
+        sh_members_release(self->last->survivors);
     }
-    free(council->last);
-    free(council->tally);
-    free(council->decision);
-    free(council->heard);
-    free(council);
+    free(self->last);
+    free(self->tally);
+    free(self->decision);
+    free(self->voters);
+    free(self);
 }
 
-void sh_councils_destroy(sh_link *councils) {
-    SH_LIST_EACH (link, councils) sh_council_destroy(SH_CONTAINER_OF(link, sh_council, link));
+void sh_councils_destroy(sh_link *states) {
+    SH_LIST_EACH (link, states) sh_council_destroy(SH_CONTAINER_OF(link, sh_council, link));
 }

@@ -1,13 +1,15 @@
 /* Agreement among the living members of a group, whoever dies meanwhile, and whether or not it is broken or revoked.
  *
- * All who decide decide alike, even those that die afterwards. The decision holds the contribution of every member that
- * it does not list as dead. A group's agreements are made one at a time, in the order in which they were started. */
+ * All who decide decide alike, even those that die afterwards. Where connections break, two members decide differently
+ * only if one had marked the other failed, so all who stay together decide alike. The decision holds the contribution
+ * of every member that it does not list as dead. A group's agreements are made one at a time, in the order in which
+ * they were started. */
 #ifndef SH_FAULT_AGREEMENT_H
 #define SH_FAULT_AGREEMENT_H
 
 #include "core/rank.h"
 
-/* The dead travel as one bit a member in a single word. */
+/* The dead travel as one bit a member in a single message. */
 enum { SH_MOST_AGREEING = 32000 };
 
 /* What a member keeps of a group's agreements. */
@@ -25,18 +27,18 @@ typedef struct sh_agreement {
     sh_link link;
 } sh_agreement;
 
-/* Makes the group's council if `*council` is null. The caller has set `flags` and `acknowledged`. The request is
+/* Makes the group's state if `*state` is null. The caller has set `flags` and `acknowledged`. The request is
  * never withdrawn: the others count on it. */
-shoal_status sh_agreement_start(sh_agreement *agreement, sh_group *group, sh_council **council);
+shoal_status sh_agreement_start(sh_agreement *agreement, sh_group *group, sh_council **state);
 
-/* Each member calls this when it is done with the group, and the council goes once all have. It may be null. One that
+/* Each member calls this when it is done with the group, and the state goes once all have. It may be null. One that
  * is never dismissed goes with the rank. */
-void sh_council_dismiss(sh_council *council);
+void sh_council_dismiss(sh_council *self);
 
 /* Frees it at once, and with that forgets any agreement under way. */
-void sh_council_destroy(sh_council *council);
+void sh_council_destroy(sh_council *self);
 
-/* The same for every council in the list. */
-void sh_councils_destroy(sh_link *councils);
+/* The same for every state in the list. */
+void sh_councils_destroy(sh_link *states);
 
 #endif

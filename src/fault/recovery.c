@@ -6,21 +6,22 @@
 #include "core/deaths.h"
 #include "core/operation.h"
 #include "fault/agreement.h"
-#include "fault/vigil.h"
+#include "fault/monitor.h"
 
 /* For the launcher to collect a rank that others have seen die. Only a script around that rank makes it take long. */
 static const uint64_t ENDING_PATIENCE_NS = SH_SECOND_NS / 2;
 
 typedef struct recovery {
     sh_recovery hooks;
-    sh_vigil *vigil;
-    sh_link councils;
+    sh_monitor *monitor;
+    sh_link agreements; /* the state of each group that has agreed */
 } recovery;
 
 static void close_recovery(sh_rank *rank) {
     recovery *self = SH_CONTAINER_OF(rank->recovery, recovery, hooks);
-    sh_vigil_close(self->vigil);
-    sh_councils_destroy(&self->councils);
+    sh_monitor_close(self->monitor);
+    if (rank->deaths) sh_deaths_report_split(rank);
+    sh_councils_destroy(&self->agreements);
     free(self);
 }
 
@@ -28,20 +29,20 @@ static recovery *recovery_of(sh_rank *rank) {
     if (rank->recovery) return SH_CONTAINER_OF(rank->recovery, recovery, hooks);
     recovery *self = sh_allocate(sizeof *self);
     *self = (recovery){.hooks = {sh_recovery_meet, close_recovery}};
-    sh_list_init(&self->councils);
+    sh_list_init(&self->agreements);
     rank->recovery = &self->hooks;
     return self;
 }
 
-sh_link *sh_recovery_councils(sh_rank *rank) { return &recovery_of(rank)->councils; }
+sh_link *sh_recovery_councils(sh_rank *rank) { return &recovery_of(rank)->agreements; }
 
 shoal_status sh_recovery_meet(sh_group *group, const sh_caller *caller) {
     if (!group->rank->deaths)
         return sh_operation_run(&(sh_operation){.arguments.shape.kind = SH_BARRIER}, group, caller);
     sh_agreement meeting = {0};
-    sh_council *council = NULL;
+    sh_council *state = NULL;
     sh_request *request = &meeting.request;
-    SH_TRY(sh_agreement_start(&meeting, group, &council));
+    SH_TRY(sh_agreement_start(&meeting, group, &state));
     while (!request->done) (void)sh_wait_all(group->rank, caller, &request, 1);
     sh_members_release(meeting.survivors);
     return sh_request_finish(request);
@@ -57,7 +58,7 @@ static shoal_status choose(sh_rank *rank, bool insists) {
     if (rank->job.size > SH_MOST_AGREEING)
         return sh_fail(SHOAL_UNSUPPORTED, "a job that survives has at most %d ranks", SH_MOST_AGREEING);
     sh_deaths_open(rank);
-    return sh_vigil_open(rank, &recovery_of(rank)->vigil);
+    return sh_monitor_open(rank, &recovery_of(rank)->monitor);
 }
 
 shoal_status sh_recovery_join(bool insists, sh_rank **rank) {
@@ -73,9 +74,9 @@ shoal_status sh_recovery_join(bool insists, sh_rank **rank) {
 
 int sh_recovery_signal_of(const sh_rank *rank, int peer) {
     if (rank->job.launcher) return 0;
-    const sh_seat *seat = &rank->job.roster->seats[peer];
-    for (uint64_t until = sh_now_ns() + ENDING_PATIENCE_NS; !atomic_load(&seat->ending) && sh_now_ns() < until;)
+    const sh_seat *entry = &rank->job.roster->seats[peer];
+    for (uint64_t until = sh_now_ns() + ENDING_PATIENCE_NS; !atomic_load(&entry->ending) && sh_now_ns() < until;)
         sh_pause_ns(100 * SH_MICROSECOND_NS);
-    int ending = atomic_load(&seat->ending);
+    int ending = atomic_load(&entry->ending);
     return ending > 0 ? ending : 0;
 }

@@ -13,7 +13,7 @@ shoal_status sh_recovery_meet(sh_group *group, const sh_caller *caller);
 /* The signal that killed a dead rank of the job, as far as Shoal's launcher has seen; else zero. */
 int sh_recovery_signal_of(const sh_rank *rank, int peer);
 
-/* The list of the rank's councils. */
+/* The list of what the rank keeps of each group's agreements. */
 sh_link *sh_recovery_councils(sh_rank *rank);
 
 #endif

@@ -9,6 +9,7 @@
 
 uint64_t read_clock(void) STAND_IN(sh_now_ns);
 void move_clock(uint64_t duration_ns) STAND_IN(sh_pause_ns);
+void live_on(void) STAND_IN(sh_kill_self);
 shoal_status start_no_thread(sh_control *control) STAND_IN(sh_control_start);
 shoal_status listen_nowhere(sh_tcp *tcp) STAND_IN(sh_tcp_listen);
 int dial_a_pair(const sh_address *address) STAND_IN(sh_socket_dial);
@@ -21,6 +22,7 @@ static uint64_t now_ns = 1000 * SH_SECOND_NS;
 
 uint64_t read_clock(void) { return now_ns; }
 void move_clock(uint64_t duration_ns) { now_ns += duration_ns; }
+void live_on(void) {}
 
 shoal_status start_no_thread(sh_control *control) { return (void)control, SHOAL_OK; }
 

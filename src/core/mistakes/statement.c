@@ -207,7 +207,7 @@ sh_statement *sh_statement_make(sh_rank *rank, const sh_link *sleepers) {
     add_to_pool(&draft, "", 1); /* so that nothing else is at zero */
     SH_LIST_EACH (link, &rank->busy_groups) add_collective_work(&draft, SH_CONTAINER_OF(link, sh_group, busy_link));
     sh_post_visit(rank->post, add_relay, &draft);
-    bool is_free = false;
+    bool is_free = sh_deaths_are_pending(rank);
     size_t waiting = 0;
     SH_LIST_EACH (link, sleepers) {
         is_free |= add_wait(&draft, SH_CONTAINER_OF(link, sh_sleeper, link));
