@@ -1,7 +1,8 @@
 /* storm FIRST_SEED RUNS PROGRAM...: runs one job under `shoal run --survive` for each seed, taking the programs in
  * turn, and says where the ranks were when they died. It stops at the first job that hangs, goes wrong or leaves
  * something.
- * STORM_HOSTS spreads the jobs over hosts that share this machine's processes. */
+ * STORM_HOSTS spreads the jobs over hosts that share this machine's processes. STORM_CUTS=connections has ranks break
+ * their own connections, and on the test cluster STORM_CUTS=PATH has them cut its links with that command. */
 #include "fault/storm.h"
 
 #include "base/status.h"
@@ -22,9 +23,11 @@ static const char *const NAMES[] = {ACTIVITIES(AS_TEXT)};
 typedef struct storm {
     ledger *book;
     char *hosts; /* or null */
+    char *cuts;  /* or null */
     int book_file, output_file;
     char output[16384];
-    long deaths[ACTIVITY_COUNT], large_deaths;
+    long deaths[ACTIVITY_COUNT], large_deaths, expulsions;
+    uint64_t expelled; /* in this run, a bit for each rank */
 } storm;
 
 static bool has_ended_well(storm *storm, char *program) {
@@ -44,27 +47,71 @@ static bool has_ended_well(storm *storm, char *program) {
     posix_spawn_file_actions_destroy(&actions);
     ssize_t bytes = pread(storm->output_file, storm->output, sizeof storm->output - 1, 0);
     storm->output[bytes > 0 ? bytes : 0] = 0;
-    return state == 0;
+    bool has_survivor = false;
+    for (int rank = 0; rank < storm->book->size; rank++) has_survivor |= storm->book->pages[rank].doing == FINISHED;
+    /* The one rank that is not to be killed may be expelled. */
+    return has_survivor ? state == 0 : state != 0 && storm->cuts && strstr(storm->output, "no rank has survived");
 }
 
-static bool reports_only_kills(const char *output) {
-    for (const char *line = output; *line; line += strcspn(line, "\n") + (strchr(line, '\n') != NULL))
-        if (!memmem(line, strcspn(line, "\n"), "was killed by SIGKILL", strlen("was killed by SIGKILL"))) return false;
-    return true;
+static bool may_be_cut(const ledger *book, int one, int other) {
+    const page *first = &book->pages[one], *second = &book->pages[other];
+    return first->broken_connections || second->broken_connections || book->is_cut[first->host][second->host];
 }
 
-/* The dead too must have decided as the others did, as far as they got. Null where all is well. */
-static const char *fault_in(const ledger *book) {
-    const page *longest = book->pages, *end = book->pages + book->size;
-    for (const page *each = book->pages; each < end; each++)
-        if (each->decision_count > longest->decision_count) longest = each;
-    for (const page *each = book->pages; each < end; each++) {
-        if (each->doing != FINISHED && !each->is_doomed) return "a rank that was to live has not finished";
-        if (each->doing == FINISHED && each->decision_count != longest->decision_count) return "a rank skipped a round";
-        for (int at = 0; at < each->decision_count; at++)
-            if (each->decisions[at] != longest->decisions[at]) return "two ranks have decided differently";
+/* The functions that look for a fault give null where all is well. */
+static const char *fault_in_line(storm *storm, const char *line) {
+    int loser, winner;
+    /* NOLINTNEXTLINE(cert-err34-c): the numbers are ranks. */
+    if (sscanf(line, "shoal: rank %d is expelled, and ends: it has lost rank %d", &loser, &winner) == 2) {
+        storm->expelled |= (uint64_t)1 << loser;
+        storm->expulsions++;
+        return may_be_cut(storm->book, loser, winner) ? NULL : "a rank was expelled that is no end of a cut";
     }
-    return NULL;
+    if (storm->cuts && (strstr(line, "holds no majority") || strstr(line, "no rank has survived"))) return NULL;
+    return strstr(line, "was killed by SIGKILL") ? NULL : "a rank has ended in another way";
+}
+
+static const char *fault_in_output(storm *storm) {
+    char *lines = strdup(storm->output), *rest = lines;
+    const char *fault = NULL;
+    storm->expelled = 0;
+    for (char *line; !fault && (line = strsep(&rest, "\n"));)
+        if (*line) fault = fault_in_line(storm, line);
+    free(lines);
+    int broken = 0;
+    for (int rank = 0; rank < storm->book->size; rank++) broken += storm->book->pages[rank].broken_connections;
+    bool costs_more = storm->book->breaks_connections && __builtin_popcountll(storm->expelled) > broken;
+    return fault ?: costs_more ? "a broken connection has cost more than one rank" : NULL;
+}
+
+/* The dead too must have decided as the others did, as far as they got. Only a cut lets two part. */
+static const char *fault_between(const ledger *book, int one, int other) {
+    const page *first = &book->pages[one], *second = &book->pages[other];
+    for (int at = 0; at < first->decision_count && at < second->decision_count; at++) {
+        bool have_parted = (first->known_dead[at] >> other | second->known_dead[at] >> one) & 1;
+        if (have_parted && may_be_cut(book, one, other)) return NULL;
+        if (first->decisions[at] != second->decisions[at]) return "two ranks have decided differently";
+    }
+    return first->doing == FINISHED && first->decision_count < second->decision_count ? "a rank skipped a round" : NULL;
+}
+
+static const char *fault_in_ledger(const storm *storm) {
+    const ledger *book = storm->book;
+    const char *fault = NULL;
+    for (int rank = 0; rank < book->size && !fault; rank++) {
+        if (book->pages[rank].doing != FINISHED && !book->pages[rank].is_doomed && !(storm->expelled >> rank & 1))
+            return "a rank that was to live has not finished";
+        for (int other = 0; other < book->size && !fault; other++) fault = fault_between(book, rank, other);
+    }
+    return fault;
+}
+
+static bool heal_links(char *command) {
+    pid_t process;
+    int state = -1;
+    if (posix_spawn(&process, command, NULL, NULL, (char *[]){command, "heal", NULL}, environ) == 0)
+        waitpid(process, &state, 0);
+    return state == 0;
 }
 
 static const char *run(storm *storm, uint64_t seed, char *program) {
@@ -73,16 +120,23 @@ static const char *run(storm *storm, uint64_t seed, char *program) {
     /* Beyond 16 ranks, some pairs have no ring. */
     *storm->book = (ledger){.seed = seed, .size = draw(&draws, 50) ? SIZES[draw(&draws, SH_COUNT_OF(SIZES))] : 18};
     storm->book->spares_start_up = storm->hosts != NULL;
+    storm->book->breaks_connections = storm->cuts && !storm->hosts;
+    if (storm->cuts && storm->hosts) {
+        snprintf(storm->book->link_command, sizeof storm->book->link_command, "%s", storm->cuts);
+        storm->book->size = storm->book->size < HOSTS ? 2 * HOSTS : storm->book->size;
+        if (!heal_links(storm->cuts)) return "the links cannot be healed";
+    }
     for (int rank = 0; rank < MOST_RANKS; rank++) storm->book->pages[rank].doing = START_UP;
     if (!has_ended_well(storm, program)) return "the job has failed or hung";
-    if (!reports_only_kills(storm->output)) return "a rank has ended in another way";
+    const char *fault = fault_in_output(storm);
+    if (fault) return fault;
     while (storm->hosts && wait(NULL) > 0) continue; /* an engine does not wait for its own helpers */
     if (waitpid(-1, NULL, WNOHANG) != -1 || errno != ECHILD) return "a process has been left behind";
     for (const page *each = storm->book->pages; each < storm->book->pages + storm->book->size; each++) {
         storm->deaths[each->doing]++;
         storm->large_deaths += each->doing < AGREE && each->is_large;
     }
-    return fault_in(storm->book);
+    return fault_in_ledger(storm);
 }
 
 static int describe_failure(const storm *storm, const char *program, const char *fault) {
@@ -101,10 +155,10 @@ static int describe_failure(const storm *storm, const char *program, const char 
 static int summarize(const storm *storm, long runs) {
     long deaths = 0;
     for (int doing = 0; doing < FINISHED; doing++) deaths += storm->deaths[doing];
-    printf("runs %ld deaths %ld LARGE %ld", runs, deaths, storm->large_deaths);
+    printf("runs %ld deaths %ld expulsions %ld LARGE %ld", runs, deaths, storm->expulsions, storm->large_deaths);
     for (int doing = 0; doing < FINISHED; doing++) printf(" %s %ld", NAMES[doing], storm->deaths[doing]);
     puts("");
-    return deaths > 0 ? EXIT_SUCCESS : EXIT_FAILURE;
+    return (storm->cuts ? storm->expulsions : deaths) > 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
 int main(int argc, char **argv) {
@@ -114,6 +168,7 @@ int main(int argc, char **argv) {
     char folder[] = "/tmp/shoal-storm-XXXXXX";
     storm.book_file = memfd_create("ledger", MFD_CLOEXEC);
     storm.hosts = getenv("STORM_HOSTS");
+    storm.cuts = getenv("STORM_CUTS");
     storm.output_file = memfd_create("output", MFD_CLOEXEC);
     if (ftruncate(storm.book_file, sizeof(ledger)) != 0 || !mkdtemp(folder)) return perror("storm"), EXIT_FAILURE;
     storm.book = mmap(NULL, sizeof(ledger), PROT_READ | PROT_WRITE, MAP_SHARED, storm.book_file, 0);

@@ -1,5 +1,5 @@
-/* The kill storm. storm.c starts one job for each seed and judges it. storm_rank.c is what its ranks do, through one of
- * two faces. They write down what they see in a ledger, which outlives them. */
+/* The storm of kills and cuts. storm.c starts one job for each seed and judges it. storm_rank.c is what its ranks do,
+ * through one of two faces. They write down what they see in a ledger, which outlives them. */
 #ifndef TESTS_FAULT_STORM_H
 #define TESTS_FAULT_STORM_H
 
@@ -7,7 +7,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { MOST_RANKS = 20, MOST_DECISIONS = 64 };
+enum { MOST_RANKS = 20, MOST_DECISIONS = 64, HOSTS = 3 };
 
 /* What a rank is doing. Those before AGREE work on data. */
 /* clang-format off */
@@ -24,13 +24,19 @@ typedef struct page {
     volatile bool is_doomed; /* it has set the timer that kills it */
     volatile bool is_large;  /* the data that it works on */
     volatile int decision_count;
-    volatile uint64_t decisions[MOST_DECISIONS]; /* a digest of each agreement and shrinking */
+    volatile uint64_t decisions[MOST_DECISIONS];  /* a digest of each agreement and shrinking */
+    volatile uint64_t known_dead[MOST_DECISIONS]; /* after each, a bit for each rank of the job */
+    volatile int broken_connections;              /* of its own */
+    volatile int host;                            /* from 1 to HOSTS, where links are cut */
 } page;
 
 typedef struct ledger {
     uint64_t seed;
     int size;
     bool spares_start_up; /* in which an engine would end the job */
+    bool breaks_connections;
+    char link_command[1024]; /* empty unless links are cut */
+    volatile bool is_cut[HOSTS + 1][HOSTS + 1];
     page pages[MOST_RANKS];
 } ledger;
 

@@ -1,22 +1,26 @@
 /* A rank in the storm: rounds of random work, each closed by an agreement and, after a failure, a shrinking. A victim
- * sets a timer at a random call, and the kernel kills it wherever it then is. Its argument is the ledger's path.
- */
+ * sets a timer at a random call, and the kernel kills it wherever it then is. Cuts are made likewise. Its argument
+ * is the ledger's path. */
 #include "fault/storm.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/socket.h>
 #include <time.h>
 #include <unistd.h>
 
 enum { ROUNDS = 3, WORKS_A_ROUND = 3, WARMING_BARRIERS = 34, LARGE_COUNT = 4096, ALL_WELL = 1 << MOST_RANKS };
 
+static ledger *book;
 static page *own;
 static int job_rank;
 static uint64_t seed, own_draws;
-static int calls_to_live = -1;
+static int calls_to_live = -1, calls_to_cut = -1;
+static uint64_t dead_seen; /* in any group so far */
 static activity fatal_activity = FINISHED;
 
 void go_wrong(const char *what) {
@@ -28,15 +32,71 @@ static void expect(bool truth, const char *otherwise) {
     if (!truth) go_wrong(otherwise);
 }
 
-static void begin(activity next) {
-    own->doing = next;
-    if (own->is_doomed || (calls_to_live-- != 0 && next != fatal_activity)) return;
-    own->is_doomed = true;
+static void signal_soon(int number) {
     timer_t timer;
     long delay_ns = 2000 + (long)draw(&own_draws, (uint64_t)4000 << draw(&own_draws, 9));
-    expect(timer_create(CLOCK_MONOTONIC, &(struct sigevent){.sigev_signo = SIGKILL}, &timer) == 0 &&
+    expect(timer_create(CLOCK_MONOTONIC, &(struct sigevent){.sigev_signo = number}, &timer) == 0 &&
                timer_settime(timer, 0, &(struct itimerspec){.it_value.tv_nsec = delay_ns}, NULL) == 0,
            "no timer");
+}
+
+/* One of them, a few or all, each in one direction or both. */
+static void break_connections(int unused) {
+    enum { DESCRIPTORS = 128 };
+    uint64_t draws = seed + 200 + (uint64_t)job_rank, first = draw(&draws, DESCRIPTORS / 4);
+    int wanted = (int[]){1, 1, 1, 2, 3, MOST_RANKS}[draw(&draws, 6)], error = errno;
+    for (uint64_t at = 0; at < DESCRIPTORS && own->broken_connections < wanted; at++) {
+        struct sockaddr_storage peer = {0};
+        int socket = (int)((first + at) % DESCRIPTORS);
+        if (getpeername(socket, (void *)&peer, &(socklen_t){sizeof peer}) != 0 || peer.ss_family == AF_UNIX) continue;
+        own->broken_connections++;
+        shutdown(socket, (int[]){SHUT_RD, SHUT_WR, SHUT_RDWR}[draw(&draws, 3)]);
+    }
+    (void)unused, errno = error;
+}
+
+/* What heals does so at about the time at which the ranks give up, which is a second or two. */
+static void cut_link(int from, int to) {
+    char *command, time[16] = "";
+    if (draw(&own_draws, 2)) snprintf(time, sizeof time, "%d", 500 + (int)draw(&own_draws, 2500));
+    book->is_cut[from][to] = book->is_cut[to][from] = true;
+    /* NOLINTNEXTLINE(cert-env33-c): the command is the test's own. */
+    expect(asprintf(&command, "'%s' cut %d %d %s", book->link_command, from, to, time) > 0 && system(command) == 0,
+           "cannot cut a link");
+    free(command);
+}
+
+/* To one other host or both, each in one direction or both. */
+static void cut_links(void) {
+    for (uint64_t step = draw(&own_draws, 2), end = step + 1 + draw(&own_draws, 2); step < end; step++) {
+        int other = (own->host + (int)(step % 2)) % HOSTS + 1;
+        uint64_t directions = 1 + draw(&own_draws, 3);
+        if (directions & 1) cut_link(own->host, other);
+        if (directions & 2) cut_link(other, own->host);
+    }
+}
+
+static void begin(activity next) {
+    own->doing = next;
+    if (calls_to_cut-- == 0) book->breaks_connections ? signal_soon(SIGUSR2) : cut_links();
+    if (own->is_doomed || (calls_to_live-- != 0 && next != fatal_activity)) return;
+    own->is_doomed = true;
+    signal_soon(SIGKILL);
+}
+
+/* One or two ranks cut, the first coordinator more often than its share. Says whether ranks are killed as well. */
+static bool plan_cuts(void) {
+    uint64_t draws = seed + 3;
+    char host[16] = "";
+    gethostname(host, sizeof host - 1);
+    if (*book->link_command) own->host = host[1] - '0';
+    sigaction(SIGUSR2, &(struct sigaction){.sa_handler = break_connections, .sa_flags = SA_RESTART}, NULL);
+    for (uint64_t cutters = 1 + draw(&draws, 2); cutters > 0; cutters--) {
+        int cutter = draw(&draws, 3) == 0 ? 0 : (int)draw(&draws, (uint64_t)book->size);
+        int calls = 2 + (int)draw(&draws, ROUNDS * (WORKS_A_ROUND + 1));
+        if (cutter == job_rank) calls_to_cut = calls;
+    }
+    return draw(&draws, 3) == 0;
 }
 
 /* One rank is spared. Up to three others die, the first rank more often than its share, and later ones in recovery. */
@@ -54,9 +114,16 @@ static void cast_lots(int size) {
     }
 }
 
+static uint64_t known_dead(void) {
+    for (int member = 0; member < face_size(); member++)
+        if (face_knows_dead(member)) dead_seen |= (uint64_t)1 << face_job_rank(member);
+    return dead_seen;
+}
+
 static void record(uint64_t decision) {
     expect(own->decision_count < MOST_DECISIONS, "it shrinks without end");
     own->decisions[own->decision_count] = decision;
+    own->known_dead[own->decision_count] = known_dead();
     own->decision_count++;
 }
 
@@ -150,14 +217,13 @@ static bool agree_that_all_is_well(bool is_well) {
 }
 
 static void shrink(void) {
-    uint64_t known_dead = 0;
-    for (int member = 0; member < face_size(); member++)
-        if (face_knows_dead(member)) known_dead |= (uint64_t)1 << face_job_rank(member);
+    uint64_t dead_before = known_dead(), members_before = members_as_bits();
     begin(SHRINK);
     face_shrink();
     own->doing = BETWEEN_CALLS;
+    dead_seen |= members_before & ~members_as_bits();
     record(members_as_bits());
-    expect(!(members_as_bits() & known_dead), "a shrunken group holds a member that was known to be dead");
+    expect(!(members_as_bits() & dead_before), "a shrunken group holds a member that was known to be dead");
     expect(face_job_rank(face_rank()) == job_rank, "a shrunken group has another rank in this one's place");
 }
 
@@ -181,14 +247,14 @@ static bool do_round(uint64_t draws) {
 
 int main(int argc, char **argv) {
     int file = argc == 2 ? open(argv[1], O_RDWR) : -1;
-    ledger *book = mmap(NULL, sizeof *book, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    book = mmap(NULL, sizeof *book, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
     const char *rank = getenv("PMI_RANK");
     if (book == MAP_FAILED || !rank) return EXIT_FAILURE;
     job_rank = (int)strtol(rank, NULL, 10);
     own = &book->pages[job_rank];
     seed = book->seed << 16;
     own_draws = seed + 100 + (uint64_t)job_rank;
-    cast_lots(book->size);
+    if (!(book->breaks_connections || *book->link_command) || plan_cuts()) cast_lots(book->size);
     if (book->spares_start_up && fatal_activity == START_UP) fatal_activity = BARRIER;
     begin(START_UP);
     face_join();
