@@ -69,7 +69,7 @@ static shoal_status conclude(const char *path, const sh_survey *survey, const sh
     const sh_links *links = network ? &network->links : NULL;
     sh_draft draft;
     sh_fit(host, network, &costs);
-    bool is_open = sh_draft_open(&draft, path, ".part");
+    bool is_open = sh_draft_open(&draft, path);
     if (is_open) sh_print_platform(draft.file, survey, &costs, links);
     shoal_status status = is_open && sh_draft_close(&draft) && draft.name
                               ? sh_print_fit(draft.name, survey, host, network)

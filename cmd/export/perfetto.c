@@ -178,8 +178,8 @@ shoal_status sh_export_perfetto(const sh_export *export) {
     if (strcmp(path, "-") == 0) return sh_export_finish(stdout, "the output", write_all(export, stdout));
     SH_TRY(sh_export_check_room(export, path));
     sh_draft draft;
-    shoal_status status = sh_draft_open(&draft, path, ".draft") ? write_all(export, draft.file)
-                                                                : sh_fail_system("cannot create %s", path);
+    shoal_status status =
+        sh_draft_open(&draft, path) ? write_all(export, draft.file) : sh_fail_system("cannot create %s", path);
     if (draft.file && !sh_draft_close(&draft) && status == SHOAL_OK) status = sh_fail_system("cannot write %s", path);
     if (!sh_draft_settle(&draft, status == SHOAL_OK) && status == SHOAL_OK)
         status = sh_fail_system("cannot write %s", path);

@@ -94,7 +94,7 @@ static bool cannot_write(const output *it) { return kmeans_fail("cannot write %s
 /* The draft's name is fixed, so that a leader removes what a dead one left. */
 static bool write_draft(output *it, const kmeans_job *job) {
     if (!it->path) return true;
-    if (!sh_draft_open(&it->draft, it->path, ".shoal-draft")) return cannot_write(it);
+    if (!sh_draft_open(&it->draft, it->path)) return cannot_write(it);
     it->print(it->draft.file, job, it->values);
     return sh_draft_close(&it->draft) || cannot_write(it);
 }

@@ -63,9 +63,7 @@ static bool fill(FILE *file, const json_t *report) {
 
 shoal_status sh_page_write(const char *path, const json_t *report) {
     SH_TRY(sh_page_check(path));
-    char suffix[32];
-    snprintf(suffix, sizeof suffix, ".%d.shoal-draft", getpid());
     sh_draft draft;
-    bool is_whole = sh_draft_open(&draft, path, suffix) && fill(draft.file, report) && sh_draft_close(&draft);
+    bool is_whole = sh_draft_open(&draft, path) && fill(draft.file, report) && sh_draft_close(&draft);
     return sh_draft_settle(&draft, is_whole) ? SHOAL_OK : sh_fail_system("cannot write %s", path);
 }

@@ -120,12 +120,13 @@ typedef struct shoal_imru_job {
 
     int least_workers; /* a death that leaves fewer ends the job with SHOAL_PEER_FAILED; 1 by default */
 
-    /* Cancelling it at any worker ends the job with SHOAL_CANCELLED. Without one, SIGINT and SIGTERM do so, unless the
-     * program handles or ignores them. */
+    /* Cancelling it at any worker ends the job with SHOAL_CANCELLED. Without one, SIGINT, SIGTERM and SIGHUP do so,
+     * unless the program handles or ignores them. */
     const shoal_token *token;
 
     /* The file to save the job in: every so many rounds or seconds (60 s if neither is given), and when it is cancelled
-     * or runs short of workers. Every worker must be able to reach it. */
+     * or runs short of workers. Every worker must be able to reach it. Another job's checkpoint is refused, and
+     * one of this job is never replaced by an earlier round. */
     const char *checkpoint;
     uint64_t checkpoint_rounds;
     double checkpoint_seconds;
@@ -141,7 +142,7 @@ typedef struct shoal_imru_job {
  *     SHOAL_APPLICATION   a function failed or crashed twice on one partition, or update failed
  *     SHOAL_PEER_FAILED   too many workers died
  *     SHOAL_CANCELLED     by the token or a signal
- *     SHOAL_INVALID       the job is wrong, or the checkpoint to resume from is damaged or another job's
+ *     SHOAL_INVALID       the job is wrong, a checkpoint is another job's, or the one to resume from is damaged
  *     SHOAL_MISMATCH      the workers were given different jobs
  *     SHOAL_SYSTEM        a checkpoint could not be read or written; the last good one is still there
  *

@@ -48,6 +48,7 @@ void sh_set_system_error(const char *format, ...) {
     va_end(values);
     sh_set_error("%s: %s", error_text, strerror(number));
     add_limits(number);
+    errno = number;
 }
 
 const char *sh_error_text(void) { return error_text; }

@@ -12,15 +12,14 @@ typedef struct sh_imru_identity {
     uint64_t data;        /* the fingerprint; zero until all partitions have been loaded once */
 } sh_imru_identity;
 
-/* Whether `writer`, a rank in the job, could write there, and would replace nothing but a checkpoint. */
-shoal_status sh_imru_checkpoint_prepare(const char *path, int writer);
+/* Fails unless the path can be written, and holds nothing, a damaged checkpoint or one of this job. The data is
+ * compared only where both know it. `round` is the job's, and becomes the checkpoint's if that is later, else zero. */
+shoal_status sh_imru_checkpoint_check(const char *path, const sh_imru_identity *identity, uint64_t *round);
 
-/* Whatever happens, the path afterwards holds either what it held or the whole new checkpoint. */
-shoal_status sh_imru_checkpoint_write(const char *path, int writer, const sh_imru_identity *identity, uint64_t round,
+/* Fails as sh_imru_checkpoint_check does, and leaves a checkpoint that is further on as it is. Whatever happens, and
+ * whoever else is writing, the path afterwards holds a whole checkpoint or what it held. */
+shoal_status sh_imru_checkpoint_write(const char *path, const sh_imru_identity *identity, uint64_t round,
                                       const sh_imru_buffer *model);
-
-/* Removes what a writer that died may have left half written. */
-void sh_imru_checkpoint_tidy(const char *path, int writer);
 
 /* Refuses one of another identity, but for `data`, which it stores for the caller to compare once it has loaded. */
 shoal_status sh_imru_checkpoint_read(const char *path, sh_imru_identity *identity, uint64_t *round,

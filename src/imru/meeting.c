@@ -4,6 +4,7 @@
  * attends too, to say where, and the rest meet once more without it. */
 #include "imru/worker.h"
 
+#include "base/draft.h"
 #include "base/hash.h"
 #include "base/memory.h"
 
@@ -195,7 +196,8 @@ static shoal_status attempt(sh_imru_worker *worker, minutes *minutes, bool *agre
     if (outcome == SHOAL_DEADLOCK || outcome == SHOAL_MISMATCH) return outcome;
     if (outcome != SHOAL_OK) {
         /* Trying again must not meet the same trouble, so that takes the place of a fault that could be retried. */
-        if (outcome == SHOAL_SYSTEM || outcome == SHOAL_NO_MEMORY) worker->fault.status = SHOAL_OK;
+        if (outcome == SHOAL_SYSTEM || outcome == SHOAL_NO_MEMORY || outcome == SHOAL_INVALID)
+            worker->fault.status = SHOAL_OK;
         sh_imru_interrupt(worker, outcome);
     }
     uint64_t succeeded = outcome == SHOAL_OK;
@@ -220,7 +222,7 @@ static void record_faults(sh_imru_worker *worker, const minutes *minutes) {
 
 static void record_deaths(sh_imru_worker *worker, const minutes *minutes) {
     shoal_imru_report *report = &worker->report;
-    int size = shoal_size(worker->origin);
+    int size = shoal_size(worker->origin), first_living = minutes->statements[0].rank; /* only a leader has drafts */
     report->leader = shoal_rank(worker->group) == 0;
     report->workers = minutes->count;
     report->deaths = size - minutes->count;
@@ -229,8 +231,7 @@ static void record_deaths(sh_imru_worker *worker, const minutes *minutes) {
         worker->living[rank] = next < minutes->count && minutes->statements[next].rank == rank;
         next += worker->living[rank];
         if (!lived || worker->living[rank] || !report->leader) continue;
-        if (worker->job.checkpoint)
-            sh_imru_checkpoint_tidy(worker->job.checkpoint, shoal_job_rank(worker->origin, rank));
+        if (worker->job.checkpoint && rank < first_living) sh_draft_remove_others(worker->job.checkpoint, NULL);
         sh_imru_tell_death(worker, rank);
     }
 }

@@ -39,9 +39,22 @@ shoal_status sh_imru_save(sh_imru_worker *worker) {
     if (!worker->job.checkpoint || !worker->model.data || sh_imru_control_of(&worker->model)->stop ||
         worker->saved_round == round + 1)
         return SHOAL_OK;
-    SH_TRY(sh_imru_checkpoint_write(worker->job.checkpoint, sh_imru_job_rank(worker), &worker->identity, round,
-                                    &worker->model));
+    SH_TRY(sh_imru_checkpoint_write(worker->job.checkpoint, &worker->identity, round, &worker->model));
     worker->saved_round = round + 1;
+    return SHOAL_OK;
+}
+
+/* Only once the data is loaded can a checkpoint of other data be told from this job's. */
+static shoal_status check_checkpoint(sh_imru_worker *worker) {
+    bool is_due = worker->job.checkpoint && worker->report.leader && !worker->checkpoint_checked;
+    worker->checkpoint_checked = true;
+    if (!is_due) return SHOAL_OK;
+    uint64_t round = sh_imru_round(worker);
+    SH_TRY(sh_imru_checkpoint_check(worker->job.checkpoint, &worker->identity, &round));
+    if (round)
+        sh_say("%s holds round %" PRIu64
+               " of this job, which could resume from there; it is kept until this run gets as far",
+               worker->job.checkpoint, round);
     return SHOAL_OK;
 }
 
@@ -107,6 +120,7 @@ static shoal_status run_round(sh_imru_worker *worker) {
 shoal_status sh_imru_work(sh_imru_worker *worker) {
     SH_TRY(sh_imru_show_model(worker));
     if (!worker->all_loaded) return load_owned(worker);
+    SH_TRY(check_checkpoint(worker));
     while (!sh_imru_control_of(&worker->model)->stop) SH_TRY(run_round(worker));
     return SHOAL_OK;
 }

@@ -44,7 +44,7 @@ static shoal_status start(sh_imru_worker *worker) {
     SH_TRY(sh_imru_make_first_model(worker));
     worker->identity.first_model = sh_hash(model->data, model->bytes, 0);
     if (job->resume) SH_TRY(sh_imru_checkpoint_read(job->resume, &worker->identity, &round, model));
-    if (job->checkpoint) SH_TRY(sh_imru_checkpoint_prepare(job->checkpoint, sh_imru_job_rank(worker)));
+    if (job->checkpoint) SH_TRY(sh_imru_checkpoint_check(job->checkpoint, &worker->identity, &(uint64_t){round}));
     *sh_imru_control_of(model) = (sh_imru_control){round, model->bytes, false};
     sh_imru_adopt_next_model(worker);
     worker->report.first_round = round;

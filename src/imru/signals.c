@@ -11,7 +11,7 @@
 enum { STACK_BYTES = 512 * 1024, REPRIEVE_SECONDS = 10 };
 enum { ALIVE, ARMING, TIMED, UNTIMED };
 
-static const int CRASHES[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT}, STOPS[] = {SIGINT, SIGTERM};
+static const int CRASHES[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT}, STOPS[] = {SIGINT, SIGTERM, SIGHUP};
 
 shoal_token sh_imru_signal_token;
 

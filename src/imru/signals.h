@@ -16,7 +16,7 @@ typedef struct sh_imru_guard {
      * process then dies as it would have, with the stack of the crash for a debugger to see. */
     void (*last_words)(struct sh_imru_guard *guard, const char *function, int signal);
 
-    bool stops; /* SIGINT and SIGTERM cancel sh_imru_signal_token */
+    bool stops; /* SIGINT, SIGTERM and SIGHUP cancel sh_imru_signal_token */
     pthread_t thread;
     pid_t process;
     stack_t stack, former_stack;

@@ -98,7 +98,7 @@ typedef struct sh_imru_worker {
 
     uint64_t saved_round;         /* the last that this worker wrote, plus one */
     uint64_t save_round, save_ns; /* when the next is due */
-    bool save_failed;
+    bool checkpoint_checked, save_failed;
     double load_seconds; /* since the last round */
     shoal_imru_report report;
 } sh_imru_worker;

@@ -1,5 +1,5 @@
 #!/bin/bash
-# SIGINT and SIGTERM stop a job with a checkpoint, from which other workers go on with the same bits.
+# SIGINT, SIGTERM and SIGHUP stop a job with a checkpoint, from which other workers go on with the same bits.
 source "$(dirname "$0")/common.sh"
 set -m # or else a command in the background would ignore SIGINT
 
@@ -10,13 +10,13 @@ await() { until "$@"; do kill -0 "$launcher" && sleep 0.01 || fail "the job has 
 interrupt() {
     rm -f saved
     : >log
-    shoal run -n 3 --grace 100 "$victim" checkpoint=saved "${@:2}" >log 2>&1 &
+    env --default-signal=HUP shoal run -n 3 --grace 100 "$victim" checkpoint=saved "${@:2}" >log 2>&1 &
     launcher=$!
     await grep -q waiting log
     kill "-$1" "$launcher"
 }
 
-for signal in INT TERM; do
+for signal in INT TERM HUP; do
     interrupt $signal wait:map:5:5:-1
     wait "$launcher" || true
     output=$(<log)
@@ -35,8 +35,16 @@ job 0 4 resume=saved
 printed "0: right from round 4"
 
 # A signal to one worker is enough, even before the data is loaded.
+rm saved
 job 1 3 checkpoint=saved term:load:0:-1:2
 equal "$(lines 'status 8')" 3
 job 0 2 resume=saved
 printed "0: right from round 0"
 equal "$(echo saved*)" saved
+
+# A run that starts afresh leaves a later checkpoint of its job alone, and says so.
+job 1 2 checkpoint=saved term:map:6:0:0
+job 1 2 checkpoint=saved term:map:2:0:0
+printed "saved holds round 6 of this job"
+job 0 2 resume=saved
+printed "0: right from round 6"
