@@ -31,13 +31,13 @@ enum {
     AT_MODEL_BYTES,
     FIELDS
 };
-typedef struct checkpoint_header {
+typedef struct imru_checkpoint_header {
     uint64_t fields[FIELDS];
-} checkpoint_header;
+} imru_checkpoint_header;
 
-static uint64_t field(const checkpoint_header *header, int at) { return le64toh(header->fields[at]); }
+static uint64_t field(const imru_checkpoint_header *header, int at) { return le64toh(header->fields[at]); }
 
-static uint64_t checksum(const checkpoint_header *header, const char *options, const char *model) {
+static uint64_t checksum(const imru_checkpoint_header *header, const char *options, const char *model) {
     uint64_t sum = sh_hash(options, field(header, AT_OPTIONS_BYTES), sh_hash(header, sizeof *header, 0));
     return htole64(sh_hash(model, field(header, AT_MODEL_BYTES), sum));
 }
@@ -50,7 +50,7 @@ static shoal_status cannot_read(const char *path) { return sh_fail_system("canno
 
 /* ---- Reading ---- */
 
-static shoal_status read_header(const char *path, FILE *file, checkpoint_header *header) {
+static shoal_status read_header(const char *path, FILE *file, imru_checkpoint_header *header) {
     struct stat facts;
     size_t got = fread(header, 1, sizeof *header, file);
     if (ferror(file) || fstat(fileno(file), &facts) != 0) return cannot_read(path);
@@ -70,14 +70,15 @@ static shoal_status read_header(const char *path, FILE *file, checkpoint_header 
     return SHOAL_OK;
 }
 
-static shoal_status read_options(const char *path, FILE *file, checkpoint_header *header, sh_imru_buffer *options) {
+static shoal_status read_options(const char *path, FILE *file, imru_checkpoint_header *header,
+                                 sh_imru_buffer *options) {
     SH_TRY(read_header(path, file, header));
     SH_TRY(sh_imru_buffer_resize(options, field(header, AT_OPTIONS_BYTES) + 1));
     options->data[--options->bytes] = '\0';
     return get(file, options->data, options->bytes) ? SHOAL_OK : cannot_read(path);
 }
 
-static shoal_status read_model(const char *path, FILE *file, const checkpoint_header *header, const char *options,
+static shoal_status read_model(const char *path, FILE *file, const imru_checkpoint_header *header, const char *options,
                                sh_imru_buffer *model) {
     uint64_t sum;
     SH_TRY(sh_imru_buffer_resize(model, field(header, AT_MODEL_BYTES)));
@@ -86,7 +87,7 @@ static shoal_status read_model(const char *path, FILE *file, const checkpoint_he
     return sh_fail(SHOAL_INVALID, "the checkpoint %s is damaged: its checksum is wrong", path);
 }
 
-static shoal_status compare(const char *path, const checkpoint_header *header, const char *options,
+static shoal_status compare(const char *path, const imru_checkpoint_header *header, const char *options,
                             const sh_imru_identity *identity) {
     if (strcmp(options, identity->options) != 0)
         return sh_fail(SHOAL_INVALID, "the checkpoint %s is from other options: \"%s\", not \"%s\"", path, options,
@@ -105,7 +106,7 @@ shoal_status sh_imru_checkpoint_read(const char *path, sh_imru_identity *identit
                                      sh_imru_buffer *model) {
     FILE *file = fopen(path, "re");
     if (!file) return cannot_read(path);
-    checkpoint_header header = {0};
+    imru_checkpoint_header header = {0};
     sh_imru_buffer options = {0};
     shoal_status status = read_options(path, file, &header, &options);
     if (status == SHOAL_OK) status = read_model(path, file, &header, options.data, model);
@@ -125,7 +126,7 @@ static shoal_status refuse(void) {
                    sh_error_text());
 }
 
-static bool is_damaged(const char *path, FILE *file, const checkpoint_header *header, const char *options) {
+static bool is_damaged(const char *path, FILE *file, const imru_checkpoint_header *header, const char *options) {
     sh_imru_buffer model = {0};
     shoal_status status = read_model(path, file, header, options, &model);
     sh_imru_buffer_free(&model);
@@ -133,20 +134,20 @@ static bool is_damaged(const char *path, FILE *file, const checkpoint_header *he
 }
 
 /* A file that is empty, or begins as ours do but is damaged, is worth nothing. */
-static bool is_worthless(const checkpoint_header *header, FILE *file) {
+static bool is_worthless(const imru_checkpoint_header *header, FILE *file) {
     bool is_ours = memcmp(header, MAGIC, sizeof MAGIC) == 0 && field(header, AT_FORMAT) <= FORMAT;
     return is_ours || ftell(file) == 0;
 }
 
 /* A checkpoint that was written before the data was loaded is of round 0, and must not replace one that knows it. */
-static bool is_further(const checkpoint_header *header, const sh_imru_identity *identity, uint64_t round) {
+static bool is_further(const imru_checkpoint_header *header, const sh_imru_identity *identity, uint64_t round) {
     return field(header, AT_ROUND) > round || (field(header, AT_DATA) && !identity->data);
 }
 
 /* Fills `kept` with the header of a checkpoint of this job that is further on than `round`, if the file holds one. */
 static shoal_status examine(const char *path, FILE *file, const sh_imru_identity *identity, uint64_t round,
-                            checkpoint_header *kept) {
-    checkpoint_header header = {0};
+                            imru_checkpoint_header *kept) {
+    imru_checkpoint_header header = {0};
     sh_imru_buffer options = {0};
     shoal_status status = read_options(path, file, &header, &options);
     if (status == SHOAL_OK) {
@@ -164,8 +165,8 @@ static shoal_status examine(const char *path, FILE *file, const sh_imru_identity
 }
 
 static shoal_status examine_path(const char *path, const sh_imru_identity *identity, uint64_t round,
-                                 checkpoint_header *kept) {
-    *kept = (checkpoint_header){0};
+                                 imru_checkpoint_header *kept) {
+    *kept = (imru_checkpoint_header){0};
     if (sh_is_special_file(path)) {
         sh_set_error("%s is not a checkpoint", path);
         return refuse();
@@ -178,7 +179,7 @@ static shoal_status examine_path(const char *path, const sh_imru_identity *ident
 }
 
 shoal_status sh_imru_checkpoint_check(const char *path, const sh_imru_identity *identity, uint64_t *round) {
-    checkpoint_header kept;
+    imru_checkpoint_header kept;
     SH_TRY(examine_path(path, identity, *round, &kept));
     *round = field(&kept, AT_ROUND);
     return sh_draft_check(path) == SHOAL_OK ? SHOAL_OK : cannot_write(path);
@@ -188,7 +189,7 @@ shoal_status sh_imru_checkpoint_check(const char *path, const sh_imru_identity *
 
 static bool put_whole(FILE *file, const sh_imru_identity *identity, uint64_t round, const sh_imru_buffer *model) {
     const char *options = identity->options;
-    checkpoint_header header = {
+    imru_checkpoint_header header = {
         {0, FORMAT, round, identity->partitions, identity->first_model, identity->data, strlen(options), model->bytes}};
     for (int at = 0; at < FIELDS; at++) header.fields[at] = htole64(header.fields[at]);
     memcpy(&header.fields[AT_MAGIC], MAGIC, sizeof MAGIC);
@@ -200,7 +201,7 @@ static bool put_whole(FILE *file, const sh_imru_identity *identity, uint64_t rou
 /* The first look spares the other writers a rival that would not replace the file anyway. */
 static shoal_status write_once(const char *path, const sh_imru_identity *identity, uint64_t round,
                                const sh_imru_buffer *model, sh_draft *draft) {
-    checkpoint_header kept;
+    imru_checkpoint_header kept;
     SH_TRY(examine_path(path, identity, round, &kept));
     if (field(&kept, AT_MAGIC)) return SHOAL_OK;
     bool is_written =

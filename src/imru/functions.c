@@ -18,7 +18,7 @@ shoal_status sh_imru_note_fault(sh_imru_worker *worker, shoal_status status) {
     sh_imru_fault *fault = &worker->fault;
     if (fault->status != SHOAL_OK) return status;
     *fault = (sh_imru_fault){.status = status, .round = sh_imru_round(worker), .partition = SH_IMRU_NO_PARTITION};
-    snprintf(fault->words, sizeof fault->words, "%s", sh_error_text());
+    snprintf(fault->message, sizeof fault->message, "%s", sh_error_text());
     return status;
 }
 
@@ -34,7 +34,7 @@ shoal_status sh_imru_blame(sh_imru_worker *worker, const char *function) {
 static void enter(sh_imru_worker *worker, const char *function, size_t partition, sh_imru_buffer *output) {
     worker->partition = partition;
     worker->output = output;
-    worker->worded = false;
+    worker->has_message = false;
     shoal_imru_step *step = &worker->step; /* field by field: clearing the whole takes longer than a short map */
     step->context = worker->job.context;
     step->token = worker->job.token;
@@ -54,7 +54,7 @@ static void enter(sh_imru_worker *worker, const char *function, size_t partition
 
 SH_COLD static shoal_status fail(sh_imru_worker *worker, const char *function, shoal_status status) {
     if (shoal_is_cancelled(worker->job.token)) return SHOAL_CANCELLED;
-    if (!worker->worded) sh_set_error("it returned the status \"%s\"", shoal_status_name(status));
+    if (!worker->has_message) sh_set_error("it returned the status \"%s\"", shoal_status_name(status));
     return sh_imru_blame(worker, function);
 }
 
@@ -66,18 +66,18 @@ static shoal_status leave(sh_imru_worker *worker, shoal_status status) {
 
 /* ---- What the functions may call ---- */
 
-static shoal_status worded(sh_imru_worker *worker, shoal_status status) {
-    worker->worded |= status != SHOAL_OK;
+static shoal_status note_message(sh_imru_worker *worker, shoal_status status) {
+    worker->has_message |= status != SHOAL_OK;
     return status;
 }
 
 shoal_status shoal_imru_fail(shoal_imru_step *step, const char *format, ...) {
-    char words[SH_IMRU_WORDS_BYTES];
+    char message[SH_IMRU_MESSAGE_BYTES];
     va_list values;
     va_start(values, format);
-    vsnprintf(words, sizeof words, format, values);
+    vsnprintf(message, sizeof message, format, values);
     va_end(values);
-    return worded(worker_of(step), sh_fail(SHOAL_APPLICATION, "%s", words));
+    return note_message(worker_of(step), sh_fail(SHOAL_APPLICATION, "%s", message));
 }
 
 shoal_status shoal_imru_resize(shoal_imru_step *step, size_t bytes) {
@@ -85,7 +85,7 @@ shoal_status shoal_imru_resize(shoal_imru_step *step, size_t bytes) {
     sh_imru_buffer *output = worker->output;
     if (!output) return shoal_imru_fail(step, "shoal_imru_resize: this function's output is no array");
     size_t kept = output->bytes;
-    SH_TRY(worded(worker, sh_imru_buffer_resize(output, bytes)));
+    SH_TRY(note_message(worker, sh_imru_buffer_resize(output, bytes)));
     if (bytes > kept) memset(output->data + kept, 0, bytes - kept);
     step->output = output->data;
     step->output_bytes = bytes;
@@ -120,7 +120,7 @@ static shoal_status encode(sh_imru_worker *worker, const shoal_codec *codec, con
     size_t size = 0;
     void *bytes = codec->encode(value, &size, worker->job.context);
     SH_TRY(check_made(worker, bytes, "the codec's encode function"));
-    shoal_status status = worded(worker, sh_imru_buffer_assign(to, bytes, size));
+    shoal_status status = note_message(worker, sh_imru_buffer_assign(to, bytes, size));
     free(bytes);
     return status;
 }
@@ -271,6 +271,6 @@ shoal_status sh_imru_tell_progress(sh_imru_worker *worker) {
 void sh_imru_tell_death(sh_imru_worker *worker, int rank) {
     if (!worker->job.death) return;
     int job_rank = shoal_job_rank(worker->origin, rank), signal = shoal_failure_signal(worker->origin, rank);
-    (void)sh_imru_show_model(worker); /* the next meeting hears of a failure */
+    (void)sh_imru_show_model(worker); /* the next agreement hears of a failure */
     worker->job.death(job_rank, signal, &worker->report, worker->job.context);
 }

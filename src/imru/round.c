@@ -1,5 +1,6 @@
-/* The work between meetings: loading, or rounds. A round is one reduction to the leader and one broadcast from it. The
- * leader cannot finish a round before all have mapped it, so no worker is ever more than one round behind another. */
+/* The work between agreements: loading, or rounds. A round is one reduction to the leader and one broadcast from it.
+ * The leader cannot finish a round before all have mapped it, so no worker is ever more than one round behind another.
+ */
 #include "imru/worker.h"
 
 #include "base/platform.h"
@@ -76,7 +77,7 @@ static shoal_status broadcast(sh_imru_worker *worker, void *data, size_t bytes) 
 }
 
 /* All expect a model as long as the last. Only one that has grown takes a second broadcast, for the rest. */
-static shoal_status spread(sh_imru_worker *worker, sh_imru_buffer *model, size_t expected) {
+static shoal_status broadcast_model(sh_imru_worker *worker, sh_imru_buffer *model, size_t expected) {
     SH_TRY(broadcast(worker, sh_imru_control_of(model), sizeof(sh_imru_control) + expected));
     SH_TRY(sh_imru_buffer_resize(model, sh_imru_control_of(model)->bytes));
     return model->bytes > expected ? broadcast(worker, model->data + expected, model->bytes - expected) : SHOAL_OK;
@@ -88,12 +89,12 @@ static shoal_status lead(sh_imru_worker *worker, uint64_t *clock_ns, shoal_imru_
     SH_TRY(sh_imru_update(worker, &worker->forest.nodes[0].output));
     sh_imru_adopt_next_model(worker);
     times->update = lap(clock_ns, &worker->report.total.update);
-    return spread(worker, &worker->model, expected);
+    return broadcast_model(worker, &worker->model, expected);
 }
 
 static shoal_status follow(sh_imru_worker *worker) {
     SH_TRY(sh_imru_buffer_resize(&worker->next_model, worker->model.bytes));
-    SH_TRY(spread(worker, &worker->next_model, worker->model.bytes));
+    SH_TRY(broadcast_model(worker, &worker->next_model, worker->model.bytes));
     sh_imru_adopt_next_model(worker);
     return SHOAL_OK;
 }

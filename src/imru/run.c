@@ -1,6 +1,8 @@
 /* A job from start to end, at one worker. */
 #include "imru/worker.h"
 
+#include "api/check.h"
+#include "api/types.h"
 #include "base/hash.h"
 #include "base/memory.h"
 
@@ -8,22 +10,96 @@
 #include <stdio.h>
 #include <string.h>
 
+/* ---- Checking a job, and filling in its defaults ---- */
+
+enum { DEFAULT_PARTITIONS = 64, MOST_PARTITIONS = 1 << 20, DEFAULT_CHECKPOINT_SECONDS = 60 };
+
+static shoal_status require(bool holds, const char *otherwise) {
+    return holds ? SHOAL_OK : sh_fail(SHOAL_INVALID, "%s", otherwise);
+}
+
+static shoal_status check_codec(const shoal_codec *codec) { return codec ? sh_check_codec(codec) : SHOAL_OK; }
+
+static shoal_status check_functions(const shoal_imru_job *job) {
+    SH_TRY(require(job->map && job->update, "the job needs .map and .update"));
+    SH_TRY(require(job->load || !job->unload, ".unload needs .load"));
+    SH_TRY(require(job->type || !job->combine, ".combine needs a .type"));
+    SH_TRY(require(!!job->reduce + !!job->type + !!job->output_codec == 1,
+                   "the job needs exactly one of .reduce, .type and .output_codec"));
+    SH_TRY(check_codec(job->model_codec));
+    SH_TRY(check_codec(job->output_codec));
+    SH_TRY(require(!job->output_codec || job->output_codec->combine, ".output_codec needs .combine"));
+    SH_TRY(require(!job->output_codec || !job->output_bytes, ".output_codec stands in place of .output_bytes"));
+    SH_TRY(require(!job->model_codec || !job->model_bytes, ".model_codec stands in place of .model_bytes"));
+    SH_TRY(require(job->model || (!job->model_bytes && !job->model_codec), ".model is NULL"));
+    return require(!job->model || job->model_bytes || job->model_codec, ".model needs .model_bytes or .model_codec");
+}
+
+static shoal_status check_options(const shoal_imru_job *job) {
+    if (job->partitions > MOST_PARTITIONS)
+        return sh_fail(SHOAL_INVALID, ".partitions is %zu, and the most is %d", job->partitions, MOST_PARTITIONS);
+    if (job->fan_out < SHOAL_FLAT) return sh_fail(SHOAL_INVALID, ".fan_out is %d, which is no topology", job->fan_out);
+    SH_TRY(require(job->least_workers >= 0, ".least_workers is negative"));
+    SH_TRY(require(job->checkpoint_seconds >= 0, ".checkpoint_seconds is negative, or no number"));
+    SH_TRY(require(!job->checkpoint || *job->checkpoint, "the name of the checkpoint is empty"));
+    return require(job->checkpoint || (!job->checkpoint_rounds && job->checkpoint_seconds == 0),
+                   ".checkpoint_rounds and .checkpoint_seconds need a .checkpoint");
+}
+
+static shoal_status take_type(sh_imru_worker *worker, const shoal_imru_job *job) {
+    sh_elements elements = {.combine = job->combine};
+    if (sh_elements_find(worker->origin->member, job->type, true, job->combine ? SHOAL_CUSTOM : SHOAL_SUM, &elements) !=
+        SHOAL_OK)
+        return sh_fail(SHOAL_INVALID, ".type must be one that can be added, or come with .combine: %s",
+                       sh_error_text());
+    size_t bytes = worker->element_bytes = elements.bytes;
+    worker->sum = elements.fold;
+    if (job->output_bytes % bytes)
+        return sh_fail(SHOAL_INVALID, ".output_bytes is %zu, but an element has %zu", job->output_bytes, bytes);
+    if (job->chunk_bytes && job->output_bytes) worker->slice_bytes = sh_max(job->chunk_bytes / bytes, 1) * bytes;
+    return SHOAL_OK;
+}
+
+static shoal_status check(sh_imru_worker *worker, const shoal_imru_job *job) {
+    SH_TRY(sh_check_struct(job, sizeof *job, "the job"));
+    SH_TRY(check_functions(job));
+    SH_TRY(check_options(job));
+    return job->type ? take_type(worker, job) : SHOAL_OK;
+}
+
+/* Where the job is wrong, the worker gets an empty one, with which it can still tell the others. */
+static shoal_status take_job(sh_imru_worker *worker, const shoal_imru_job *job) {
+    shoal_status status = check(worker, job);
+    shoal_imru_job *taken = &worker->job;
+    if (status == SHOAL_OK) *taken = *job;
+    if (!taken->partitions) taken->partitions = DEFAULT_PARTITIONS;
+    if (!taken->token) taken->token = &sh_imru_signal_token;
+    if (!taken->checkpoint_rounds && taken->checkpoint_seconds == 0)
+        taken->checkpoint_seconds = DEFAULT_CHECKPOINT_SECONDS;
+    worker->identity =
+        (sh_imru_identity){.options = taken->options ? taken->options : "", .partitions = taken->partitions};
+    worker->options = *SHOAL_WITH(.token = taken->token);
+    return status;
+}
+
+/* ---- Running it ---- */
+
 /* A report, with what it points to. */
-typedef struct final_report {
+typedef struct imru_final_report {
     shoal_imru_report shown;
     sh_imru_buffer model;
     void *model_value, *context;
     void (*free_value)(void *value, void *context);
-    char failure[SH_IMRU_WORDS_BYTES];
-} final_report;
+    char failure[SH_IMRU_MESSAGE_BYTES];
+} imru_final_report;
 
-static void word_failure(const sh_imru_fault *fault) {
+static void describe_failure(const sh_imru_fault *fault) {
     char place[48] = "";
     if (fault->partition != SH_IMRU_NO_PARTITION) snprintf(place, sizeof place, " on partition %zu", fault->partition);
-    sh_set_error("%s failed%s in round %" PRIu64 ": %s", fault->function, place, fault->round, fault->words);
+    sh_set_error("%s failed%s in round %" PRIu64 ": %s", fault->function, place, fault->round, fault->message);
 }
 
-static void last_words(sh_imru_guard *guard, const char *function, int signal) {
+static void report_crash(sh_imru_guard *guard, const char *function, int signal) {
     sh_imru_worker *worker = SH_CONTAINER_OF(guard, sh_imru_worker, guard);
     if (signal)
         sh_set_error("it crashed with SIG%s", sigabbrev_np(signal));
@@ -31,9 +107,9 @@ static void last_words(sh_imru_guard *guard, const char *function, int signal) {
         sh_set_error("it called exit");
     worker->dying = true;
     sh_imru_interrupt(worker, sh_imru_blame(worker, function));
-    word_failure(&worker->fault);
+    describe_failure(&worker->fault);
     sh_say("worker %d: %s", sh_imru_job_rank(worker), sh_error_text());
-    if (shoal_survives(worker->origin) && !worker->over) (void)sh_imru_meet(worker);
+    if (shoal_survives(worker->origin) && !worker->over) (void)sh_imru_agree(worker);
 }
 
 /* Every worker finds the first model for itself, so that none is special. */
@@ -54,7 +130,7 @@ static shoal_status start(sh_imru_worker *worker) {
 
 static shoal_status alternate(sh_imru_worker *worker) {
     for (;;) {
-        SH_TRY(sh_imru_meet(worker));
+        SH_TRY(sh_imru_agree(worker));
         if (worker->over) return SHOAL_OK;
         shoal_status status = sh_imru_work(worker);
         if (status != SHOAL_OK) sh_imru_interrupt(worker, status);
@@ -65,14 +141,14 @@ static sh_imru_worker *create_worker(shoal_group *group, const shoal_imru_job *j
     size_t size = (size_t)shoal_size(group);
     sh_imru_worker *worker = sh_allocate_zeroed(1, sizeof *worker);
     worker->origin = worker->group = group;
-    shoal_status status = sh_imru_take_job(worker, job);
+    shoal_status status = take_job(worker, job);
     if (status != SHOAL_OK) sh_imru_interrupt(worker, status);
     worker->children = sh_allocate_zeroed(size, sizeof *worker->children);
     worker->living = memset(sh_allocate(size), true, size);
     worker->partitions = sh_allocate_zeroed(worker->job.partitions + 1, sizeof *worker->partitions);
     for (size_t at = 0; at < worker->job.partitions; at++) worker->partitions[at].owner = SHOAL_NOBODY;
     worker->report = (shoal_imru_report){.workers = (int)size, .failed_partition = SH_IMRU_NO_PARTITION};
-    worker->guard.last_words = last_words;
+    worker->guard.report_crash = report_crash;
     worker->guard.stops = worker->job.token == &sh_imru_signal_token;
     return worker;
 }
@@ -90,23 +166,23 @@ static void destroy_worker(sh_imru_worker *worker) {
 }
 
 static shoal_imru_report *make_report(const sh_imru_worker *worker) {
-    final_report *report = sh_allocate_zeroed(1, sizeof *report);
+    imru_final_report *report = sh_allocate_zeroed(1, sizeof *report);
     report->shown = worker->report;
     report->model = worker->model;
     report->model_value = worker->model_value;
     report->context = worker->job.context;
     report->free_value = worker->job.model_codec ? worker->job.model_codec->free : NULL;
-    if (worker->verdict.status == SHOAL_APPLICATION) {
-        report->shown.failed_round = worker->verdict.round;
-        report->shown.failed_partition = worker->verdict.partition;
-        report->shown.failure = memcpy(report->failure, worker->verdict.words, sizeof report->failure);
+    if (worker->result.status == SHOAL_APPLICATION) {
+        report->shown.failed_round = worker->result.round;
+        report->shown.failed_partition = worker->result.partition;
+        report->shown.failure = memcpy(report->failure, worker->result.message, sizeof report->failure);
     }
     return &report->shown;
 }
 
 void shoal_imru_free_report(shoal_imru_report *report) {
     if (!report) return;
-    final_report *whole = SH_CONTAINER_OF(report, final_report, shown);
+    imru_final_report *whole = SH_CONTAINER_OF(report, imru_final_report, shown);
     if (whole->model_value && whole->free_value) whole->free_value(whole->model_value, whole->context);
     sh_imru_buffer_free(&whole->model);
     free(whole);
@@ -120,25 +196,25 @@ static void run(sh_imru_worker *worker) {
     worker->fault.status = SHOAL_OK;
     if (status != SHOAL_OK) {
         (void)sh_imru_note_fault(worker, status);
-        worker->verdict = worker->fault;
+        worker->result = worker->fault;
     }
     sh_imru_change_group(worker, worker->origin);
-    if (sh_imru_show_model(worker) != SHOAL_OK && worker->verdict.status == SHOAL_OK) worker->verdict = worker->fault;
+    if (sh_imru_show_model(worker) != SHOAL_OK && worker->result.status == SHOAL_OK) worker->result = worker->fault;
 }
 
 shoal_status shoal_imru_run(shoal_group *group, const shoal_imru_job *job, shoal_imru_report **report) {
     if (shoal_size(group) == 0) {
-        if (report) *report = sh_allocate_zeroed(1, sizeof(final_report));
+        if (report) *report = sh_allocate_zeroed(1, sizeof(imru_final_report));
         return sh_fail(SHOAL_INVALID, "%s: the group %s", __func__, group ? "has been destroyed" : "is NULL");
     }
     sh_imru_worker *worker = create_worker(group, job);
     sh_imru_guard_begin(&worker->guard);
     run(worker);
     sh_imru_guard_end(&worker->guard);
-    shoal_status status = worker->verdict.status;
-    if (status == SHOAL_APPLICATION) word_failure(&worker->verdict);
+    shoal_status status = worker->result.status;
+    if (status == SHOAL_APPLICATION) describe_failure(&worker->result);
     if (status != SHOAL_OK)
-        sh_set_error("%s: %s", __func__, status == SHOAL_APPLICATION ? sh_error_text() : worker->verdict.words);
+        sh_set_error("%s: %s", __func__, status == SHOAL_APPLICATION ? sh_error_text() : worker->result.message);
     shoal_imru_report *made = make_report(worker);
     destroy_worker(worker);
     if (report)

@@ -8,7 +8,7 @@
 #include <sched.h>
 #include <unistd.h>
 
-enum { STACK_BYTES = 512 * 1024, REPRIEVE_SECONDS = 10 };
+enum { STACK_BYTES = 512 * 1024, CRASH_REPORT_SECONDS = 10 };
 enum { ALIVE, ARMING, TIMED, UNTIMED };
 
 static const int CRASHES[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT}, STOPS[] = {SIGINT, SIGTERM, SIGHUP};
@@ -34,9 +34,9 @@ static void die_of(int number) {
     raise(number);
 }
 
-void sh_imru_guard_reprieve(void) {
+void sh_imru_guard_restart_timer(void) {
     if (stage_of_death == TIMED)
-        timer_settime(death_timer, 0, &(struct itimerspec){.it_value.tv_sec = REPRIEVE_SECONDS}, NULL);
+        timer_settime(death_timer, 0, &(struct itimerspec){.it_value.tv_sec = CRASH_REPORT_SECONDS}, NULL);
 }
 
 /* The threads of a parallel loop tend to crash together, so none goes on until the timer is settled. */
@@ -44,7 +44,7 @@ static void start_dying(void) {
     if (atomic_compare_exchange_strong(&stage_of_death, &(int){ALIVE}, ARMING)) {
         struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGKILL};
         stage_of_death = timer_create(CLOCK_MONOTONIC, &event, &death_timer) == 0 ? TIMED : UNTIMED;
-        sh_imru_guard_reprieve();
+        sh_imru_guard_restart_timer();
     }
     while (stage_of_death == ARMING) sched_yield();
 }
@@ -53,10 +53,10 @@ static bool is_in_function(const sh_imru_guard *guard) {
     return guard && guard->function && guard->process == getpid();
 }
 
-static void give_last_words(int number) {
+static void report_crash(int number) {
     if (!is_in_function(this_guard)) return;
     start_dying();
-    this_guard->last_words(this_guard, atomic_exchange(&this_guard->function, NULL), number);
+    this_guard->report_crash(this_guard, atomic_exchange(&this_guard->function, NULL), number);
 }
 
 /* A thread that the function started, as OpenMP does, hands its crash to the job's thread. */
@@ -71,11 +71,11 @@ static void hand_over(int number) {
 static void on_crash(int number, siginfo_t *info, void *machine) {
     (void)machine;
     bool is_own = info->si_code > 0 || info->si_pid == getpid();
-    if (is_own) (this_guard ? give_last_words : hand_over)(number);
+    if (is_own) (this_guard ? report_crash : hand_over)(number);
     die_of(number);
 }
 
-static void on_exit_call(void) { give_last_words(0); }
+static void on_exit_call(void) { report_crash(0); }
 
 /* A terminal and a launcher may both pass on one Ctrl-C, so only a later one insists. */
 static void on_stop(int number, siginfo_t *info, void *machine) {
@@ -86,10 +86,10 @@ static void on_stop(int number, siginfo_t *info, void *machine) {
         die_of(number);
 }
 
-typedef void handler(int, siginfo_t *, void *);
+typedef void imru_handler(int, siginfo_t *, void *);
 
 /* Null stands for the default action. */
-static void replace(const int *numbers, size_t count, handler *old, handler *new, int flags) {
+static void replace(const int *numbers, size_t count, imru_handler *old, imru_handler *new, int flags) {
     for (size_t at = 0; at < count; at++) {
         struct sigaction action;
         if (sigaction(numbers[at], NULL, &action) != 0 || action.sa_sigaction != old) continue;

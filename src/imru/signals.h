@@ -14,7 +14,7 @@ typedef struct sh_imru_guard {
 
     /* Called on the job's thread, from the handler, when that function crashes or (with signal zero) calls exit. The
      * process then dies as it would have, with the stack of the crash for a debugger to see. */
-    void (*last_words)(struct sh_imru_guard *guard, const char *function, int signal);
+    void (*report_crash)(struct sh_imru_guard *guard, const char *function, int signal);
 
     bool stops; /* SIGINT, SIGTERM and SIGHUP cancel sh_imru_signal_token */
     pthread_t thread;
@@ -24,11 +24,11 @@ typedef struct sh_imru_guard {
 
 extern shoal_token sh_imru_signal_token;
 
-/* The caller has set `last_words` and `stops`. */
+/* The caller has set `report_crash` and `stops`. */
 void sh_imru_guard_begin(sh_imru_guard *guard);
 void sh_imru_guard_end(sh_imru_guard *guard);
 
-/* A crash may leave a lock taken, so last words are cut short unless they call this every few seconds. */
-void sh_imru_guard_reprieve(void);
+/* A crash may leave a lock taken, so its report is cut short unless it calls this every few seconds. */
+void sh_imru_guard_restart_timer(void);
 
 #endif

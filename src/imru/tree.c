@@ -12,11 +12,11 @@ enum { INLINE_BYTES = 4000 };
 static const char MAILBOX[] = "outputs";
 
 /* A node on its way. An output that does not fit follows as a message of its own. An empty forest has a span of 0. */
-typedef struct parcel {
+typedef struct imru_node_message {
     uint64_t bytes;
     uint32_t first, span : 31, is_last : 1;
     char output[INLINE_BYTES];
-} parcel;
+} imru_node_message;
 
 static sh_imru_buffer take_spare(sh_imru_worker *worker) {
     return worker->spare_count ? worker->spares[--worker->spare_count] : (sh_imru_buffer){0};
@@ -88,14 +88,14 @@ static shoal_status send_up(sh_imru_worker *worker, const void *data, size_t byt
 }
 
 static shoal_status send_node(sh_imru_worker *worker, const sh_imru_node *node, bool is_last) {
-    parcel parcel;
+    imru_node_message message;
     size_t bytes = node->output.bytes, inline_bytes = bytes <= INLINE_BYTES ? bytes : 0;
-    parcel.bytes = bytes;
-    parcel.first = (uint32_t)node->first;
-    parcel.span = node->span & INT32_MAX;
-    parcel.is_last = is_last;
-    if (inline_bytes) memcpy(parcel.output, node->output.data, inline_bytes);
-    SH_TRY(send_up(worker, &parcel, offsetof(struct parcel, output) + inline_bytes));
+    message.bytes = bytes;
+    message.first = (uint32_t)node->first;
+    message.span = node->span & INT32_MAX;
+    message.is_last = is_last;
+    if (inline_bytes) memcpy(message.output, node->output.data, inline_bytes);
+    SH_TRY(send_up(worker, &message, offsetof(imru_node_message, output) + inline_bytes));
     return bytes == inline_bytes ? SHOAL_OK : send_up(worker, node->output.data, bytes);
 }
 
@@ -110,18 +110,18 @@ static shoal_status receive_from(sh_imru_worker *worker, int child, void *data, 
 }
 
 static shoal_status receive_forest(sh_imru_worker *worker, int child, sh_imru_forest *forest) {
-    parcel parcel;
+    imru_node_message message;
     do {
-        SH_TRY(receive_from(worker, child, &parcel, sizeof parcel));
-        if (!parcel.span) break;
-        sh_imru_node *node = insert(forest, parcel.first, parcel.span, take_spare(worker));
-        SH_TRY(sh_imru_buffer_resize(&node->output, parcel.bytes));
-        if (parcel.bytes <= INLINE_BYTES)
-            memcpy(node->output.data, parcel.output, parcel.bytes);
+        SH_TRY(receive_from(worker, child, &message, sizeof message));
+        if (!message.span) break;
+        sh_imru_node *node = insert(forest, message.first, message.span, take_spare(worker));
+        SH_TRY(sh_imru_buffer_resize(&node->output, message.bytes));
+        if (message.bytes <= INLINE_BYTES)
+            memcpy(node->output.data, message.output, message.bytes);
         else
-            SH_TRY(receive_from(worker, child, node->output.data, parcel.bytes));
+            SH_TRY(receive_from(worker, child, node->output.data, message.bytes));
         SH_TRY(collapse(worker, forest, node));
-    } while (!parcel.is_last);
+    } while (!message.is_last);
     return SHOAL_OK;
 }
 

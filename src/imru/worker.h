@@ -1,9 +1,9 @@
-/* One worker's part in a job. It alternates between meetings and work.
+/* One worker's part in a job. It alternates between agreements and work.
  *
- * At a meeting (meeting.c) the living workers make a new group, pool what they know, and agree on the newest model, on
- * who owns each partition, and on whether the job is over. Work (round.c) is loading partitions, or else running rounds
- * until the last. Whatever interrupts it, be it a death, an error or a signal, the worker revokes the group, which
- * brings all the others to the next meeting. So the rounds themselves carry nothing but data. */
+ * In an agreement (agreement.c) the living workers make a new group, and settle on the newest model, on who owns each
+ * partition, and on whether the job is over. Work (round.c) is loading partitions, or else running rounds until the
+ * last. Whatever interrupts it, be it a death, an error or a signal, the worker revokes the group, which brings all the
+ * others to the next agreement. So the rounds themselves carry nothing but data. */
 #ifndef SH_IMRU_WORKER_H
 #define SH_IMRU_WORKER_H
 
@@ -14,7 +14,7 @@
 #include <shoal/imru.h>
 
 #define SH_IMRU_NO_PARTITION SIZE_MAX
-enum { SH_IMRU_WORDS_BYTES = 2048 };
+enum { SH_IMRU_MESSAGE_BYTES = 2048 };
 
 /* The control message. It lies just before a model's data. */
 typedef struct sh_imru_control {
@@ -28,7 +28,7 @@ static inline sh_imru_control *sh_imru_control_of(const sh_imru_buffer *model) {
 }
 
 typedef struct sh_imru_partition {
-    /* Alike at all workers, since only a meeting that all have agreed on changes them. */
+    /* Alike at all workers, since only an agreement changes them. */
     int owner;             /* a rank in the caller's group, or SHOAL_NOBODY */
     bool crashed;          /* it has killed a worker */
     uint64_t failed_round; /* the last in which it failed, plus one */
@@ -56,7 +56,7 @@ typedef struct sh_imru_fault {
     uint64_t round;
     size_t partition; /* for SHOAL_APPLICATION */
     char function[16];
-    char words[SH_IMRU_WORDS_BYTES];
+    char message[SH_IMRU_MESSAGE_BYTES];
 } sh_imru_fault;
 
 typedef struct sh_imru_worker {
@@ -67,7 +67,7 @@ typedef struct sh_imru_worker {
     size_t slice_bytes;   /* in which outputs are pipelined, or zero */
 
     shoal_group *origin; /* the caller's */
-    shoal_group *group;  /* of the last meeting */
+    shoal_group *group;  /* of the last agreement */
     shoal_operator *broadcast;
     int parent, *children, child_count;
     bool *living; /* by rank in `origin` */
@@ -75,7 +75,7 @@ typedef struct sh_imru_worker {
 
     sh_imru_partition *partitions; /* and one more, which stands for the leader's functions */
     size_t *owned, owned_count;
-    bool started;      /* a meeting has found that all could take the job on */
+    bool started;      /* an agreement has found that all could take the job on */
     bool all_loaded;   /* at all workers */
     bool data_checked; /* the fingerprint is of what this run has loaded */
 
@@ -88,13 +88,13 @@ typedef struct sh_imru_worker {
     shoal_imru_step step;   /* of the function that is running */
     sh_imru_buffer *output; /* of that step, unless it makes none or a value */
     size_t partition;       /* that is blamed if it fails */
-    bool worded;            /* it has said why */
+    bool has_message;       /* it has said why */
     uint64_t fingerprint;   /* that it has made */
     sh_imru_guard guard;
     bool dying;
     sh_imru_fault fault;
     bool over;
-    sh_imru_fault verdict; /* once it is over */
+    sh_imru_fault result; /* once it is over */
 
     uint64_t saved_round;         /* the last that this worker wrote, plus one */
     uint64_t save_round, save_ns; /* when the next is due */
@@ -114,11 +114,6 @@ static inline int sh_imru_job_rank(const sh_imru_worker *worker) {
 static inline sh_imru_partition *sh_imru_partition_of(const sh_imru_worker *worker, size_t partition) {
     return &worker->partitions[sh_min(partition, worker->job.partitions)];
 }
-
-/* ---- job.c ---- */
-
-/* Checks a job and takes it on. Where it is wrong, the worker gets an empty one with which it can still meet. */
-shoal_status sh_imru_take_job(sh_imru_worker *worker, const shoal_imru_job *job);
 
 /* ---- functions.c: the only callers of the program's functions. A failure of theirs sets worker->fault. ---- */
 
@@ -154,23 +149,15 @@ shoal_status sh_imru_work(sh_imru_worker *worker);
 shoal_status sh_imru_save(sh_imru_worker *worker);
 void sh_imru_schedule_save(sh_imru_worker *worker);
 
-/* ---- owners.c ---- */
+/* ---- agreement.c ---- */
 
-/* Gives the partitions of the dead to the living that have fewest, and lists this worker's. */
-void sh_imru_share_out(sh_imru_worker *worker);
-
-/* Takes a partition from its owner, for the next living worker to load afresh. */
-void sh_imru_pass_on(sh_imru_worker *worker, size_t partition);
-
-/* ---- meeting.c ---- */
-
-/* Calls all workers to the next meeting, because of a failure that has just been worded. */
+/* Calls all workers to the next agreement, because of a failure that has just been worded. */
 void sh_imru_interrupt(sh_imru_worker *worker, shoal_status status);
 
-/* Destroys the group of the last meeting, if there has been one. */
+/* Destroys the group of the last agreement, if there has been one. */
 void sh_imru_change_group(sh_imru_worker *worker, shoal_group *group);
 
 /* Returns once the workers have agreed. It fails only where they cannot even do that. */
-shoal_status sh_imru_meet(sh_imru_worker *worker);
+shoal_status sh_imru_agree(sh_imru_worker *worker);
 
 #endif
