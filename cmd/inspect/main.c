@@ -1,10 +1,10 @@
-/* `shoal inspect`: reads the bulletins of a running job's ranks. The job takes no notice, so it works on a stopped one
- * too. */
+/* `shoal inspect`: reads the status records of a running job's ranks. The job takes no notice, so it works on a stopped
+ * one too. */
 #include "jobs.h"
 
 #include "base/memory.h"
 #include "base/number.h"
-#include "core/mistakes/bulletin.h"
+#include "core/mistakes/status_record.h"
 #include "trace/text.h"
 
 #include <limits.h>
@@ -21,12 +21,12 @@ static const char HELP[] =
     "Example:\n  shoal inspect 4242";
 
 /* Says whether the rank waits, and the copy is whole. */
-static bool read_bulletin(const sh_bulletin *shared, sh_bulletin *copy) {
+static bool read_status_record(const sh_status_record *shared, sh_status_record *copy) {
     for (int tries = 0; tries < READING_TRIES; tries++, sh_pause_ns(10 * SH_MICROSECOND_NS)) {
-        uint32_t edition = atomic_load(&shared->edition);
+        uint32_t sequence = atomic_load(&shared->sequence);
         memcpy(copy, shared, sizeof *copy);
         sh_keep_order(); /* which keeps loads in order */
-        if (edition % 2 == 0 && edition == atomic_load(&shared->edition)) return copy->looked_ns != 0;
+        if (sequence % 2 == 0 && sequence == atomic_load(&shared->sequence)) return copy->updated_ns != 0;
     }
     return false;
 }
@@ -41,12 +41,12 @@ static const char *standing_in_words(const sh_seat *seat) {
 }
 
 /* Whole seconds, so that ranks which came at about the same time share a line. */
-static char *describe_wait(const sh_bulletin *bulletin, const sh_source *source, uint64_t now_ns) {
+static char *describe_wait(const sh_status_record *record, const sh_source *source, uint64_t now_ns) {
     sh_text text = {0};
-    sh_text_add(&text, "waiting for %llu s in %s", (unsigned long long)((now_ns - bulletin->since_ns) / SH_SECOND_NS),
-                bulletin->place.call);
+    sh_text_add(&text, "waiting for %llu s in %s", (unsigned long long)((now_ns - record->since_ns) / SH_SECOND_NS),
+                record->place.call);
     if (source->line) sh_text_add(&text, " at %s:%zu", source->file, source->line);
-    sh_text_add(&text, "%s%s", bulletin->needs, sh_bulletin_is_current(bulletin, now_ns) ? "" : " (stopped)");
+    sh_text_add(&text, "%s%s", record->needs, sh_status_record_is_current(record, now_ns) ? "" : " (stopped)");
     return text.bytes;
 }
 
@@ -62,18 +62,18 @@ static void print_heading(const sh_roster *roster) {
 
 static void print_job(sh_roster *roster) {
     size_t seats = (size_t)roster->seat_count, ranks = 0;
-    sh_bulletin *bulletins = sh_allocate_zeroed(seats, sizeof *bulletins);
+    sh_status_record *records = sh_allocate_zeroed(seats, sizeof *records);
     const sh_place **places = sh_allocate_zeroed(seats, sizeof(sh_place *));
     for (size_t seat = 0; seat < seats; seat++) {
-        bool waits = read_bulletin(sh_bulletin_of(roster, (int)seat), &bulletins[seat]);
-        if (waits && atomic_load(&roster->seats[seat].standing) == SH_JOINED) places[seat] = &bulletins[seat].place;
+        bool waits = read_status_record(sh_roster_status_record(roster, (int)seat), &records[seat]);
+        if (waits && atomic_load(&roster->seats[seat].standing) == SH_JOINED) places[seat] = &records[seat].place;
         ranks = sh_max(ranks, (size_t)roster->seats[seat].rank + 1);
     }
     uint64_t now_ns = sh_now_ns();
     sh_source *sources = sh_sources_of(places, seats);
     char **phrases = sh_allocate_zeroed(ranks, sizeof *phrases);
     for (size_t seat = 0; seat < seats; seat++)
-        phrases[roster->seats[seat].rank] = places[seat] ? describe_wait(&bulletins[seat], &sources[seat], now_ns)
+        phrases[roster->seats[seat].rank] = places[seat] ? describe_wait(&records[seat], &sources[seat], now_ns)
                                                          : sh_duplicate_text(standing_in_words(&roster->seats[seat]));
     sh_text lines = {0};
     sh_text_add_folded(&lines, phrases, ranks, ranks);
@@ -83,7 +83,7 @@ static void print_job(sh_roster *roster) {
     free(phrases);
     free(sources);
     free(places);
-    free(bulletins);
+    free(records);
 }
 
 static shoal_status inspect(pid_t process) {

@@ -60,7 +60,7 @@ const char *shoal_status_name(shoal_status status) {
 
 void shoal_check(shoal_status status) {
     if (status == SHOAL_OK) return;
-    if (!is_mistake(status) || sh_process_prepare_last_words(take_place()))
+    if (!is_mistake(status) || sh_process_prepare_report(status == SHOAL_MISMATCH, take_place()))
         sh_say("%s", *sh_error_text() ? sh_error_text() : shoal_status_name(status));
     exit(1);
 }

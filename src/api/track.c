@@ -44,13 +44,13 @@ static void ask_in_background(sh_track *track) {
 /* In the channel of the calls, so that a member which makes another call here sees a mismatch. Its report names
  * the call on whose behalf this one asks. */
 static void ask_at_once(sh_track *track, sh_site site) {
-    sh_ledger *ledger = &track->opening->ledger;
-    uint64_t number = ledger->count;
+    sh_history *history = &track->opening->history;
+    uint64_t number = history->count;
     sh_group_release(track->later);
     track->later = NULL;
     track->opening->settled = false;
     sh_group_settle(track->opening);
-    if (ledger->count > number) ledger->entries[number % SH_LEDGER_ENTRIES].site = site;
+    if (history->count > number) history->calls[number % SH_HISTORY_CALLS].site = site;
 }
 
 static void approach_boards(sh_track *track, sh_kind kind, sh_site site) {

@@ -18,8 +18,9 @@ shoal_status sh_release_check(const sh_release *release, const char *who) {
 }
 
 size_t sh_roster_bytes(int seat_count) {
-    return sh_round_up(
-        sizeof(sh_roster) + (size_t)seat_count * (sizeof(sh_seat) + SH_ADDRESS_BYTES + SH_BULLETIN_BYTES), 2 * SH_MIB);
+    return sh_round_up(sizeof(sh_roster) +
+                           (size_t)seat_count * (sizeof(sh_seat) + SH_ADDRESS_BYTES + SH_STATUS_RECORD_BYTES),
+                       2 * SH_MIB);
 }
 
 static shoal_status map(int descriptor, int seat_count, sh_roster **roster) {

@@ -24,7 +24,7 @@ typedef struct sh_release {
 
 #define SH_THIS_RELEASE ((sh_release){SH_ROSTER_FORMAT, SHOAL_VERSION})
 
-enum { SH_KEY_BYTES = 32, SH_ADDRESS_BYTES = 4096, SH_BULLETIN_BYTES = 1024, SH_UNBOUND = -1 };
+enum { SH_KEY_BYTES = 32, SH_ADDRESS_BYTES = 4096, SH_STATUS_RECORD_BYTES = 1024, SH_UNBOUND = -1 };
 
 /* The numbers never change, since a keeper of any release reads them. */
 typedef enum sh_standing {
@@ -66,7 +66,7 @@ typedef struct sh_roster {
     uint8_t key[SH_KEY_BYTES];        /* a secret of the whole job, the same on every host */
     _Atomic uint32_t policy;          /* by the launcher, or the first rank to join */
     _Atomic uint32_t departures;      /* counted on after each change of a fate */
-    atomic_bool floor_is_taken;       /* by the first rank to report a mistake that ends the job */
+    atomic_bool report_is_claimed;    /* by the first rank to report a mistake that ends the job */
     atomic_bool recording_has_failed; /* by the first rank to say so */
     sh_seat seats[];
 } sh_roster;
@@ -96,9 +96,9 @@ static inline void *sh_roster_address(sh_roster *roster, int seat) {
     return (char *)&roster->seats[roster->seat_count] + (size_t)seat * SH_ADDRESS_BYTES;
 }
 
-/* A seat's SH_BULLETIN_BYTES, which only a long wait touches: see core/mistakes/bulletin.h. */
-static inline void *sh_roster_bulletin(sh_roster *roster, int seat) {
-    return (char *)sh_roster_address(roster, roster->seat_count) + (size_t)seat * SH_BULLETIN_BYTES;
+/* A seat's SH_STATUS_RECORD_BYTES, which only a long wait touches: see core/mistakes/status_record.h. */
+static inline void *sh_roster_status_record(sh_roster *roster, int seat) {
+    return (char *)sh_roster_address(roster, roster->seat_count) + (size_t)seat * SH_STATUS_RECORD_BYTES;
 }
 
 #endif

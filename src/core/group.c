@@ -2,7 +2,7 @@
 
 #include "base/hash.h"
 #include "base/memory.h"
-#include "core/mistakes/audit.h"
+#include "core/mistakes/checker.h"
 #include "core/post.h"
 #include "core/runner.h"
 
@@ -58,7 +58,7 @@ const char *sh_group_name(const sh_group *group) {
 }
 
 void sh_group_destroy(sh_group *group) {
-    sh_archive_add(group);
+    sh_history_retire(group);
     if (group->broken) sh_group_purge(group);
     sh_group_leave_board(group);
     sh_list_remove(&group->link);

@@ -7,7 +7,7 @@
 
 #include "base/list.h"
 #include "core/members.h"
-#include "core/mistakes/ledger.h"
+#include "core/mistakes/history.h"
 #include "core/wait.h"
 #include "plan/collective.h"
 
@@ -71,7 +71,7 @@ struct sh_group {
     uint32_t sequence;
     uint32_t settles_after; /* this many more collectives; its maker may lower it, alike at every member */
     bool settled;           /* whether it has boards is decided, or being decided */
-    sh_ledger ledger;
+    sh_history history;
 };
 
 /* This rank is one of the members, which are retained. Every member passes the same context. It never blocks. */

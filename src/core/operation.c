@@ -33,7 +33,7 @@ void sh_operation_withdraw(sh_operation *operation) {
 /* A peer that withdrew its part tells the others itself, and may want them to finish their earlier collectives. */
 SH_COLD static void fail_group(sh_operation *failed) {
     shoal_status status = sh_fail(failed->request.status, "%s", failed->request.error);
-    failed->request.group->ledger.saw_mismatch = status == SHOAL_MISMATCH;
+    failed->request.group->history.saw_mismatch = status == SHOAL_MISMATCH;
     (status == SHOAL_CANCELLED ? sh_group_mark_broken : sh_group_break)(failed->request.group, status);
 }
 

@@ -2,7 +2,7 @@
 #include "core/post.h"
 
 #include "base/memory.h"
-#include "core/mistakes/letter.h"
+#include "core/mistakes/checker.h"
 
 #include <limits.h>
 #include <unistd.h>
@@ -19,9 +19,12 @@ static void deliver(void *owner, int peer, const sh_frame *frame, const void *pa
     case SH_FRAME_MORE: sh_receive_on_data(post, peer, frame, payload, bytes); break;
     case SH_FRAME_ABORT: sh_receive_on_abort(post, peer, frame); break;
     case SH_FRAME_RECALL: sh_unexpected_on_recall(post, peer, frame); break;
-    case SH_FRAME_THROTTLE: post->peers[peer].throttles_us = frame->words[0] || post->rank->settings.strict; break;
+    case SH_FRAME_THROTTLE:
+        post->peers[peer].throttles_us = frame->words[0] == SH_THROTTLE_ON || post->rank->settings.strict;
+        if (frame->words[0] == SH_THROTTLE_RAISED) sh_budget_release_sends(post);
+        break;
     case SH_FRAME_BROKEN: sh_group_on_notice(post->rank, frame, payload); break;
-    case SH_FRAME_LETTER: sh_letter_on_frame(post->rank, peer, frame, payload, bytes); break;
+    case SH_FRAME_LETTER: sh_checker_on_frame(post->rank, peer, frame, payload, bytes); break;
     case SH_FRAME_WORD: sh_group_on_word(post->rank, frame->context, payload, bytes); break;
     case SH_FRAME_DEATH: sh_deaths_on_news(post->rank, peer, frame, payload); break;
     default: sh_send_on_note(post, peer, frame); break;

@@ -29,12 +29,15 @@ enum {
     SH_FRAME_ABORT,    /* receive, or zero for the message that is arriving: no more of it comes */
     SH_FRAME_RECALL,   /* send, ordinal; with the message's context and tag */
     SH_FRAME_RECALLED, /* send, whether it was still unmatched */
-    SH_FRAME_THROTTLE, /* whether to offer all sends from now on */
+    SH_FRAME_THROTTLE, /* an sh_throttle */
     SH_FRAME_BROKEN,   /* see revoke.c */
     SH_FRAME_WORD,     /* see word.c */
-    SH_FRAME_LETTER,   /* see letter.c */
+    SH_FRAME_LETTER,   /* see mistakes/messages.c */
     SH_FRAME_DEATH,    /* see deaths.c */
 };
+
+/* While it is on, all sends are offered. A raise turns it off, and completes the sends that it held up. */
+typedef enum sh_throttle { SH_THROTTLE_OFF, SH_THROTTLE_ON, SH_THROTTLE_RAISED } sh_throttle;
 
 typedef enum sh_stage {
     SH_STAGE_OVER,
@@ -102,6 +105,7 @@ struct sh_post {
     bool progressing; /* so this is a completion's callback, which must not poll */
     bool survives;    /* the rank has `deaths` */
     size_t held_bytes;
+    unsigned budget_raises;
     int *throttled;
     size_t throttled_count, throttled_capacity;
     uint64_t pull_due_ns; /* zero while bytes are flowing; SH_NEVER where nothing can be pulled */
@@ -222,6 +226,7 @@ void sh_unexpected_on_abort(sh_post *post, int peer);
 /* Frees what the message holds, once it has left the queue. */
 void sh_unexpected_release(sh_post *post, const sh_message *message);
 void sh_unexpected_purge(sh_post *post, uint64_t context);
+void sh_unexpected_unthrottle(sh_post *post, sh_throttle how);
 void sh_unexpected_destroy(sh_post *post);
 
 static inline sh_pattern sh_pattern_of(sh_key key) {
@@ -238,6 +243,24 @@ static inline char *sh_held_payload(sh_held *held) {
 
 /* Takes the oldest message that fits the key out of the queue. */
 bool sh_unexpected_take(sh_post *post, sh_key key, sh_message *message);
+
+/* budget.c */
+
+/* Unraised, and with a million offers on top of it, it keeps a flooded rank under 128 MiB. Each raise costs a search
+ * for a deadlock, so they are steep. */
+static inline size_t sh_budget_bytes(unsigned raises) { return 32 * SH_MIB << 2 * raises; }
+
+/* Whether the host has that much memory. */
+bool sh_budget_fits(unsigned raises);
+
+/* Brings the number of raises up to this, for good. Senders and receivers both call it. */
+void sh_budget_raise(sh_post *post, unsigned raises);
+
+/* Whether it waits for its receive only because the receiver was past its budget. */
+bool sh_send_is_throttled(const sh_post *post, const sh_transfer *send);
+
+/* Completes such sends, to the peers that have since lifted their throttle. */
+void sh_budget_release_sends(sh_post *post);
 
 /* probe.c */
 

@@ -2,7 +2,7 @@
  * load both. They meet in this one symbol, which the dynamic linker makes unique however they were loaded. */
 #include "base/hash.h"
 #include "base/memory.h"
-#include "core/mistakes/audit.h"
+#include "core/mistakes/checker.h"
 
 #include <unistd.h>
 
@@ -70,14 +70,21 @@ shoal_status sh_process_leave(const sh_caller *caller) {
     return status;
 }
 
-bool sh_process_prepare_last_words(const void *return_address) {
+bool sh_process_is_shared(void) {
+    if (pthread_mutex_trylock(&shoal_process.lock) != 0) return true;
+    bool is_shared = shoal_process.users > 1;
+    pthread_mutex_unlock(&shoal_process.lock);
+    return is_shared;
+}
+
+bool sh_process_prepare_report(bool is_mismatch, const void *return_address) {
     if (shoal_process.is_an_echo) {
         sh_pause_ns(SH_SECOND_NS / 2); /* some launchers end rank 0 as soon as this one exits */
         return false;
     }
     sh_rank *rank = shoal_process.rank;
     if (rank) sh_rank_lock(rank);
-    sh_prepare_last_words(rank, return_address);
+    sh_report_prepare(rank, is_mismatch, return_address);
     if (rank) sh_rank_unlock(rank);
     return true;
 }

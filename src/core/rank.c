@@ -1,8 +1,7 @@
 #include "core/rank.h"
 
 #include "base/memory.h"
-#include "core/mistakes/audit.h"
-#include "core/mistakes/sentry.h"
+#include "core/mistakes/checker.h"
 #include "core/post.h"
 #include "core/runner.h"
 
@@ -26,7 +25,6 @@ shoal_status sh_rank_open(const sh_job *job, sh_rank **opened) {
     sh_list_init(&rank->spent_boards);
     sh_list_init(&rank->early_notices);
     sh_list_init(&rank->early_words);
-    sh_letters_open(rank);
     if (job->rank == 0) sh_settings_warn_of_unknown();
     shoal_status status = sh_settings_read(&rank->settings);
     if (status == SHOAL_OK) status = sh_post_open(rank);
@@ -37,6 +35,7 @@ shoal_status sh_rank_open(const sh_job *job, sh_rank **opened) {
     }
     /* A user's operator runs under the lock, and may make calls that only ask. */
     rank->lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+    sh_checker_open(rank);
     rank->world = whole_job(rank, WORLD_CONTEXT, SH_WORLD_BOARD);
     *opened = rank;
     return SHOAL_OK;
@@ -48,7 +47,8 @@ shoal_status sh_rank_finalize(sh_rank *rank, const sh_caller *caller) {
     rank->finalizing = true;
     sh_group *farewell = whole_job(rank, FAREWELL_CONTEXT, SH_FAREWELL_BOARD);
     farewell->is_farewell = true;
-    shoal_status status = rank->deaths ? rank->recovery->meet(farewell, caller) : sh_audit(farewell, caller);
+    shoal_status status =
+        rank->deaths ? rank->recovery->meet(farewell, caller) : sh_history_compare_all(farewell, caller);
     if (status == SHOAL_OK && rank->settings.strict) sh_list_unreceived(rank);
     sh_group_release(farewell);
     if (rank->is_recorded) sh_record_leave(rank);
@@ -78,10 +78,8 @@ void sh_rank_close(sh_rank *rank) {
     sh_runners_destroy(rank);
     sh_notices_destroy(rank);
     sh_words_destroy(rank);
-    sh_sentry_destroy(rank);
-    free(rank->archive);
     sh_post_close(rank->post);
-    sh_letters_close(rank);
+    sh_checker_close(rank);
     sh_deaths_close(rank->deaths);
     sh_job_leave(&rank->job);
     pthread_mutex_destroy(&rank->lock);

@@ -17,9 +17,7 @@ typedef struct sh_shm sh_shm;
 typedef struct sh_post sh_post;
 typedef struct sh_network sh_network;
 typedef struct sh_deaths sh_deaths;
-typedef struct sh_sentry sh_sentry;
-typedef struct sh_inquiry sh_inquiry;
-typedef struct sh_archive sh_archive;
+typedef struct sh_checker sh_checker;
 typedef struct sh_recorder sh_recorder;
 
 /* What the layer above does for a rank that has agreed on anything, or that survives deaths. */
@@ -60,15 +58,10 @@ struct sh_rank {
     uint32_t boards_in_use; /* a bit for each */
     pthread_mutex_t lock;
 
-    /* For finding mistakes. Each pointer is null until it is needed. */
-    struct {
-        sh_link leaving, arriving, arrived;
-    } letters;
-    sh_sentry *sentry;
-    sh_inquiry *inquiry;
-    sh_archive *archive;
-    bool out_of_step; /* a collective has failed or been given up, so ledgers may differ with no mistake */
-    bool gives_way;   /* to another rank, in reporting the deadlock that both were in */
+    /* For finding mistakes. */
+    sh_checker *checker;
+    uint64_t mismatched_context; /* of the latest group that a mismatch has broken */
+    bool out_of_step;            /* a collective has failed or been given up, so histories may differ with no mistake */
 };
 
 /* Makes the rank of a job that has been joined, and takes the job over. It waits for no other rank. */
@@ -85,10 +78,13 @@ void sh_rank_close(sh_rank *rank);
 shoal_status sh_process_join(sh_rank **rank);
 shoal_status sh_process_leave(const sh_caller *caller);
 
+/* Whether more than one face has joined, and not yet left. */
+bool sh_process_is_shared(void);
+
 /* For a failure that is about to end the process: makes sh_error_text() the whole report, with the source line, and
  * says whether to print it. Other ranks may be ending the job for the same reason, and all but one wait here to be
  * ended. */
-SH_COLD bool sh_process_prepare_last_words(const void *return_address);
+SH_COLD bool sh_process_prepare_report(bool is_mismatch, const void *return_address);
 
 static inline void sh_rank_lock(sh_rank *rank) {
     if (SH_UNLIKELY(rank->threaded)) pthread_mutex_lock(&rank->lock);

@@ -23,6 +23,7 @@ void sh_group_mark_broken(sh_group *group, shoal_status status) {
     if (group->broken) return;
     group->broken = status;
     group->rank->out_of_step = true;
+    if (status == SHOAL_MISMATCH) group->rank->mismatched_context = group->context;
     group->broken_cause = sh_duplicate_text(sh_error_text());
 }
 

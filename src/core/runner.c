@@ -296,7 +296,7 @@ sh_runner *sh_runner_start(sh_operation *operation) {
     runner->next_step = runner->steps.count = 0;
     runner->fingerprint = sh_operation_fingerprint(arguments);
     runner->is_pairwise = sh_kind_has_own_blocks(shape->kind) || group->team.first_side;
-    sh_ledger_note(&group->ledger, (runner->is_pairwise ? sh_operation_summary(operation) : runner->fingerprint).words,
+    sh_history_add(&group->history, (runner->is_pairwise ? sh_operation_summary(operation) : runner->fingerprint).words,
                    operation->site);
     runner->streams =
         sh_post_outgrows_cache(group->rank->post, (arguments->input.view.bytes + arguments->output.view.bytes) / 2);

@@ -21,7 +21,7 @@ static inline sh_fingerprint sh_operation_fingerprint(const sh_arguments *argume
 /* An operation's progress. The short cut counts on from its value. */
 enum { SH_PROGRESS_NONE, SH_PROGRESS_PLAN, SH_PROGRESS_SHORT_CUT };
 
-/* Whether it is in its group's ledger. The short cut notes it once it has published. */
+/* Whether it is in its group's history. The short cut notes it once it has published. */
 static inline bool sh_operation_is_noted(const sh_operation *operation) {
     return operation->progress == SH_PROGRESS_PLAN || operation->progress > SH_PROGRESS_SHORT_CUT;
 }

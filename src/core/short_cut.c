@@ -161,7 +161,7 @@ bool sh_short_cut_advance(sh_operation *operation, unsigned glances) {
     if (in_place && shape->kind != SH_SCATTER) cut.input = cut.output;
     if (operation->progress < TAKING) {
         if (!begin(&cut, shape->kind, in_place)) return false;
-        sh_ledger_note(&group->ledger, cut.fingerprint.words, operation->site); /* while the slot is on its way */
+        sh_history_add(&group->history, cut.fingerprint.words, operation->site); /* while the slot is on its way */
     }
     int member = operation->progress < TAKING ? 0 : operation->progress - TAKING;
     bool taken = take(&cut, shape->kind, &member);

@@ -3,25 +3,26 @@
 #include "base/memory.h"
 #include "core/post.h"
 
-/* With a million offers on top of it, a flooded rank stays under 128 MiB. */
-static const size_t BUDGET_BYTES = 32 * SH_MIB;
-
 static size_t cost_of(const sh_arrival *arrival) {
     return arrival->handle ? 0 : sizeof(sh_entry) + sizeof(sh_held) + 2 * sizeof(void *) + arrival->bytes;
 }
 
-static void set_throttle(sh_post *post, int peer, bool on) {
-    post->peers[peer].throttled_by_us = on;
+static void set_throttle(sh_post *post, int peer, sh_throttle how) {
+    post->peers[peer].throttled_by_us = how == SH_THROTTLE_ON;
     post->moves++;
-    sh_note_send(post, peer, &(sh_frame){SH_FRAME_THROTTLE, 1, .words = {on}}, NULL, 0);
+    sh_note_send(post, peer, &(sh_frame){SH_FRAME_THROTTLE, 1, .words = {how}}, NULL, 0);
 }
 
 static void charge(sh_post *post, int peer, const sh_arrival *arrival) {
     post->held_bytes += cost_of(arrival);
-    if (post->held_bytes <= BUDGET_BYTES || post->peers[peer].throttled_by_us) return;
+    if (post->held_bytes <= sh_budget_bytes(post->budget_raises) || post->peers[peer].throttled_by_us) return;
     post->throttled = sh_grow(post->throttled, &post->throttled_capacity, post->throttled_count + 1, sizeof(int));
     post->throttled[post->throttled_count++] = peer;
-    set_throttle(post, peer, true);
+    set_throttle(post, peer, SH_THROTTLE_ON);
+}
+
+void sh_unexpected_unthrottle(sh_post *post, sh_throttle how) {
+    while (post->throttled_count) set_throttle(post, post->throttled[--post->throttled_count], how);
 }
 
 void sh_unexpected_release(sh_post *post, const sh_message *message) {
@@ -29,8 +30,8 @@ void sh_unexpected_release(sh_post *post, const sh_message *message) {
     if (peer->held == message->arrival.held) peer->held = NULL;
     free(message->arrival.held);
     post->held_bytes -= cost_of(&message->arrival);
-    while (post->throttled_count && post->held_bytes < BUDGET_BYTES / 2)
-        set_throttle(post, post->throttled[--post->throttled_count], false);
+    if (post->throttled_count && post->held_bytes < sh_budget_bytes(post->budget_raises) / 2)
+        sh_unexpected_unthrottle(post, SH_THROTTLE_OFF);
 }
 
 static sh_held *hold(size_t bytes, uint32_t ordinal, const uint64_t *fingerprint) {

@@ -2,7 +2,7 @@
  * looks, and then sleeps until a peer rings its bell. Where ranks share cores it seldom spins. */
 #include "core/wait.h"
 
-#include "core/mistakes/sentry.h"
+#include "core/mistakes/checker.h"
 #include "core/post.h"
 #include "core/runner.h"
 #include "transport/shm/board.h"
@@ -14,7 +14,7 @@ enum {
     LOOKS_A_CLOCK = 16,        /* reading the clock costs as much as a look */
     TURNS = 1500,              /* a millisecond on a core of one's own; waking from sleep costs 2 to 5% of that */
     CROWDED_TURNS = 500,       /* each costs a switch of context */
-    TURNS_A_SENTRY = 8,        /* which, in a short wait, only reads the clock */
+    TURNS_A_WATCHDOG = 8,      /* which, in a short wait, only reads the clock */
     ARMED_LOOKS = 16,          /* between arming the bell and sleeping: see bell.h */
     STEPS_A_PROGRESS = 4096    /* so that a flood cannot keep a call that only polls */
 };
@@ -24,7 +24,7 @@ enum {
 static const uint64_t FIRST_SLEEP_NS = SH_MILLISECOND_NS, SLEEP_NS = 200 * SH_MILLISECOND_NS;
 static const uint64_t TOKEN_SLEEP_NS = 3 * SH_MILLISECOND_NS;
 
-/* A wait that has lasted this long is looked into: see sentry.h. */
+/* A wait that has lasted this long is looked into: see checker.h. */
 static const uint64_t LONG_WAIT_NS = 150 * SH_MILLISECOND_NS;
 
 typedef struct wait {
@@ -32,11 +32,11 @@ typedef struct wait {
     const sh_caller *caller;
     sh_request *const *requests; /* those before it that are done are dropped */
     size_t count;
-    bool any;
+    bool any, is_private;
     unsigned looks, all_turns;
-    unsigned spins, turns; /* since anything moved */
-    uint64_t since_ns;     /* when it was first timed */
-    sh_sleeper *sleeper;   /* once it is a long one */
+    unsigned spins, turns;   /* since anything moved */
+    uint64_t since_ns;       /* when it was first timed */
+    sh_long_wait *long_wait; /* once it is a long one */
 } wait;
 
 /* Collectives come first: a rank that is leaving one need not queue the messages of those who have left already. */
@@ -146,17 +146,18 @@ static bool doze(wait *wait, uint64_t longest_ns, bool *rung) {
 }
 
 /* May shorten the next sleep. */
-static shoal_status stand_sentry(wait *wait, uint64_t *longest_ns) {
+static shoal_status poll_watchdog(wait *wait, uint64_t *longest_ns) {
     uint64_t now = sh_now_ns();
     if (!wait->since_ns) wait->since_ns = now;
     uint64_t due_ns = wait->since_ns + LONG_WAIT_NS;
-    if (now >= due_ns && !wait->sleeper)
-        wait->sleeper = sh_sentry_enter(wait->rank, (sh_sleeper){.caller = wait->caller,
-                                                                 .requests = wait->requests,
-                                                                 .count = wait->count,
-                                                                 .any = wait->any,
-                                                                 .since_ns = wait->since_ns});
-    if (wait->sleeper) SH_TRY(sh_sentry_stand(wait->rank, wait->sleeper, &due_ns));
+    if (now >= due_ns && !wait->long_wait)
+        wait->long_wait = sh_watchdog_enter(wait->rank, (sh_long_wait){.caller = wait->caller,
+                                                                       .requests = wait->requests,
+                                                                       .count = wait->count,
+                                                                       .any = wait->any,
+                                                                       .is_private = wait->is_private,
+                                                                       .since_ns = wait->since_ns});
+    if (wait->long_wait) SH_TRY(sh_watchdog_poll(wait->rank, wait->long_wait, &due_ns));
     *longest_ns = sh_min(*longest_ns, due_ns - sh_min(due_ns, now));
     return SHOAL_OK;
 }
@@ -167,7 +168,7 @@ SH_NOINLINE static shoal_status sleep_until_moved(wait *wait) {
     uint64_t moves = rank->post->moves;
     if (rank->is_recorded) sh_record_sleep(rank);
     for (uint64_t longest_ns = FIRST_SLEEP_NS;;) {
-        SH_TRY(stand_sentry(wait, &longest_ns));
+        SH_TRY(poll_watchdog(wait, &longest_ns));
         bool rung = false, woke = doze(wait, longest_ns, &rung) || step_all(rank);
         if (is_over(wait) || rank->post->moves != moves || (woke && (rank->sibling || rank->deaths))) return SHOAL_OK;
         SH_TRY(check_caller(wait->caller));
@@ -214,7 +215,7 @@ static shoal_status idle(wait *wait) {
         wait->turns = 0;
     } else if (wait->turns++ < (rank->crowded ? CROWDED_TURNS : TURNS) && give_up_turn(rank, true)) {
         /* Beside a rank that computes each turn takes milliseconds, and sleep is seconds away. */
-        if (++wait->all_turns % TURNS_A_SENTRY == 0) SH_TRY(stand_sentry(wait, &(uint64_t){0}));
+        if (++wait->all_turns % TURNS_A_WATCHDOG == 0) SH_TRY(poll_watchdog(wait, &(uint64_t){0}));
     } else {
         wait->spins = wait->turns = 0;
         return sleep_until_moved(wait);
@@ -223,7 +224,7 @@ static shoal_status idle(wait *wait) {
 }
 
 SH_INLINE shoal_status end_wait(const wait *wait, shoal_status status) {
-    if (SH_UNLIKELY(wait->sleeper)) sh_sentry_leave(wait->rank, wait->sleeper);
+    if (SH_UNLIKELY(wait->long_wait)) sh_watchdog_leave(wait->rank, wait->long_wait);
     return status;
 }
 
@@ -250,7 +251,10 @@ shoal_status sh_wait_any(sh_rank *rank, const sh_caller *caller, sh_request *con
 }
 
 shoal_status sh_wait_and_finish(sh_rank *rank, const sh_caller *caller, sh_request *request) {
-    shoal_status status = request->done ? SHOAL_OK : sh_wait_all(rank, caller, &request, 1);
+    shoal_status status =
+        request->done
+            ? SHOAL_OK
+            : block(&(wait){.rank = rank, .caller = caller, .requests = &request, .count = 1, .is_private = true});
     if (SH_UNLIKELY(status != SHOAL_OK)) sh_request_withdraw(request, status);
     return sh_request_finish(request);
 }

@@ -238,6 +238,7 @@ static sh_council *create(sh_group *group) {
     reset_tally(self, 0);
     sh_list_init(&self->agreements);
     sh_list_append(sh_recovery_councils(group->rank), &self->link);
+    self->group->is_farewell = group->is_farewell;
     self->group->on_broken = advance;
     sh_group_listen(self->group, on_vote, self);
     return self;

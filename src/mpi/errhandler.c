@@ -40,7 +40,9 @@ void sh_mpi_raise(sh_mpi_call *call, int code) {
     sh_mpi_note_failure(call->caller.name, code, call->is_in_status);
     const sh_mpi_scope *scope = call->scope ? call->scope : default_scope();
     if (is_fatal(scope))
-        sh_mpi_die(EXIT_FAILURE, sh_process_prepare_last_words(call->caller.return_address) ? sh_error_text() : NULL);
+        sh_mpi_die(EXIT_FAILURE, sh_process_prepare_report(code == MPI_ERR_NOT_SAME, call->caller.return_address)
+                                     ? sh_error_text()
+                                     : NULL);
     MPI_Comm_errhandler_function *for_comm = scope->errhandler->for_comm;
     MPI_Session_errhandler_function *for_session = scope->errhandler->for_session;
     bool has_handle = scope->object.holders; /* unless the program has freed it, or the call was to make it */

@@ -65,6 +65,9 @@ size_t sh_waits_find_stuck(const sh_waits *waits, bool *stuck);
  * with no final newline. The caller frees it. */
 char *sh_waits_report(const sh_waits *waits, const bool *stuck);
 
+/* The same with another first line, unless that is null. */
+char *sh_waits_report_under(const char *heading, const sh_waits *waits, const bool *stuck);
+
 /* What one rank waits for, as " for a receive from rank 1 ...", or else empty. It uses no set. The caller frees it. */
 char *sh_waits_word(const sh_waiter *waiter);
 

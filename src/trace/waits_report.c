@@ -237,7 +237,7 @@ static void gather_entries(report *report) {
     fold(report);
 }
 
-char *sh_waits_report(const sh_waits *waits, const bool *stuck) {
+char *sh_waits_report_under(const char *heading, const sh_waits *waits, const bool *stuck) {
     report report = {.waits = waits,
                      .stuck = stuck,
                      .sets = sh_allocate_zeroed(waits->set_count, sizeof(set_facts)),
@@ -246,8 +246,11 @@ char *sh_waits_report(const sh_waits *waits, const bool *stuck) {
                      .entries = sh_allocate_zeroed(waits->rank_count, sizeof(entry))};
     gather_entries(&report);
     sh_text words = {0};
-    sh_text_add(&words, "deadlock: %zu of %zu rank%s can never go on", report.count, waits->rank_count,
-                waits->rank_count == 1 ? "" : "s");
+    if (heading)
+        sh_text_add(&words, "%s", heading);
+    else
+        sh_text_add(&words, "deadlock: %zu of %zu rank%s can never go on", report.count, waits->rank_count,
+                    waits->rank_count == 1 ? "" : "s");
     add_states(&words, &report);
     add_finished(&words, &report);
 
@@ -259,3 +262,5 @@ char *sh_waits_report(const sh_waits *waits, const bool *stuck) {
     free(report.entries);
     return words.bytes;
 }
+
+char *sh_waits_report(const sh_waits *waits, const bool *stuck) { return sh_waits_report_under(NULL, waits, stuck); }

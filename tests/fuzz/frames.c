@@ -1,8 +1,8 @@
 /* What rank 1 of 3 sends over TCP after the handshake, down through the core of rank 0. That rank survives deaths, has
  * transfers, a collective and an agreement under way, and has waited long enough to look for a deadlock. The input is
  * accepted if rank 1 is still alive at its end, and the wait has had no verdict. */
-#include "core/mistakes/bulletin.h"
-#include "core/mistakes/sentry.h"
+#include "core/mistakes/checker.h"
+#include "core/mistakes/status_record.h"
 #include "core/operation.h"
 #include "core/post.h"
 #include "fault/agreement.h"
@@ -26,7 +26,7 @@ typedef struct scene {
     sh_operation barrier;
     sh_agreement agreement;
     sh_request *awaited;
-    sh_sleeper *sleeper;
+    sh_long_wait *long_wait;
     shoal_status verdict;
 } scene;
 
@@ -60,8 +60,9 @@ static void start_work(scene *scene) {
     sh_operation_start(&scene->barrier, world);
     fuzz_require(!sh_agreement_start(&scene->agreement, world, &(sh_council *){NULL}), "the agreement starts");
     scene->awaited = &transfers[AWAITED].request;
-    scene->sleeper = sh_sentry_enter(
-        scene->rank, (sh_sleeper){.caller = &CALLER, .requests = &scene->awaited, .count = 1, .since_ns = sh_now_ns()});
+    scene->long_wait = sh_watchdog_enter(
+        scene->rank,
+        (sh_long_wait){.caller = &CALLER, .requests = &scene->awaited, .count = 1, .since_ns = sh_now_ns()});
 }
 
 static void feed(scene *scene, const char *data, size_t bytes) {
@@ -77,9 +78,10 @@ static void feed(scene *scene, const char *data, size_t bytes) {
 
 static void wait_a_while(scene *scene) {
     for (int look = 0; look < LOOKS_A_RECORD && !scene->verdict; look++) {
-        sh_pause_ns(SH_LOOK_PERIOD_NS);
-        sh_bulletin_of(scene->rank->job.roster, PEER)->looked_ns = sh_now_ns(); /* the peer waits too */
-        scene->verdict = sh_sentry_stand(scene->rank, scene->sleeper, &(uint64_t){0});
+        sh_pause_ns(SH_WATCHDOG_PERIOD_NS);
+        sh_status_record *record = sh_roster_status_record(scene->rank->job.roster, PEER);
+        record->updated_ns = sh_now_ns(); /* the peer waits too */
+        scene->verdict = sh_watchdog_poll(scene->rank, scene->long_wait, &(uint64_t){0});
     }
 }
 
@@ -92,7 +94,7 @@ static size_t record_bytes(const char *data, size_t bytes) {
 }
 
 static void close_rank(scene *scene) {
-    sh_sentry_leave(scene->rank, scene->sleeper);
+    sh_watchdog_leave(scene->rank, scene->long_wait);
     sh_rank_close(scene->rank);
     close(scene->socket);
     for (int at = 0; at < TRANSFERS; at++) {
@@ -117,7 +119,7 @@ shoal_status fuzz_frames(fuzz_input input) {
         wait_a_while(&scene);
     }
     shoal_status status = sh_deaths_include(scene.rank, PEER) ? sh_deaths_failure(scene.rank, PEER) : SHOAL_OK;
-    if (scene.verdict) status = sh_fail(scene.verdict, "%s", scene.sleeper->report);
+    if (scene.verdict) status = sh_fail(scene.verdict, "%s", scene.long_wait->report);
     char *cause = sh_duplicate_text(sh_error_text());
     close_rank(&scene);
     sh_set_error("%s", cause);

@@ -19,6 +19,19 @@ static inline void receive_from(int peer, int tag) {
     MPI_Recv(in, 1, MPI_INT, peer, tag, WORLD, MPI_STATUS_IGNORE); /* at receive_from */
 }
 
+static inline void *sleep_for_good(void *unused) { return pause(), unused; }
+
+static inline void *compute_for_good(void *unused) {
+    while (sched_yield() == 0) continue;
+    return unused;
+}
+
+/* Like a BLAS's pool, it never calls MPI. */
+static inline void start_pool(void *(*body)(void *)) {
+    pthread_t thread;
+    EXPECT(pthread_create(&thread, NULL, body, NULL) == 0 && pthread_detach(thread) == 0);
+}
+
 static inline int run(const scene *scenes, const char *name) {
     MPI_Init_thread(NULL, NULL, strstr(name, "thread") ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE, &(int){0});
     MPI_Comm_rank(WORLD, &me);

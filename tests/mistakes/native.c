@@ -91,6 +91,26 @@ static void one_thread(void) {
     shoal_destroy_ranks(2, worlds);
 }
 
+static void one_thread_floods(void) {
+    enum { MESSAGES = 10000 };
+    static char message[4000];
+    shoal_group *worlds[2];
+    shoal_check(shoal_create_ranks(2, worlds));
+    for (int sent = 0; sent < MESSAGES; sent++)
+        shoal_check(shoal_send(worlds[0], 1, "box", message, sizeof message, NULL));
+    for (int taken = 0; taken < MESSAGES; taken++)
+        shoal_check(shoal_receive(worlds[1], 0, "box", message, sizeof message, NULL, NULL));
+    shoal_destroy_ranks(2, worlds);
+}
+
+static void *sleep_for_good(void *unused) { return pause(), unused; }
+
+static void left_beside_a_pool(void) {
+    shoal_allow_threads(world);
+    pthread_create(&(pthread_t){0}, NULL, sleep_for_good, NULL);
+    if (me == 0) shoal_check(receive_from(world, 1, NULL));
+}
+
 static void deadline(void) {
     if (me == 0)
         EXPECT(receive_from(world, 1, SHOAL_WITH(.deadline = shoal_after(1.5))) == SHOAL_TIMED_OUT), send_to(1, 0);
@@ -145,15 +165,26 @@ static void leaks(void) {
 }
 
 static const scene SCENES[] = {
-    SCENE(cycle),       SCENE(left),
-    SCENE(set),         SCENE(coded),
-    SCENE(coded_relay), SCENE(returned),
-    SCENE(threads),     SCENE(one_thread),
-    SCENE(deadline),    SCENE(deadline_of_another),
-    SCENE(token),       SCENE(count),
-    SCENE(two_roots),   SCENE(skipped),
-    SCENE(truncated),   SCENE(bad_rank),
-    SCENE(leaks),       {0},
+    SCENE(cycle),
+    SCENE(left),
+    SCENE(set),
+    SCENE(coded),
+    SCENE(coded_relay),
+    SCENE(returned),
+    SCENE(threads),
+    SCENE(one_thread),
+    SCENE(deadline),
+    SCENE(deadline_of_another),
+    SCENE(token),
+    SCENE(count),
+    SCENE(two_roots),
+    SCENE(skipped),
+    SCENE(truncated),
+    SCENE(bad_rank),
+    SCENE(leaks),
+    SCENE(one_thread_floods),
+    SCENE(left_beside_a_pool),
+    {0},
 };
 
 int main(int word_count, char **words) {

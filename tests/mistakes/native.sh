@@ -3,9 +3,10 @@
 source "$(dirname "$0")/common.sh"
 export ASAN_OPTIONS=detect_leaks=0 # shoal_check exits without leaving the job
 
-for name in threads one_thread; do start $name 1; done
-for name in cycle set coded deadline token two_roots skipped truncated; do start $name 2; done
+for name in threads one_thread one_thread_floods; do start $name 1; done
+for name in cycle set coded left_beside_a_pool deadline token two_roots skipped truncated; do start $name 2; done
 for name in left returned coded_relay deadline_of_another count bad_rank; do start $name 3; done
+start left_beside_a_pool.surviving 2 --survive
 start leaks 2 --strict
 
 reported cycle "rank 0 waits in shoal_receive at $(at receive) for a receive from rank 1 in mailbox \"box\" of the default group"
@@ -24,4 +25,7 @@ ended one_thread 0
 printed "rank 0 waits for a receive from rank 1" "one thread drives every rank" "(at $(at receive))"
 ended leaks 0
 printed 'rank 0: leaked request: shoal_send "box", labelled 5, was never waited for, and is an unreceived message'
-passed returned threads coded_relay deadline deadline_of_another token
+reported left_beside_a_pool "rank 0 waits in shoal_receive" "rank 1 has finalized, in shoal_leave"
+ended left_beside_a_pool.surviving 0
+printed "deadlock: 1 of 2 ranks" "rank 1 has finalized, in shoal_leave"
+passed one_thread_floods returned threads coded_relay deadline deadline_of_another token

@@ -1,4 +1,4 @@
-/* The counters of 32 bits that a long job takes round, each set just short of its end. Those of boards, ledgers and
+/* The counters of 32 bits that a long job takes round, each set just short of its end. Those of boards, histories and
  * contexts have 64 bits; the generations of MPI's handles go round in every soak. */
 #include "core/job.h"
 #include "core/post.h"

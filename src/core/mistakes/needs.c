@@ -1,10 +1,22 @@
-/* What a collective under way is held up by, for a rank that has long been waiting. */
+/* What the checker reads of the core's queues, for a rank that has long been waiting: whether anything has moved or is
+ * in flight, and what holds a collective up. */
+#include "core/mistakes/internal.h"
 #include "core/post.h"
 #include "core/runner.h"
 #include "transport/shm/board.h"
 
 /* How many of the oldest unexpected messages are looked at. */
 enum { MOST_STRAYS = 1024 };
+
+uint64_t sh_moves_of(const sh_rank *rank, uint64_t *strays) {
+    *strays = rank->post->strays;
+    return rank->post->moves - *strays;
+}
+
+bool sh_add_balance(const sh_rank *rank, int peer, uint64_t *balance) {
+    if (rank->network) *balance += sh_network_balance(rank->network, peer);
+    return !rank->post->peers[peer].backlog;
+}
 
 /* The short cut reads one round, from the root or else from all. */
 static void list_short_cut(const sh_operation *operation, sh_hold_up *hold_up) {
@@ -78,7 +90,7 @@ void sh_operations_cross_check(sh_rank *rank) {
         const sh_operation *operation = SH_CONTAINER_OF(group->operations.next, sh_operation, link);
         if (group->broken || !sh_operation_is_noted(operation)) continue;
         if (check_slots(group, operation) == SHOAL_OK && check_messages(group, operation) == SHOAL_OK) continue;
-        group->ledger.saw_mismatch = true;
+        group->history.saw_mismatch = true;
         sh_group_break(group, SHOAL_MISMATCH);
         rank->post->moves++;
         return; /* since that may have changed the list */

@@ -1,12 +1,11 @@
-/* Makes a rank's statement from its requests. Its size is bounded by the job's, however many requests there are. */
-#include "core/mistakes/statement.h"
-
+/* Makes a rank's wait state from its requests, and validates one that has crossed a network. Its size is bounded by the
+ * job's, however many requests there are. */
 #include "base/memory.h"
+#include "core/mistakes/internal.h"
 #include "core/post.h"
 #include "core/runner.h"
+#include "core/screen.h"
 #include "trace/text.h"
-
-#include <sys/stat.h>
 
 /* After the first few needs of a head, one is kept only if it names a new peer. The other limits are on items. */
 enum { PLAIN_NEEDS = 8, MOST_OTHER_NEEDS = 64, MOST_COUNTS = 64 };
@@ -21,7 +20,8 @@ typedef struct draft {
     bool is_incomplete; /* the head has a need that is left out */
     size_t *named_by;   /* by peer: the last head that named it, plus one */
     size_t other_needs; /* of the head, that name no single peer */
-    bool is_parting;
+    bool is_shared;     /* another thread may cancel the transfers of the head */
+    bool is_leaving;
 } draft;
 
 static uint32_t add_to_pool(draft *draft, const void *data, size_t bytes) {
@@ -32,13 +32,13 @@ static uint32_t add_to_pool(draft *draft, const void *data, size_t bytes) {
     return (uint32_t)start;
 }
 
-/* Statements are compared as bytes, so padding is cleared too. */
+/* States are compared as bytes, so padding is cleared too. */
 static sh_item *add_item(draft *draft, sh_item_kind kind, const sh_group *group) {
     draft->items = sh_grow(draft->items, &draft->capacity, draft->count + 1, sizeof(sh_item));
     sh_item *item = memset(&draft->items[draft->count], 0, sizeof *item);
     item->kind = (uint8_t)kind;
     if (group) item->group = sh_group_id_of(group);
-    if (kind > SH_ITEM_COUNT) {
+    if (kind >= SH_ITEM_SEND) {
         draft->items[draft->head].needs++;
     } else {
         draft->head = draft->count;
@@ -66,7 +66,7 @@ static sh_item_set add_set(draft *draft, const sh_members *members, int start, i
     return set;
 }
 
-static bool is_news(draft *draft, int peer) {
+static bool is_worth_adding(draft *draft, int peer) {
     bool is_named = draft->named_by[peer] == draft->head + 1;
     draft->named_by[peer] = draft->head + 1;
     return !is_named || draft->items[draft->head].needs < PLAIN_NEEDS;
@@ -74,7 +74,7 @@ static bool is_news(draft *draft, int peer) {
 
 static void add_member(void *context, int peer) {
     draft *draft = context;
-    if (is_news(draft, peer)) add_item(draft, SH_ITEM_MEMBER, NULL)->peer = peer;
+    if (is_worth_adding(draft, peer)) add_item(draft, SH_ITEM_MEMBER, NULL)->peer = peer;
 }
 
 static void add_collective_work(draft *draft, const sh_group *group) {
@@ -88,9 +88,9 @@ static void add_collective_work(draft *draft, const sh_group *group) {
     work->needs_all =
         !group->team.first_side && !shape->coordinator && (shape->kind == SH_BARRIER || (joins_all && has_data));
     if (work->needs_all) work->set = add_set(draft, group->members, 0, group->team.size);
-    work->number = group->ledger.count - sh_operation_is_noted(operation);
+    work->number = group->history.count - sh_operation_is_noted(operation);
     memcpy(work->words, sh_operation_summary(operation).words, sizeof work->words);
-    work->tag = operation->progress; /* so that a short cut's step changes the statement */
+    work->tag = operation->progress; /* so that a short cut's step changes the state */
     sh_operation_list_needs(operation, add_member, draft);
 }
 
@@ -104,14 +104,23 @@ static void add_relay(void *context, sh_transfer *transfer) {
     if (sh_transfer_needs_peer(transfer)) add_member(draft, transfer->peer);
 }
 
+/* One for each peer. */
+static void add_throttled(void *context, sh_transfer *transfer) {
+    draft *draft = context;
+    if (!sh_send_is_throttled(draft->rank->post, transfer) || draft->named_by[transfer->peer] == SIZE_MAX) return;
+    draft->named_by[transfer->peer] = SIZE_MAX;
+    add_item(draft, SH_ITEM_THROTTLED, NULL)->peer = transfer->peer;
+}
+
 static void add_transfer(draft *draft, const sh_transfer *transfer) {
     const sh_group *group = transfer->request.group;
     const sh_team *team = &group->team;
     bool is_wild = transfer->peer == SH_ANY_SOURCE;
-    if (!is_wild && !group->relays && !is_news(draft, transfer->peer)) return;
+    if (!is_wild && !group->relays && !is_worth_adding(draft, transfer->peer)) return;
     sh_item *item = add_item(draft, transfer->request.kind == SH_REQUEST_SEND ? SH_ITEM_SEND : SH_ITEM_RECEIVE, group);
-    item->name = add_name(draft, group);
+    item->label = add_name(draft, group);
     item->relayed = group->relays;
+    item->is_shared = draft->is_shared;
     item->peer = is_wild ? SH_WAITS_ANY : transfer->peer;
     item->tag = group->noun || group->relays  ? SH_WAITS_NONE
                 : transfer->tag == SH_ANY_TAG ? SH_WAITS_ANY
@@ -141,16 +150,16 @@ static bool admits(draft *draft, const sh_group *group, sh_item_kind kind) {
 static void add_request(void *context, const sh_request *request) {
     draft *draft = context;
     const sh_group *group = request ? request->group : NULL;
+    draft->is_leaving |= group && group->is_farewell;
     if (!group || request->done || (request->kind == SH_REQUEST_FOREIGN && !group->explain)) {
         draft->is_incomplete = true;
     } else if (request->kind == SH_REQUEST_FOREIGN) {
-        bool any = group->explain(group, request, add_request, draft);
-        draft->items[draft->head].any |= any;
+        if (group->explain(group, request, add_request, draft))
+            draft->items[draft->head].any = draft->items[draft->head].is_shared = true;
     } else if (request->kind == SH_REQUEST_COLLECTIVE) {
-        draft->is_parting |= group->is_farewell;
         if (!admits(draft, group, SH_ITEM_COLLECTIVE)) return;
         sh_item *item = add_item(draft, SH_ITEM_COLLECTIVE, group);
-        item->name = add_name(draft, group);
+        item->label = add_name(draft, group);
         memcpy(item->words, sh_operation_summary(SH_CONTAINER_OF(request, sh_operation, request)).words,
                sizeof item->words);
     } else {
@@ -162,21 +171,19 @@ static void add_request(void *context, const sh_request *request) {
     }
 }
 
-/* Says whether the thread can go on by itself. */
-static bool add_wait(draft *draft, const sh_sleeper *sleeper) {
-    const sh_caller *caller = sleeper->caller;
-    add_item(draft, SH_ITEM_WAIT, NULL)->any = sleeper->any;
-    for (size_t at = 0; at < sleeper->count; at++)
-        if (sleeper->requests[at]) add_request(draft, sleeper->requests[at]);
-    return caller->deadline_ns || caller->cancelled || sleeper->verdict || draft->items[draft->head].needs == 0 ||
-           (draft->items[draft->head].any && draft->is_incomplete);
-}
-
-/* Threads of other libraries count too, which errs on the safe side. */
-static bool has_other_threads(const sh_rank *rank, size_t waiting) {
-    struct stat tasks;
-    size_t own = rank->network != NULL, dots = 2;
-    return rank->threaded && (stat("/proc/self/task", &tasks) != 0 || tasks.st_nlink != dots + own + waiting);
+/* Says whether it may end by itself. */
+static bool add_wait(draft *draft, const sh_long_wait *wait) {
+    sh_place place = sh_place_of_site(sh_site_of(wait->caller));
+    add_item(draft, SH_ITEM_WAIT, NULL)->any = wait->any;
+    for (size_t at = 0; at < wait->count; at++)
+        if (wait->requests[at]) add_request(draft, wait->requests[at]);
+    sh_item *head = &draft->items[draft->head];
+    head->number = wait->serial;
+    head->label = add_to_pool(draft, &place, sizeof place);
+    head->may_end = wait->caller->deadline_ns || wait->caller->cancelled || wait->verdict || head->needs == 0 ||
+                    (head->any && draft->is_incomplete) || draft->rank->finalizing ||
+                    sh_deaths_are_pending(draft->rank);
+    return head->may_end;
 }
 
 static void add_counts(draft *draft) {
@@ -185,47 +192,56 @@ static void add_counts(draft *draft) {
         const sh_group *group = SH_CONTAINER_OF(link, sh_group, link);
         if (group->broken || !sh_list_is_empty(&group->operations) || group->team.size == 1) continue;
         if (counts++ == MOST_COUNTS) return;
-        add_item(draft, SH_ITEM_COUNT, group)->number = group->ledger.count;
+        add_item(draft, SH_ITEM_COUNT, group)->number = group->history.count;
     }
 }
 
-static sh_statement *seal(draft *draft) {
-    size_t item_bytes = draft->count * sizeof(sh_item), bytes = sizeof(sh_statement) + item_bytes + draft->pool_bytes;
-    sh_statement *statement = sh_allocate_zeroed(1, bytes);
-    statement->bytes = (uint32_t)bytes;
-    statement->item_count = (uint32_t)draft->count;
-    memcpy(statement->items, draft->items, item_bytes);
-    memcpy(statement->items + draft->count, draft->pool, draft->pool_bytes);
+static sh_wait_state *pack(draft *draft) {
+    size_t item_bytes = draft->count * sizeof(sh_item), bytes = sizeof(sh_wait_state) + item_bytes + draft->pool_bytes;
+    sh_wait_state *state = sh_allocate_zeroed(1, bytes);
+    state->bytes = (uint32_t)bytes;
+    state->item_count = (uint32_t)draft->count;
+    memcpy(state->items, draft->items, item_bytes);
+    memcpy(state->items + draft->count, draft->pool, draft->pool_bytes);
     free(draft->items);
     free(draft->pool);
     free(draft->named_by);
-    return statement;
+    return state;
 }
 
-sh_statement *sh_statement_make(sh_rank *rank, const sh_link *sleepers) {
+sh_wait_state *sh_wait_state_make(sh_rank *rank, const sh_link *waits, sh_other_threads threads) {
     draft draft = {.rank = rank, .named_by = sh_allocate_zeroed((size_t)rank->job.size, sizeof(size_t))};
     add_to_pool(&draft, "", 1); /* so that nothing else is at zero */
     SH_LIST_EACH (link, &rank->busy_groups) add_collective_work(&draft, SH_CONTAINER_OF(link, sh_group, busy_link));
     sh_post_visit(rank->post, add_relay, &draft);
-    bool is_free = sh_deaths_are_pending(rank);
-    size_t waiting = 0;
-    SH_LIST_EACH (link, sleepers) {
-        is_free |= add_wait(&draft, SH_CONTAINER_OF(link, sh_sleeper, link));
-        waiting++;
+    bool is_alone = waits->next == waits->previous, may_give_up = false;
+    SH_LIST_EACH (link, waits) {
+        const sh_long_wait *wait = SH_CONTAINER_OF(link, sh_long_wait, link);
+        /* A sleeping pool must not hide a wait for a finalized rank for ever, so dormant threads cancel nothing. */
+        draft.is_shared = !wait->is_private && (!is_alone || threads > SH_THREADS_DORMANT);
+        may_give_up |= add_wait(&draft, wait);
     }
     add_counts(&draft);
-    sh_statement *statement = seal(&draft);
-    const sh_caller *caller = SH_CONTAINER_OF(sleepers->next, sh_sleeper, link)->caller;
-    statement->place = sh_place_of_site(sh_site_of(caller));
-    statement->is_final = rank->finalizing;
-    statement->is_parting = draft.is_parting && waiting == 1;
-    statement->is_free = !rank->finalizing && (is_free || has_other_threads(rank, waiting));
-    return statement;
+    sh_post_visit(rank->post, add_throttled, &draft);
+    sh_wait_state *state = pack(&draft);
+    state->is_leaving = draft.is_leaving && is_alone;
+    state->is_final = rank->finalizing || (state->is_leaving && !sh_process_is_shared());
+    state->may_give_up = may_give_up && !state->is_final;
+    state->has_warned = rank->checker->has_warned;
+    if (!state->is_final) state->threads = (uint8_t)threads;
+    state->budget_raises = (uint8_t)rank->post->budget_raises;
+    return state;
 }
 
-sh_need sh_statement_need(const sh_statement *statement, const sh_item *item) {
+const sh_item *sh_wait_state_find(const sh_wait_state *state, sh_item_kind kind) {
+    SH_EACH_HEAD (head, state)
+        if (head->kind == kind) return head;
+    return NULL;
+}
+
+sh_need sh_wait_state_need(const sh_wait_state *state, const sh_item *item) {
     sh_need need = {.kind = item->kind == SH_ITEM_SEND ? SH_NEED_SEND : SH_NEED_RECEIVE,
-                    .group = sh_statement_pool(statement) + item->name,
+                    .group = sh_wait_state_pool(state, item->label),
                     .peer = item->peer,
                     .member = item->member,
                     .tag = item->tag};
@@ -236,4 +252,63 @@ sh_need sh_statement_need(const sh_statement *statement, const sh_item *item) {
     need.root = sh_kind_has_root(call.kind) && call.root >= 0 ? call.root : SH_WAITS_NONE;
     need.bytes = call.bytes == SH_BYTES_VARY ? 0 : call.bytes;
     return need;
+}
+
+/* Validation: every text ends, and every rank and offset is in range. */
+
+static bool is_rank(int64_t number, int size) { return number >= 0 && number < size; }
+
+static bool are_distinct_ranks(const int *ranks, int count, int size) {
+    bool *seen = sh_allocate_zeroed((size_t)size, sizeof *seen);
+    int at = 0;
+    for (; at < count && is_rank(ranks[at], size) && !seen[ranks[at]]; at++) seen[ranks[at]] = true;
+    free(seen);
+    return at == count;
+}
+
+static bool is_in_pool(const sh_wait_state *state, size_t offset, size_t bytes) {
+    return offset % sizeof(uint64_t) == 0 &&
+           sizeof *state + state->item_count * sizeof(sh_item) + offset + bytes <= state->bytes;
+}
+
+static bool is_set(const sh_wait_state *state, sh_item_set set, int size) {
+    if (set.count <= 0) return set.count == 0 && !set.list;
+    if (!set.list)
+        return (set.stride || set.count == 1) && is_rank(set.first, size) &&
+               is_rank(set.first + (int64_t)(set.count - 1) * set.stride, size);
+    return is_in_pool(state, set.list, (size_t)set.count * sizeof(int)) &&
+           are_distinct_ranks(sh_wait_state_pool(state, set.list), set.count, size);
+}
+
+static bool has_label(const sh_wait_state *state, const sh_item *item) {
+    if (!is_in_pool(state, item->label, item->kind == SH_ITEM_WAIT ? sizeof(sh_place) : 1)) return false;
+    const char *label = sh_wait_state_pool(state, item->label), *end = (const char *)state + state->bytes;
+    return item->kind == SH_ITEM_WAIT ? sh_is_place((const void *)label) : sh_is_text(label, (size_t)(end - label));
+}
+
+static bool is_item(const sh_wait_state *state, const sh_item *item, int size) {
+    if (!sh_is_bool(&item->any) || !sh_is_bool(&item->relayed) || !sh_is_bool(&item->leads_on) ||
+        !sh_is_bool(&item->needs_all) || !sh_is_bool(&item->may_end) || !sh_is_bool(&item->is_shared))
+        return false;
+    bool is_wildcard = item->kind == SH_ITEM_RECEIVE && item->peer == SH_WAITS_ANY && !item->relayed;
+    return (is_wildcard || is_rank(item->peer, size)) && is_set(state, item->set, size) &&
+           sh_is_fingerprint(item->words) && has_label(state, item);
+}
+
+static bool may_follow(const sh_item *head, const sh_item *need) {
+    if (head->kind == SH_ITEM_WAIT) return need->kind >= SH_ITEM_SEND && need->kind < SH_ITEM_MEMBER;
+    return head->kind == SH_ITEM_WORK && need->kind == SH_ITEM_MEMBER;
+}
+
+bool sh_wait_state_is_valid(const sh_rank *rank, const void *body, size_t bytes) {
+    const sh_wait_state *state = body;
+    if (bytes < sizeof *state || state->bytes != bytes || !is_in_pool(state, 0, 0)) return false;
+    const sh_item *end = state->items + state->item_count;
+    SH_EACH_HEAD (head, state) {
+        if (head->kind >= SH_ITEM_SEND || head->needs >= end - head) return false;
+        for (const sh_item *item = head; item <= head + head->needs; item++)
+            if ((item != head && !may_follow(head, item)) || !is_item(state, item, rank->job.size)) return false;
+    }
+    return sh_is_bool(&state->may_give_up) && sh_is_bool(&state->is_leaving) && sh_is_bool(&state->is_final) &&
+           sh_is_bool(&state->has_warned) && sh_wait_state_find(state, SH_ITEM_WAIT);
 }
