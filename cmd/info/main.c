@@ -111,7 +111,9 @@ static void print_transports(const sh_settings *settings) {
     print_shared_memory();
     print_tcp(settings);
     if (print_library("ucx", HAS_UCX, "libucp.so.0", "ucp_get_version_string"))
-        row("", "%s", sh_has_rdma_port() ? "an RDMA port is up" : "no RDMA port is up, so `auto` passes it over");
+        row("", "%s",
+            sh_has_rdma_port() ? "an RDMA port is up, which `auto` uses if UCX can"
+                               : "no RDMA port is up, so `auto` passes it over");
 }
 
 static void print_launchers(void) {

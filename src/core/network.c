@@ -1,5 +1,5 @@
 /* Opens the carriers, publishes their cards as one address, and routes frames. A pair of ranks uses UCX if both have
- * opened it, and otherwise TCP. */
+ * opened it and it has a way between them, and otherwise TCP. */
 #include "core/network.h"
 
 #include "base/memory.h"
@@ -137,7 +137,8 @@ static shoal_status open_carriers(sh_network *network, sh_receiver receiver, add
     if (choice == SH_TRANSPORT_TCP || (choice == SH_TRANSPORT_AUTO && !sh_has_rdma_port())) return SHOAL_OK;
     place.look_up = look_up_ucx;
     sigset_t before = sh_own_threads_begin();
-    shoal_status status = sh_ucx_open(&place, &network->carriers[UCX], &card);
+    shoal_status status =
+        (choice == SH_TRANSPORT_UCX ? sh_ucx_open : sh_ucx_open_rdma)(&place, &network->carriers[UCX], &card);
     sh_own_threads_end(&before);
     if (status == SHOAL_OK) add_card(own, UCX, &card);
     if (status == SHOAL_OK || choice == SH_TRANSPORT_UCX) return status;
@@ -197,7 +198,7 @@ SH_COLD static sh_carrier *find_route(sh_network *network, int peer) {
     sh_carrier *tcp = network->carriers[TCP], *ucx = network->carriers[UCX];
     if (!tcp || !ucx) return tcp ? tcp : ucx;
     sh_card card;
-    return look_up(network, peer, UCX, &card) == SHOAL_OK ? ucx : tcp;
+    return look_up(network, peer, UCX, &card) == SHOAL_OK && card.bytes && sh_ucx_connect(ucx, peer, &card) ? ucx : tcp;
 }
 
 ptrdiff_t sh_network_pass(sh_network *network, int peer, const sh_frame *frame, const sh_view *view, size_t offset,

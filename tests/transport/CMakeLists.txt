@@ -22,4 +22,13 @@ endif()
 shoal_test(addresses ${on_cluster} ${CMAKE_CURRENT_SOURCE_DIR}/addresses.sh ${member})
 shoal_test(silence ${on_cluster} ${CMAKE_CURRENT_SOURCE_DIR}/silence.sh ${member})
 shoal_test(hosts ${on_cluster} ${CMAKE_CURRENT_SOURCE_DIR}/hosts.sh ${member} $<TARGET_FILE:core_messages>
-           $<TARGET_FILE:core_collectives> ${networks})
+           $<TARGET_FILE:core_collectives>)
+if(SHOAL_UCX AND UCX_FOUND)
+  add_library(transport_mock_ucx SHARED mock_ucx.c)
+  set_target_properties(transport_mock_ucx PROPERTIES OUTPUT_NAME ucp SOVERSION 0 LIBRARY_OUTPUT_DIRECTORY
+                                                      ${CMAKE_CURRENT_BINARY_DIR}/mock)
+  target_include_directories(transport_mock_ucx PRIVATE $<TARGET_PROPERTY:shoal_core,INCLUDE_DIRECTORIES>
+                                                        ${UCX_INCLUDE_DIRS})
+  target_compile_definitions(transport_mock_ucx PRIVATE REAL_UCX="${UCX_LIBDIR}/libucp.so.0")
+  shoal_test(rdma ${on_cluster} ${CMAKE_CURRENT_SOURCE_DIR}/rdma.sh ${member} $<TARGET_FILE_DIR:transport_mock_ucx>)
+endif()

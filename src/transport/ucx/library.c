@@ -71,12 +71,60 @@ static shoal_status write_card(const sh_ucx_library *library, sh_card *card) {
                    SH_CARD_BYTES);
 }
 
-shoal_status sh_ucx_library_open(sh_ucx_library *library, ucp_am_recv_callback_t on_message, void *owner,
-                                 sh_card *card) {
-    SH_TRY(load(library));
+/* A null `config` is the user's. */
+static shoal_status start_context(sh_ucx_library *library, const ucp_config_t *config) {
     ucp_params_t wants = {.field_mask = UCP_PARAM_FIELD_FEATURES, .features = UCP_FEATURE_AM | UCP_FEATURE_WAKEUP};
-    SH_TRY(
-        sh_ucx_check(library, "UCX cannot start", library->ucp_init_version(1, 10, &wants, NULL, &library->context)));
+    return sh_ucx_check(library, "UCX cannot start",
+                        library->ucp_init_version(1, 10, &wants, config, &library->context));
+}
+
+/* Lists the context's RDMA transports as UCX_TLS would, and says whether any may carry data. UCP has no query for them,
+ * but from 1.10 to 1.23 it prints each as "# resource 3 : md 2 dev 1 flags a- ud_verbs/mlx5_0:1", where the `a` is for
+ * one that only helps to connect. */
+static bool list_rdma_transports(const sh_ucx_library *library, char *list, size_t capacity) {
+    static const char *const RDMA[] = {"rc_verbs", "ud_verbs", "rc_mlx5", "ud_mlx5", "dc_mlx5", "srd"};
+    char *text = NULL;
+    size_t bytes;
+    FILE *stream = open_memstream(&text, &bytes);
+    if (!stream) return false;
+    library->ucp_context_print_info(library->context, stream);
+    fclose(stream);
+    bool carries_data = false;
+    for (size_t at = 0, used = 0; at < SH_COUNT_OF(RDMA); at++) {
+        char pattern[32];
+        snprintf(pattern, sizeof pattern, " %s/", RDMA[at]);
+        const char *found = strstr(text, pattern);
+        if (!found) continue;
+        bool only_helps = found[-2] == 'a';
+        carries_data |= !only_helps;
+        used += (size_t)snprintf(list + used, capacity - used, "%s%s%s", used ? "," : "", RDMA[at],
+                                 only_helps ? ":aux" : "");
+    }
+    free(text);
+    return carries_data;
+}
+
+/* Starts the context again with only its RDMA transports, or UCX would fall back on its own TCP. */
+static shoal_status keep_to_rdma(sh_ucx_library *library) {
+    char transports[128];
+    if (!list_rdma_transports(library, transports, sizeof transports))
+        return sh_fail(SHOAL_UNSUPPORTED, "UCX finds no RDMA device that it may use (see `ucx_info -d`)");
+    library->ucp_cleanup(library->context);
+    library->context = NULL;
+    ucp_config_t *config;
+    SH_TRY(sh_ucx_check(library, "ucp_config_read", library->ucp_config_read(NULL, NULL, &config)));
+    shoal_status status =
+        sh_ucx_check(library, "ucp_config_modify", library->ucp_config_modify(config, "TLS", transports))
+            ?: start_context(library, config);
+    library->ucp_config_release(config);
+    return status;
+}
+
+shoal_status sh_ucx_library_open(sh_ucx_library *library, bool rdma_only, ucp_am_recv_callback_t on_message,
+                                 void *owner, sh_card *card) {
+    SH_TRY(load(library));
+    SH_TRY(start_context(library, NULL));
+    if (rdma_only) SH_TRY(keep_to_rdma(library));
     ucp_worker_params_t threads = {.field_mask = UCP_WORKER_PARAM_FIELD_THREAD_MODE,
                                    .thread_mode = UCS_THREAD_MODE_SERIALIZED};
     SH_TRY(sh_ucx_check(library, "ucp_worker_create",
@@ -100,6 +148,14 @@ void sh_ucx_library_close(sh_ucx_library *library) {
 shoal_status sh_ucx_open(const sh_carrier_place *place, sh_carrier **carrier, sh_card *card) {
     (void)place, (void)carrier, (void)card;
     return sh_fail(SHOAL_UNSUPPORTED, "this Shoal was built without UCX; install UCX's headers and build it again");
+}
+
+shoal_status sh_ucx_open_rdma(const sh_carrier_place *place, sh_carrier **carrier, sh_card *card) {
+    return sh_ucx_open(place, carrier, card);
+}
+
+bool sh_ucx_connect(sh_carrier *carrier, int peer, const sh_card *card) {
+    return (void)carrier, (void)peer, (void)card, false;
 }
 
 #endif

@@ -8,6 +8,7 @@
 
 /* clang-format off */
 #define SH_UCX_CALLS(CALL) \
+    CALL(ucp_config_read) CALL(ucp_config_modify) CALL(ucp_config_release) CALL(ucp_context_print_info) \
     CALL(ucp_init_version) CALL(ucp_cleanup) CALL(ucp_worker_create) CALL(ucp_worker_destroy) \
     CALL(ucp_worker_query) CALL(ucp_worker_release_address) CALL(ucp_worker_set_am_recv_handler) \
     CALL(ucp_worker_get_efd) CALL(ucp_worker_arm) CALL(ucp_worker_progress) CALL(ucp_ep_create) \
@@ -26,8 +27,8 @@ typedef struct sh_ucx_library {
 } sh_ucx_library;
 
 /* `library` starts zeroed, and is to be closed even after a failure. The card is the worker's address. */
-shoal_status sh_ucx_library_open(sh_ucx_library *library, ucp_am_recv_callback_t on_message, void *owner,
-                                 sh_card *card);
+shoal_status sh_ucx_library_open(sh_ucx_library *library, bool rdma_only, ucp_am_recv_callback_t on_message,
+                                 void *owner, sh_card *card);
 void sh_ucx_library_close(sh_ucx_library *library);
 
 /* Words the failure of one of its calls. */

@@ -120,14 +120,11 @@ ptrdiff_t sh_partner_send(sh_partner *partner, const sh_frame *frame, const sh_v
     return (ptrdiff_t)bytes;
 }
 
-static shoal_status seek(sh_partner *partner) {
+static shoal_status create_endpoint(sh_partner *partner, const sh_card *card) {
     sh_ucx *ucx = partner->ucx;
-    sh_card card;
-    SH_TRY(sh_card_look_up(&ucx->place, partner->peer, &card));
-    if (card.bytes == 0) return SHOAL_OK;
     ucp_ep_params_t how = {.field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS | UCP_EP_PARAM_FIELD_ERR_HANDLING_MODE |
                                          UCP_EP_PARAM_FIELD_ERR_HANDLER,
-                           .address = (const ucp_address_t *)card.data,
+                           .address = (const ucp_address_t *)card->data,
                            .err_mode = UCP_ERR_HANDLING_MODE_PEER,
                            .err_handler = {on_error, partner}};
     SH_TRY(sh_ucx_check(&ucx->library, "it cannot be reached through UCX",
@@ -135,6 +132,22 @@ static shoal_status seek(sh_partner *partner) {
     SH_LIST_EACH (link, &partner->unsent) dispatch(SH_CONTAINER_OF(link, parcel, link));
     sh_list_init(&partner->unsent);
     return SHOAL_OK;
+}
+
+bool sh_partner_try(sh_ucx *ucx, int peer, const sh_card *card) {
+    sh_partner *partner = sh_partner_of(ucx, peer);
+    sh_list_remove(&partner->sought_link);
+    if (create_endpoint(partner, card) == SHOAL_OK) return true;
+    sh_list_remove(&partner->link);
+    ucx->by_peer[peer] = NULL;
+    free(partner);
+    return false;
+}
+
+static shoal_status seek(sh_partner *partner) {
+    sh_card card;
+    SH_TRY(sh_card_look_up(&partner->ucx->place, partner->peer, &card));
+    return card.bytes ? create_endpoint(partner, &card) : SHOAL_OK;
 }
 
 void sh_partners_seek(sh_ucx *ucx) {

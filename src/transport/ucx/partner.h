@@ -57,6 +57,9 @@ struct sh_ucx {
 
 sh_partner *sh_partner_of(sh_ucx *ucx, int peer);
 
+/* Makes a partner with its endpoint, or else nothing, and says which. */
+bool sh_partner_try(sh_ucx *ucx, int peer, const sh_card *card);
+
 /* On the control thread: makes the endpoints of those whose cards can be found. */
 void sh_partners_seek(sh_ucx *ucx);
 

@@ -107,15 +107,15 @@ static void destroy(sh_carrier *carrier) {
     free(ucx);
 }
 
-static shoal_status start(sh_ucx *ucx, sh_card *card) {
-    SH_TRY(sh_ucx_library_open(&ucx->library, sh_ucx_on_message, ucx, card));
+static shoal_status start(sh_ucx *ucx, bool rdma_only, sh_card *card) {
+    SH_TRY(sh_ucx_library_open(&ucx->library, rdma_only, sh_ucx_on_message, ucx, card));
     SH_TRY(sh_alarm_open(&ucx->search_alarm, ucx->place.control, on_search));
     SH_TRY(sh_alarm_open(&ucx->absence_alarm, ucx->place.control, on_absence));
     note_use(ucx);
     return SHOAL_OK;
 }
 
-shoal_status sh_ucx_open(const sh_carrier_place *place, sh_carrier **carrier, sh_card *card) {
+static shoal_status open_carrier(const sh_carrier_place *place, bool rdma_only, sh_carrier **carrier, sh_card *card) {
     sh_ucx *ucx = sh_allocate(sizeof *ucx);
     *ucx = (sh_ucx){.carrier = {send_frame, poll_worker, set_asleep, leave, destroy},
                     .place = *place,
@@ -124,12 +124,28 @@ shoal_status sh_ucx_open(const sh_carrier_place *place, sh_carrier **carrier, sh
     sh_list_init(&ucx->partners);
     sh_list_init(&ucx->sought);
     sh_list_init(&ucx->arrived);
-    shoal_status status = start(ucx, card);
+    shoal_status status = start(ucx, rdma_only, card);
     if (status == SHOAL_OK)
         *carrier = &ucx->carrier;
     else
         destroy(&ucx->carrier);
     return status;
+}
+
+shoal_status sh_ucx_open(const sh_carrier_place *place, sh_carrier **carrier, sh_card *card) {
+    return open_carrier(place, false, carrier, card);
+}
+
+shoal_status sh_ucx_open_rdma(const sh_carrier_place *place, sh_carrier **carrier, sh_card *card) {
+    return open_carrier(place, true, carrier, card);
+}
+
+bool sh_ucx_connect(sh_carrier *carrier, int peer, const sh_card *card) {
+    sh_ucx *ucx = lock(carrier);
+    bool has_way = ucx->by_peer[peer] || sh_partner_try(ucx, peer, card);
+    note_use(ucx);
+    unlock(ucx);
+    return has_way;
 }
 
 #endif
