@@ -11,7 +11,7 @@ foreach(transport ${SHOAL_TEST_TRANSPORTS})
   shoal_test(storm.${transport} fault_storm 1 ${runs} $<TARGET_FILE:fault_storm_native> $<TARGET_FILE:fault_storm_mpi>)
   set_tests_properties(fault.storm.${transport} PROPERTIES ENVIRONMENT SHOAL_TRANSPORT=${transport})
 endforeach()
-shoal_test(storm.cuts fault_storm 1 30 $<TARGET_FILE:fault_storm_native> $<TARGET_FILE:fault_storm_mpi>)
+shoal_test(storm.cuts fault_storm 1 40 $<TARGET_FILE:fault_storm_native> $<TARGET_FILE:fault_storm_mpi>)
 set_tests_properties(fault.storm.cuts PROPERTIES ENVIRONMENT "SHOAL_TRANSPORT=tcp;STORM_CUTS=connections")
 
 shoal_test_program(ulfm mpi_abi)
@@ -28,11 +28,13 @@ shoal_test_program(member shoal)
 shoal_test(endings ${CMAKE_CURRENT_SOURCE_DIR}/endings.sh $<TARGET_FILE:fault_member>)
 
 shoal_test_program(outlive mpi_abi)
+shoal_test(connections ${CMAKE_CURRENT_SOURCE_DIR}/connections.sh $<TARGET_FILE:fault_outlive>)
 set(testbed ${PROJECT_SOURCE_DIR}/tests/cluster/testbed)
-foreach(case mpiexec.hydra prterun partition)
+foreach(case mpiexec.hydra prterun partition cuts)
   shoal_test(${case} ${testbed} ${CMAKE_CURRENT_SOURCE_DIR}/hosts.sh ${case} $<TARGET_FILE:fault_outlive>)
 endforeach()
 shoal_test(storm.hosts ${testbed} ${CMAKE_CURRENT_SOURCE_DIR}/hosts.sh storm $<TARGET_FILE:fault_storm>)
+shoal_test(storm.links ${testbed} ${CMAKE_CURRENT_SOURCE_DIR}/hosts.sh storm_of_cuts $<TARGET_FILE:fault_storm>)
 shoal_test(srun ${testbed} --slurm ${CMAKE_CURRENT_SOURCE_DIR}/hosts.sh srun $<TARGET_FILE:fault_outlive>)
 
 # The models do not depend on how Shoal is built.

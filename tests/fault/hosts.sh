@@ -1,7 +1,8 @@
 #!/bin/bash
-# hosts.sh CASE PROGRAM, on the test cluster: deaths across hosts under an engine, a storm of them, or a partition.
+# hosts.sh CASE PROGRAM, on the test cluster: deaths across hosts under an engine, cuts, or a storm of either.
 source "$(dirname "$0")/../support/test.sh"
 program=$2 hosts=(--hosts "h1:2,h2:2,h3:2")
+PATH=$PATH:/usr/sbin
 exec </dev/null
 echo leak:libpmix >leaks
 export LSAN_OPTIONS=suppressions=$PWD/leaks:print_suppressions=0
@@ -39,10 +40,39 @@ storm)
     needs mpiexec.hydra
     STORM_HOSTS=h1,h2,h3 "$program" 1 6 "${program}_native" "${program}_mpi"
     ;;
+storm_of_cuts)
+    needs mpiexec.hydra nft
+    STORM_HOSTS=h1,h2,h3 STORM_CUTS=$here/link SHOAL_HOST_TIMEOUT=1 "$program" 1 2 "${program}_native" "${program}_mpi"
+    ;;
+cuts)
+    needs mpiexec.hydra nft
+    # An expelled rank's neighbour stays.
+    exits 0 "${launch[@]}" "${hosts[@]}" "$program" 4-0
+    printed "rank 4 is expelled"
+    saw 0 1 2 3 5
+
+    # A cut that heals in time costs nothing.
+    rm ready.* survivors.*
+    "${launch[@]}" "${hosts[@]}" "$program" &
+    await ready.{0..5}
+    "$here/link" cut 1 2 && sleep 0.3 && "$here/link" heal
+    touch enough
+    wait $!
+    saw 0 1 2 3 4 5
+
+    # The coordinator's host no longer hears h3, and h2 hears both.
+    rm ready.* survivors.* enough
+    SHOAL_HOST_TIMEOUT=1 "${launch[@]}" "${hosts[@]}" "$program" &
+    await ready.{0..5}
+    "$here/link" cut 3 1
+    wait $!
+    saw 0 1 2 3
+    equal "$(echo survivors.*)" "$(echo survivors.{0..3})"
+    ;;
 partition)
     needs mpiexec.hydra
     touch stop
-    SHOAL_HOST_TIMEOUT=1 "${launch[@]}" "${hosts[@]}" "$program" &
+    SHOAL_HOST_TIMEOUT=1 "${launch[@]}" "${hosts[@]}" "$program" 2>errors &
     # A rank that is silent for longer than the time-out, on a host that answers, stays in.
     await stopped.5
     sleep 2.5
@@ -56,5 +86,6 @@ partition)
     saw 0 1
     saw 2 3 4 5
     wait $!
+    equal "$(grep -o 'rank . has finished on a side of .' errors)" "rank 0 has finished on a side of 2"
     ;;
 esac

@@ -1,5 +1,5 @@
 #!/bin/bash
-# models.sh CC [thorough]: Spin finds no fault in the two protocols, and finds each that is put in on purpose.
+# models.sh CC [thorough]: Spin finds no fault in the protocols, and finds each that is put in on purpose.
 source "$(dirname "$0")/../support/test.sh"
 compiler=$1 thorough=${2:-}
 needs spin "$compiler"
@@ -25,6 +25,8 @@ breaks() {
 }
 
 holds agreement
+holds agreement -DCUTS=1 -DDEATHS=1
+holds detector -DCUTS=1 -DDEATHS=1
 holds bell
 breaks "assertion violated ((verdict" agreement -DUNBOUND
 breaks "pan:1: invalid end state" bell -DHASTY
@@ -33,9 +35,20 @@ breaks "pan:1: invalid end state" bell -DHASTY
 breaks "assertion violated ((verdict" agreement -DONE_PHASE
 breaks "assertion violated (its_number" agreement -DSILENT
 breaks "assertion violated ((finished" agreement -DDEAF
+breaks "~(failed[me])" agreement -DUNMATCHED -DCUTS=1 -DDEATHS=0
+breaks "assertion violated (its_number" agreement -DSECRETIVE -DN=4 -DCUTS=1 -DDEATHS=1
+breaks "(2*together)" detector -DHEARSAY
+breaks "failed[one]==failed[other]" detector -DNO_RELAY
+breaks "(2*together)" detector -DNO_PING -DN=4
 breaks "pan:1: invalid end state" bell -DNO_LAST_LOOK
 breaks "pan:1: invalid end state" bell -DTRUSTING
 holds bell -DMORTAL=1
 holds bell -DMORTAL=2 -DITEMS=2
 holds bell -DHASTY -DTRUSTING -DTIMED
 holds agreement -DN=4 -DROUNDS=1
+holds agreement -DCUTS=3
+holds agreement -DN=4 -DROUNDS=1 -DCUTS=1 -DDEATHS=1
+holds detector
+holds detector -DSTAGGERED
+holds detector -DN=4 -DCUTS=1
+holds detector -DN=4 -DLASTING

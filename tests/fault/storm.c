@@ -26,7 +26,7 @@ typedef struct storm {
     char *cuts;  /* or null */
     int book_file, output_file;
     char output[16384];
-    long deaths[ACTIVITY_COUNT], large_deaths, expulsions;
+    long deaths[ACTIVITY_COUNT], large_deaths, expulsions, cut_links;
     uint64_t expelled; /* in this run, a bit for each rank */
 } storm;
 
@@ -84,12 +84,16 @@ static const char *fault_in_output(storm *storm) {
     return fault ?: costs_more ? "a broken connection has cost more than one rank" : NULL;
 }
 
-/* The dead too must have decided as the others did, as far as they got. Only a cut lets two part. */
-static const char *fault_between(const ledger *book, int one, int other) {
+/* The dead too must have decided as the others did, as far as they got. Only a cut lets two part: one between
+ * them or, where one has died since, one between its coordinator and the other. */
+static const char *fault_between(const storm *storm, int one, int other) {
+    const ledger *book = storm->book;
     const page *first = &book->pages[one], *second = &book->pages[other];
+    bool may_part =
+        may_be_cut(book, one, other) || (storm->cuts && (first->doing != FINISHED || second->doing != FINISHED));
     for (int at = 0; at < first->decision_count && at < second->decision_count; at++) {
         bool have_parted = (first->known_dead[at] >> other | second->known_dead[at] >> one) & 1;
-        if (have_parted && may_be_cut(book, one, other)) return NULL;
+        if (have_parted && may_part) return NULL;
         if (first->decisions[at] != second->decisions[at]) return "two ranks have decided differently";
     }
     return first->doing == FINISHED && first->decision_count < second->decision_count ? "a rank skipped a round" : NULL;
@@ -101,7 +105,7 @@ static const char *fault_in_ledger(const storm *storm) {
     for (int rank = 0; rank < book->size && !fault; rank++) {
         if (book->pages[rank].doing != FINISHED && !book->pages[rank].is_doomed && !(storm->expelled >> rank & 1))
             return "a rank that was to live has not finished";
-        for (int other = 0; other < book->size && !fault; other++) fault = fault_between(book, rank, other);
+        for (int other = 0; other < book->size && !fault; other++) fault = fault_between(storm, rank, other);
     }
     return fault;
 }
@@ -136,6 +140,7 @@ static const char *run(storm *storm, uint64_t seed, char *program) {
         storm->deaths[each->doing]++;
         storm->large_deaths += each->doing < AGREE && each->is_large;
     }
+    for (int host = 1; host <= HOSTS; host++) storm->cut_links += storm->book->is_cut[host][host % HOSTS + 1];
     return fault_in_ledger(storm);
 }
 
@@ -158,7 +163,8 @@ static int summarize(const storm *storm, long runs) {
     printf("runs %ld deaths %ld expulsions %ld LARGE %ld", runs, deaths, storm->expulsions, storm->large_deaths);
     for (int doing = 0; doing < FINISHED; doing++) printf(" %s %ld", NAMES[doing], storm->deaths[doing]);
     puts("");
-    return (storm->cuts ? storm->expulsions : deaths) > 0 ? EXIT_SUCCESS : EXIT_FAILURE;
+    long hits = !storm->cuts ? deaths : storm->hosts ? storm->cut_links : storm->expulsions;
+    return hits > 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
 int main(int argc, char **argv) {
