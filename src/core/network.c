@@ -53,7 +53,7 @@ static bool is_dead(void *post, int peer) { return sh_deaths_include(network_of(
 
 /* The same at both ends, however a transport cuts a payload up. */
 static uint64_t weight_of(const sh_frame *frame, size_t bytes) {
-    return frame->kind == SH_FRAME_LETTER ? 0 : bytes + (frame->kind != SH_FRAME_MORE);
+    return frame->kind == SH_FRAME_CHECK ? 0 : bytes + (frame->kind != SH_FRAME_MORE);
 }
 
 static void lose(void *post, int peer, const char *cause) {

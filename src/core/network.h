@@ -22,8 +22,8 @@ ptrdiff_t sh_network_pass(sh_network *network, int peer, const sh_frame *frame, 
 /* As sh_shm_poll, for every transport. */
 bool sh_network_poll(sh_network *network);
 
-/* How much more this rank has sent to the peer than it has received from it, by a carrier and letters aside, modulo
- * 2^64. Over any set of ranks these add up to what is in flight among them. */
+/* How much more this rank has sent to the peer than it has received from it, by a carrier and the checker's messages
+ * aside, modulo 2^64. Over any set of ranks these add up to what is in flight among them. */
 uint64_t sh_network_balance(const sh_network *network, int peer);
 
 /* Brackets a sleep on the rank's bell, which has been armed, so that the network rings it too. */

@@ -10,7 +10,7 @@
 static void deliver(void *owner, int peer, const sh_frame *frame, const void *payload, size_t bytes) {
     sh_post *post = owner;
     if (SH_UNLIKELY(post->peers[peer].buried)) return;
-    post->moves += frame->kind != SH_FRAME_LETTER;
+    post->moves += frame->kind != SH_FRAME_CHECK;
     switch (frame->kind) {
     case SH_FRAME_SHORT:
     case SH_FRAME_LONG:
@@ -24,7 +24,7 @@ static void deliver(void *owner, int peer, const sh_frame *frame, const void *pa
         if (frame->words[0] == SH_THROTTLE_RAISED) sh_budget_release_sends(post);
         break;
     case SH_FRAME_BROKEN: sh_group_on_notice(post->rank, frame, payload); break;
-    case SH_FRAME_LETTER: sh_checker_on_frame(post->rank, peer, frame, payload, bytes); break;
+    case SH_FRAME_CHECK: sh_checker_on_frame(post->rank, peer, frame, payload, bytes); break;
     case SH_FRAME_WORD: sh_group_on_word(post->rank, frame->context, payload, bytes); break;
     case SH_FRAME_DEATH: sh_deaths_on_news(post->rank, peer, frame, payload); break;
     default: sh_send_on_note(post, peer, frame); break;

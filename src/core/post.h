@@ -32,7 +32,7 @@ enum {
     SH_FRAME_THROTTLE, /* an sh_throttle */
     SH_FRAME_BROKEN,   /* see revoke.c */
     SH_FRAME_WORD,     /* see word.c */
-    SH_FRAME_LETTER,   /* see mistakes/messages.c */
+    SH_FRAME_CHECK,    /* see mistakes/messages.c */
     SH_FRAME_DEATH,    /* see deaths.c */
 };
 
@@ -97,7 +97,7 @@ struct sh_post {
     sh_link probes;  /* that are blocked */
     sh_handles handles;
     sh_sweep *sweep; /* that is under way, or null */
-    uint64_t moves;  /* counts on whenever progress moves anything but a letter */
+    uint64_t moves;  /* counts on whenever progress moves anything but the checker's messages */
     uint64_t strays; /* those moves that only queued a message which nothing waits for */
     size_t eager_bytes;
     size_t cache_share_bytes; /* zero until it is first needed */

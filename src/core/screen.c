@@ -24,7 +24,7 @@ static const struct {
     [SH_FRAME_THROTTLE] = {1, false, 0},
     [SH_FRAME_BROKEN] = {0, false, SH_WHOLE_BYTES},
     [SH_FRAME_WORD] = {0, false, SH_WHOLE_BYTES},
-    [SH_FRAME_LETTER] = {1, false, SH_WHOLE_BYTES},
+    [SH_FRAME_CHECK] = {1, false, SH_WHOLE_BYTES},
     [SH_FRAME_DEATH] = {0, false, SH_WHOLE_BYTES},
 };
 
@@ -64,7 +64,7 @@ bool sh_frame_is_sound(const sh_post *post, int peer, const sh_frame *frame, con
     case SH_FRAME_ABORT: return may_name(post, peer, words[0], SH_REQUEST_RECEIVE, SH_STAGE_MATCHED);
     case SH_FRAME_BROKEN: return sh_is_failure(frame->tag) && sh_is_text(payload, bytes);
     case SH_FRAME_DEATH: return frame->tag >= NOBODY && frame->tag < post->rank->job.size && sh_is_text(payload, bytes);
-    case SH_FRAME_LETTER: return sh_checker_frame_is_valid(post->rank, peer, frame, payload, bytes);
+    case SH_FRAME_CHECK: return sh_checker_frame_is_valid(post->rank, peer, frame, payload, bytes);
     default: return true;
     }
 }

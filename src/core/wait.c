@@ -162,7 +162,7 @@ static shoal_status poll_watchdog(wait *wait, uint64_t *longest_ns) {
     return SHOAL_OK;
 }
 
-/* A letter is no reason to spin again. */
+/* The checker's messages are no reason to spin again. */
 SH_NOINLINE static shoal_status sleep_until_moved(wait *wait) {
     sh_rank *rank = wait->rank;
     uint64_t moves = rank->post->moves;

@@ -54,7 +54,7 @@ void sh_list_unreceived(sh_rank *rank);
 /* As sh_process_prepare_report. `rank` may be null. */
 SH_COLD void sh_report_prepare(sh_rank *rank, bool is_mismatch, const void *return_address);
 
-/* Frames of SH_FRAME_LETTER. One that has crossed a network must be found valid first. */
+/* Frames of SH_FRAME_CHECK. One that has crossed a network must be found valid first. */
 bool sh_checker_frame_is_valid(const sh_rank *rank, int peer, const sh_frame *frame, const void *payload, size_t bytes);
 void sh_checker_on_frame(sh_rank *rank, int peer, const sh_frame *frame, const void *payload, size_t bytes);
 

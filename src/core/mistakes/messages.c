@@ -86,7 +86,7 @@ static sh_check_message *add_message(sh_link *messages, int peer, sh_check_messa
 /* Frees the message once all of it has left. */
 static void push(sh_rank *rank, sh_check_message *message) {
     if (first_of(&rank->checker->sending, message->peer) != message) return;
-    sh_frame frame = {SH_FRAME_LETTER, 1, .tag = (int32_t)message->id, .words = {message->bytes}};
+    sh_frame frame = {SH_FRAME_CHECK, 1, .tag = (int32_t)message->id, .words = {message->bytes}};
     sh_view view = sh_view_of_bytes(message->body, message->bytes);
     int seat = sh_rank_seat_of(rank, message->peer);
     do {
