@@ -39,17 +39,15 @@ static void buffer(sh_post *post, sh_transfer *send) {
 }
 
 bool sh_send_is_throttled(const sh_post *post, const sh_transfer *send) {
+    if (send->stage != SH_STAGE_OFFERED || send->synchronous || post->rank->settings.strict) return false;
     bool is_far = sh_rank_seat_of(post->rank, send->peer) == SH_ELSEWHERE;
-    return send->stage == SH_STAGE_OFFERED && !send->synchronous && !post->rank->settings.strict &&
-           send->bytes <= (is_far ? SH_NETWORK_EAGER_BYTES : post->eager_bytes);
+    return send->bytes <= (is_far ? SH_NETWORK_EAGER_BYTES : post->eager_bytes);
 }
 
 void sh_budget_release_sends(sh_post *post) {
     for (size_t at = 0; at < post->handles.count; at++) {
         sh_transfer *send = post->handles.entries[at].object;
-        if (send && send->request.kind == SH_REQUEST_SEND && sh_send_is_throttled(post, send) &&
-            !post->peers[send->peer].throttles_us)
-            buffer(post, send);
+        if (send && sh_send_is_throttled(post, send) && !post->peers[send->peer].throttles_us) buffer(post, send);
     }
 }
 
