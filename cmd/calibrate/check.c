@@ -111,7 +111,7 @@ static double quantile(errors *errors, double share) {
     return errors->count ? errors->items[(size_t)(share * (double)(errors->count - 1) + 0.5)] : 0;
 }
 
-static shoal_status print_way(const sh_replay *replay, const char *title, const sh_results *results) {
+static shoal_status print_way(const sh_replay *replay, const char *title, const sh_results *results, sh_way *way) {
     errors fitted = {0}, others = {0}, spreads = {0};
     printf("%s: microseconds measured at sizes that the fit did not use, and the error of a replay\n  %8s", title,
            "bytes");
@@ -134,32 +134,33 @@ static shoal_status print_way(const sh_replay *replay, const char *title, const 
     if (results->rounds > 1)
         printf("  Over %d rounds, a trial's slow times were typically %.0f%% above its fast ones.\n", results->rounds,
                quantile(&spreads, 0.5));
-    if (quantile(&others, 0.5) > POOR_FIT_PERCENT)
-        puts("  That is a poor fit. Calibrate again while the machines are idle, or with more --seconds.");
+    if (quantile(&others, 0.5) <= POOR_FIT_PERCENT) return SHOAL_OK;
+    way->fit_error_percent = quantile(&others, 0.5);
+    puts("  That is a poor fit. Calibrate again while the machines are idle, or with more --seconds.");
     return SHOAL_OK;
 }
 
 static shoal_status print_ways(sh_platform *platform, sh_model *model, const sh_survey *survey, const sh_results *host,
-                               const sh_results *network) {
+                               const sh_results *network, sh_costs *costs) {
     int hosts[2];
     const sh_replay replay = {.platform = platform, .model = model, .hosts = hosts};
     SH_TRY(sh_platform_read(platform, model));
     SH_TRY(sh_model_settle(model, SH_RECORDING));
     for (int rank = 0; host && rank < 2; rank++)
         SH_TRY(sh_platform_find_host(platform, survey->paired->name, &hosts[rank]));
-    if (host) SH_TRY(print_way(&replay, "Within a host", host));
+    if (host) SH_TRY(print_way(&replay, "Within a host", host, &costs->host));
     for (int rank = 0; network && rank < 2; rank++)
         SH_TRY(sh_platform_find_host(platform, survey->hosts[rank].name, &hosts[rank]));
-    return network ? print_way(&replay, "Between hosts", network) : SHOAL_OK;
+    return network ? print_way(&replay, "Between hosts", network, &costs->network) : SHOAL_OK;
 }
 
-shoal_status sh_print_fit(const char *path, const sh_survey *survey, const sh_results *host,
-                          const sh_results *network) {
+shoal_status sh_print_fit(const char *path, const sh_survey *survey, const sh_results *host, const sh_results *network,
+                          sh_costs *costs) {
     static sh_model model;
     sh_platform platform;
     sh_platform_init(&platform, path);
     sh_model_init(&model);
-    shoal_status status = print_ways(&platform, &model, survey, host, network);
+    shoal_status status = print_ways(&platform, &model, survey, host, network, costs);
     sh_platform_destroy(&platform);
     return status;
 }

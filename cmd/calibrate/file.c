@@ -22,6 +22,8 @@ static void print_way(FILE *to, const char *stem, const sh_way *way) {
     print_curve(to, stem, "cold", &way->cold);
     print_curve(to, stem, "poll", &way->poll);
     print_curve(to, stem, "wake", &way->wake);
+    if (way->fit_error_percent > 0)
+        fprintf(to, "    <prop id=\"shoal/%sfit-error\" value=\"%.0f\"/>\n", stem, way->fit_error_percent);
 }
 
 static void print_costs(FILE *to, const sh_survey *survey, const sh_costs *costs, const sh_links *links) {
@@ -30,6 +32,7 @@ static void print_costs(FILE *to, const sh_survey *survey, const sh_costs *costs
     fputs("    <prop id=\"shoal/recorded-speed\" value=\"1Gf\"/>\n", to);
     if (survey->shared_cores) fprintf(to, "    <prop id=\"shoal/shared-cores\" value=\"%d\"/>\n", survey->shared_cores);
     if (links) fprintf(to, "    <prop id=\"shoal/burst\" value=\"%.0f\"/>\n", links->burst_bytes);
+    if (costs->was_oversubscribed) fputs("    <prop id=\"shoal/host/oversubscribed\" value=\"yes\"/>\n", to);
     print_way(to, "host/", &costs->host);
     print_way(to, "network/", &costs->network);
     print_curve(to, "board/", "write", &costs->slot_write);

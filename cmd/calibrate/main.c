@@ -63,17 +63,26 @@ static void print_summary(const char *path, const sh_survey *survey, const sh_li
            survey->host_count == 1 ? "" : "s", survey->hosts[0].cores, survey->hosts[0].cores == 1 ? "" : "s");
 }
 
-/* The file takes its place only once it has been read back. */
+static shoal_status write_draft(sh_draft *draft, const char *path, const sh_survey *survey, const sh_costs *costs,
+                                const sh_links *links) {
+    if (!sh_draft_open(draft, path)) return sh_fail_system("cannot write %s", path);
+    sh_print_platform(draft->file, survey, costs, links);
+    return sh_draft_close(draft) && draft->name ? SHOAL_OK : sh_fail_system("cannot write %s", path);
+}
+
+/* The file takes its place only once it has been read back, and says if it then fitted badly. */
 static shoal_status conclude(const char *path, const sh_survey *survey, const sh_results *host, sh_results *network) {
     static sh_costs costs;
     const sh_links *links = network ? &network->links : NULL;
     sh_draft draft;
     sh_fit(host, network, &costs);
-    bool is_open = sh_draft_open(&draft, path);
-    if (is_open) sh_print_platform(draft.file, survey, &costs, links);
-    shoal_status status = is_open && sh_draft_close(&draft) && draft.name
-                              ? sh_print_fit(draft.name, survey, host, network)
-                              : sh_fail_system("cannot write %s", path);
+    costs.was_oversubscribed = survey->paired && survey->paired->cores < 2;
+    shoal_status status = write_draft(&draft, path, survey, &costs, links);
+    if (status == SHOAL_OK) status = sh_print_fit(draft.name, survey, host, network, &costs);
+    if (status == SHOAL_OK && costs.host.fit_error_percent + costs.network.fit_error_percent > 0) {
+        sh_draft_settle(&draft, false);
+        status = write_draft(&draft, path, survey, &costs, links);
+    }
     if (!sh_draft_settle(&draft, status == SHOAL_OK) && status == SHOAL_OK)
         status = sh_fail_system("cannot write %s", path);
     if (status == SHOAL_OK) print_summary(path, survey, links);

@@ -35,12 +35,11 @@ static shoal_status play_as_given(session *session) {
     for (size_t rank = 0; session->options->map && rank < (size_t)scenario->source->ranks; rank++)
         fprintf(session->details, "[rank %zu] -> %s\n", rank, sh_host_of(scenario, rank));
     sh_observer observer = {.context = session, .action_ends = session->options->verbose ? show_action : NULL};
-    SH_TRY(sh_play(&session->player, "the replay", NULL, observer, &session->outcome));
-    json_t *warnings = sh_warnings_of(scenario, &session->outcome);
-    for (size_t i = 0; i < json_array_size(warnings); i++)
-        sh_say("warning: %s", json_string_value(json_array_get(warnings, i)));
-    json_decref(warnings);
-    return SHOAL_OK;
+    shoal_status status = sh_play(&session->player, "the replay", NULL, observer, &session->outcome);
+    sh_warnings warnings = sh_scenario_warnings(scenario, status == SHOAL_OK ? &session->outcome : NULL);
+    for (size_t i = 0; i < warnings.count; i++) sh_say("warning: %s", warnings.items[i]);
+    sh_warnings_destroy(&warnings);
+    return status;
 }
 
 static void print_for_people(const session *session) {

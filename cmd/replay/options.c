@@ -117,7 +117,8 @@ static shoal_status take_ranks(sh_inputs *inputs, const char *text) {
 
 static shoal_status take_collectives(sh_inputs *inputs, const char *whose) {
     inputs->shoal_collectives = strcmp(whose, "shoal") == 0;
-    if (inputs->shoal_collectives || strcmp(whose, "simgrid") == 0) return SHOAL_OK;
+    inputs->simgrid_collectives = strcmp(whose, "simgrid") == 0;
+    if (inputs->shoal_collectives || inputs->simgrid_collectives) return SHOAL_OK;
     return sh_fail(SHOAL_INVALID, "--collectives is simgrid or shoal, not \"%s\"", whose);
 }
 

@@ -46,20 +46,6 @@ sh_leaders sh_busiest_links(const sh_outcome *outcome, size_t wanted) {
     return busiest;
 }
 
-json_t *sh_warnings_of(const sh_scenario *scenario, const sh_outcome *outcome) {
-    json_t *warnings = json_array();
-    if (scenario->traces.dialect.has_weightless_types)
-        json_array_append_new(warnings, json_string("the trace has derived types (code -1), whose size SimGrid does "
-                                                    "not record; they weigh nothing"));
-    if (outcome->cut_short)
-        json_array_append_new(warnings, json_string("the recording ends before its job did, so the replay went only "
-                                                    "as far as it could"));
-    if (outcome->unreceived_messages)
-        json_array_append_new(warnings, json_sprintf("messages that were sent and never received: %llu",
-                                                     (unsigned long long)outcome->unreceived_messages));
-    return warnings;
-}
-
 static const char *collectives_of(const sh_scenario *scenario) {
     return scenario->model.shoal_collectives ? "shoal" : "simgrid";
 }
@@ -98,9 +84,9 @@ static void print_busiest_links(const sh_outcome *outcome) {
 }
 
 void sh_print_summary(const sh_scenario *scenario, const sh_outcome *outcome) {
-    /* Fifteen significant digits at least, and never an exponent. */
+    /* Fifteen significant digits at least, unless it is a whole number, and never an exponent. */
     int decimals = outcome->makespan > 0 && outcome->makespan < 1 ? 14 - (int)floor(log10(outcome->makespan)) : 15;
-    printf("makespan: %.*f\n", decimals, outcome->makespan);
+    printf("makespan: %.*f\n", outcome->makespan == floor(outcome->makespan) ? 0 : decimals, outcome->makespan);
     sh_rank_outcome total = sh_total_of(scenario, outcome);
     printf("ranks: %d, messages: %llu, bytes: %llu, model: %s, collectives: %s\n", scenario->source->ranks,
            (unsigned long long)total.messages, (unsigned long long)total.bytes, sh_model_name(&scenario->model),

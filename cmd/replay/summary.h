@@ -4,13 +4,12 @@
 
 #include "sim/replay/scenario.h"
 
+#include <jansson.h>
+
 void sh_print_summary(const sh_scenario *scenario, const sh_outcome *outcome);
 
 /* Takes the sweep, which may be null. */
 void sh_print_json(const sh_scenario *scenario, const sh_outcome *outcome, json_t *sweep);
-
-/* An array of what the user should know before trusting the result. */
-json_t *sh_warnings_of(const sh_scenario *scenario, const sh_outcome *outcome);
 
 /* The sums over all ranks. */
 sh_rank_outcome sh_total_of(const sh_scenario *scenario, const sh_outcome *outcome);

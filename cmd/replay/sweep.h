@@ -4,6 +4,8 @@
 
 #include "player.h"
 
+#include <jansson.h>
+
 enum { SH_MOST_SWEEP_POINTS = 256 };
 
 /* A zeroed one is no sweep. Its owner frees the name. */

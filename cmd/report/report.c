@@ -75,6 +75,15 @@ static json_t *platform_json(const sh_scenario *scenario, const sh_inputs *input
                      sh_model_name(&scenario->model));
 }
 
+static json_t *warnings_json(const sh_study *study) {
+    sh_warnings warnings = sh_scenario_warnings(study->scenario, study->outcome);
+    json_t *array = json_array();
+    for (size_t i = 0; i < warnings.count; i++)
+        json_array_append_new(array, sh_json_text(warnings.items[i], MOST_TEXT_BYTES));
+    sh_warnings_destroy(&warnings);
+    return array;
+}
+
 static void add_study(json_t *report, const sh_study *study, const sh_replay_options *options) {
     const sh_recording *recording = study->scenario->recorded.recording;
     const struct {
@@ -86,7 +95,7 @@ static void add_study(json_t *report, const sh_study *study, const sh_replay_opt
         {"platform", platform_json(study->scenario, &options->inputs)},
         {"windowed", json_boolean(isfinite(options->window.end))},
         {"findings", sh_findings_of(study)},
-        {"warnings", sh_warnings_of(study->scenario, study->outcome)},
+        {"warnings", warnings_json(study)},
         {"trials", trials_json(study)},
         {"ranks", ranks_json(study)},
         {"predicted", sh_timeline_json(&study->predicted)},

@@ -5,6 +5,8 @@
 #include "replay/options.h"
 #include "replay/player.h"
 
+#include <jansson.h>
+
 /* The outcome is that of the scenario as it is. The caller releases the report whatever this returns. It is an object,
  * whose "findings" are sentences; the rest is between this folder and the scripts in page/. */
 shoal_status sh_report_make(sh_player *player, const sh_replay_options *options, const sh_outcome *outcome,

@@ -1,10 +1,15 @@
 shoal_unit_test(sharing shoal_sim)
-foreach(script cases input routing)
+foreach(script cases input routing platforms)
   shoal_test(${script} ${CMAKE_CURRENT_SOURCE_DIR}/${script}.sh)
 endforeach()
 
 shoal_test_program(invent)
 shoal_test(smpirun ${CMAKE_CURRENT_SOURCE_DIR}/smpirun.sh $<TARGET_FILE:sim_invent>)
+
+# The test compiles it with SimGrid. This target puts it under the project's warnings and clang-tidy too.
+add_library(sim_captured OBJECT captured.c)
+target_link_libraries(sim_captured PRIVATE mpi_abi)
+shoal_test(captures ${CMAKE_CURRENT_SOURCE_DIR}/captures.sh)
 
 shoal_test_program(fuzz shoal_sim)
 shoal_test(fuzz sim_fuzz ${CMAKE_CURRENT_SOURCE_DIR}/cases)

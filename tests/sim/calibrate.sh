@@ -31,6 +31,7 @@ equal "$(echo ./*.xml*)" "./here.xml ./real.xml"
 
 exits 0 shoal calibrate -n 2 --output here.xml --seconds 0
 printed "Within a host" "in the median" "Wrote here.xml"
+equal "$(grep -c shoal/host/fit-error real.xml)" "$(grep -c "a poor fit" <<<"$output")"
 [[ -L here.xml ]] || fail "the link was replaced"
 exits 0 cat real.xml
 printed '"shoal/version" value="1"' shoal/host/send shoal/board/fold

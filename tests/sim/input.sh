@@ -35,6 +35,38 @@ exits 0 shoal replay t.txt "${cluster[@]}" --json && printed '"makespan": 1.000'
 trace '0 barrier' '1 barrier'
 takes 5e-7 t.txt --cluster hosts=1,cores=2,speed=1Gf,bw=1MBps,lat=1ms --collectives shoal --cfg=shoal/slot-lat:5e-7
 
+# Before SimGrid 3.20 a message had a peer, a count and a type.
+trace '0 send 1 123 0' '1 recv 0 123 0' && takes 0.001016 t.txt "${cluster[@]}" && printed 'could be peer, count and type'
+trace '0 Isend 1 123 0' '1 Irecv 0 123 0' '1 wait' && takes 0.002 t.txt "${cluster[@]}" && printed 'has no tags'
+trace '0 send 1 999984 2' '1 recv 0 999984 2' && takes 1.001 t.txt "${cluster[@]}" && printed 'has no tags'
+trace '0 send 1 984' '1 recv 0 984' && takes 0.002 t.txt "${cluster[@]}"
+trace '0 send 1 999984 2 6' '1 recv 0 999984 2' && takes 0.001018 t.txt "${cluster[@]}" && not_printed warning
+
+# What a capture leaves unsaid.
+trace '0 send -333 0 9 6' '0 irecv -333 0 9 6' '0 wait -333 0 0' '0 sleep 1' && takes 1 t.txt "${cluster[@]}"
+trace '0 irecv -333 0 9 6' '0 irecv -333 0 9 6' '1 send 0 0 9 6' && refused 'both MPI_ANY_SOURCE and MPI_PROC_NULL' deadlock
+trace '0 Ssend 1 0 984 6' '0 sleep 1' '1 recv 0 0 984 6' && takes 1.002 t.txt "${cluster[@]}"
+trace '0 Startall' '0 wait 0 1 5' '0 IO - read 8' '0 sleep 1' '1 Startall' '1 waitall 2'
+takes 1 t.txt "${cluster[@]}" && printed 'time is too short' 'disks are not modelled'
+trace '0 Put 1 0 984 6' '0 Win_flush' '0 Get 1 0 984 6' '0 Win_unlock' '1 init' && takes 0.004 t.txt "${cluster[@]}"
+trace '0 sendRecv 8 1 8 1 6 6' '1 init' && refused deadlock
+trace '0 irecv 1 0 8 6' '0 waitAny 1' '1 init' && refused 'rank 0 waits in waitAny at t.txt:2 for a receive from rank 1'
+
+# A fraction is no number of hosts, nor a rank.
+trace '0 init' '1 init'
+exits 1 shoal replay t.txt --cluster hosts=2.9,speed=1Gf,bw=1MBps,lat=0 && printed '2.9 is not a whole number'
+exits 1 shoal replay t.txt --cluster hosts=2,cores=1.5,speed=1Gf,bw=1MBps,lat=0 && printed '1.5 is not a whole number'
+exits 2 shoal replay t.txt "${cluster[@]}" -np 2.5 && printed '2.5 is not a whole number'
+trace '0 send 1.5 0 8' '1 init' && refused '1.5 is not a whole number'
+
+# What is set and cannot take effect.
+trace '0 send 1 0 8' '1 recv 0 0 8'
+exits 0 shoal replay t.txt --cluster hosts=2,cores=2,speed=1Gf,bw=1MBps,lat=0 && printed 'all ranks are on the host n0'
+exits 0 shoal replay t.txt --cluster hosts=5,speed=1Gf,bw=1MBps,lat=0,bb_bw=1kBps,topology=TORUS,topo_parameters=2,2
+printed 'only 4 of the 5 hosts' 'bb_bw has no effect'
+exits 0 shoal replay t.txt "${cluster[@]}" --cfg=smpi/bw-factor:0:2 --cfg=shoal/burst:9 --cfg=shoal/slot-lat:1
+printed {smpi/bw-factor,shoal/burst,shoal/slot-lat}' has no effect' && not_printed 'network/model has no'
+
 trace '0 init' '0 jump 3' && refused 't.txt:2: unknown action "jump"'
 trace '0 compute -5' && refused 't.txt:1:' '-5 is negative'
 trace '0 send 1 0' '1 init' && refused 't.txt:1: send lacks its count'
@@ -53,9 +85,9 @@ trace '0 send 1 0 8' '1 recv 0 0 8'
 refused_platform "$hosts" 't.txt:1: no route from a to b in p.xml'
 refused_platform '<link id="l" bandwidth="1KBps"/>' 'p.xml:3:' 'unknown unit "KBps"'
 refused_platform "$hosts"'<route src="a" dst="c"/>' 'p.xml:3: unknown host, router or zone "c"'
-refused_platform '<host id="a" speed="1Gf" speed_file="f"/>' 'p.xml:3: speed_file="f" of host'
-refused_platform '<link id="l" bandwidth="1" sharing_policy="WIFI"/>' 'p.xml:3: sharing_policy="WIFI"'
-refused_platform '<bypassRoute src="a" dst="b"/>' 'p.xml:3: <bypassRoute>'
+refused_platform '<host id="a" speed="1Gf" speed_file="f"/>' 'p.xml:3: cannot open f'
+refused_platform '<link id="l" bandwidth="1" sharing_policy="FAIR"/>' 'p.xml:3: sharing_policy="FAIR"'
+refused_platform '<include file="f"/>' 'p.xml:3: <include>'
 refused_platform '<cluster id="c" radical="0-2000000000"/>' 'p.xml:3: there are more hosts than the limit'
 refused_platform "$(printf '<zone id="z%d" routing="Full">' {1..70})" 'p.xml:3: elements are nested deeper'
 platform "$hosts" && printf 'a\nc:2\n' >hostfile

@@ -43,3 +43,23 @@ printed "later.xml:" "a later release"
 truncate --size 2000 short/rank-3.shoal
 exits 0 shoal replay short
 printed "makespan:" "ends before"
+
+# A described cluster's network and speed take effect, however few the ranks.
+seconds_on() { shoal replay heat --cluster "hosts=64,cores=8,lat=2us,$1" "${@:2}" 2>/dev/null | awk '/^makespan:/ { print $2 }'; }
+usual=$(seconds_on speed=1Gf,bw=100Gbps)
+awk "BEGIN { exit !($(seconds_on speed=1Gf,bw=10Mbps) > $usual && $(seconds_on speed=1kf,bw=100Gbps) > $usual) }" ||
+    fail "a slower network or host takes no longer"
+equal "$(seconds_on speed=2Gf,bw=100Gbps --cfg=shoal/recorded-speed:2Gf)" "$usual"
+exits 0 shoal replay heat --cluster hosts=2,cores=8,speed=4Gf,bw=1Gbps,lat=2us --map --collectives simgrid
+printed '[rank 1] -> n0' '[rank 2] -> n1' 'compute 4 times as fast' '--collectives simgrid has no effect'
+
+# A calibration's faults are told where the prediction depends on them.
+sed '/shoal\/version/a <prop id="shoal/host/fit-error" value="41"/><prop id="shoal/network/fit-error" value="63"/>' \
+    "$here/calibrated-1.xml" >poor.xml
+first=$(grep -oPm1 '<host id="\K[^"]+' poor.xml)
+exits 0 shoal replay heat --platform poor.xml --hostfile <(echo "$first") --report poor.html
+printed 'fitted badly within a host, with a median error of 41%' && not_printed 63%\,
+grep -q 'fitted badly within a host' poor.html
+exits 0 shoal replay heat --platform "$here/calibrated-1.xml" && not_printed 'fitted badly'
+sed '/shoal\/host\//d' poor.xml >partial.xml
+exits 0 shoal replay heat --platform partial.xml && printed 'measured nothing within a host'

@@ -9,7 +9,13 @@
 /* Events that are closer than this fire together. */
 #define SH_INSTANT_SECONDS 1e-9
 
-typedef enum sh_alarm { SH_ALARM_RANK_WAKES, SH_ALARM_FLOW_STARTS, SH_ALARM_FLOW_ENDS, SH_ALARM_ERRAND } sh_alarm;
+typedef enum sh_alarm {
+    SH_ALARM_RANK_WAKES,
+    SH_ALARM_FLOW_STARTS,
+    SH_ALARM_FLOW_ENDS,
+    SH_ALARM_PROFILE,
+    SH_ALARM_ERRAND
+} sh_alarm;
 
 /* Zeroed before its first use. */
 typedef struct sh_timer {

@@ -218,13 +218,14 @@ void sh_sharing_solve(sh_sharing *sharing) {
 }
 
 void sh_sharing_start(sh_sharing *sharing, sh_flow *flow) {
+    if (flow->cap_level == 0) return;
     for (size_t i = 0; i < flow->use_count; i++) sh_list_append(&flow->uses[i].resource->uses, &flow->uses[i].link);
     flow->mark.sweep = sharing->sweep;
     flow->state = SH_FLOW_LOOSE;
     remember(&sharing->arrivals, flow);
 }
 
-void sh_sharing_end(sh_sharing *sharing, sh_flow *flow) {
+static void withdraw(sh_sharing *sharing, sh_flow *flow) {
     if (sh_is_in_crowd(flow)) sh_crowd_leave(sharing, flow);
     if (flow->bottleneck) flow->bottleneck->holds--;
     book(flow, 0);
@@ -236,7 +237,33 @@ void sh_sharing_end(sh_sharing *sharing, sh_flow *flow) {
         else if (sh_list_is_empty(&resource->uses))
             resource->booked = 0;
     }
+}
+
+void sh_sharing_end(sh_sharing *sharing, sh_flow *flow) {
+    withdraw(sharing, flow);
     sh_pool_give(sharing->pool, flow, flow_bytes(flow->use_count));
+}
+
+static void stop(sh_sharing *sharing, sh_flow *flow) {
+    if (flow->level == 0) return;
+    withdraw(sharing, flow);
+    sh_clock_cancel(sharing->clock, &flow->timer);
+    flow->remaining -= flow->level * flow->speed * (sharing->clock->now - flow->since);
+    flow->level = flow->cap_level = 0;
+    flow->bottleneck = NULL;
+}
+
+void sh_sharing_revise(sh_sharing *sharing, sh_flow *flow, const sh_work *work) {
+    stop(sharing, flow);
+    bool was_stopped = flow->cap_level == 0 && !flow->timer.peers.next;
+    double speed = work->factor / work->penalty;
+    flow->cap_level = work->cap * work->penalty;
+    for (sh_use *use = flow->uses; use < flow->uses + flow->use_count; use++) {
+        use->weight *= speed / flow->speed;
+        flow->cap_level = lesser(flow->cap_level, use->resource->capacity / use->weight);
+    }
+    flow->speed = speed;
+    if (was_stopped) sh_sharing_start(sharing, flow);
 }
 
 void sh_sharing_load(sh_sharing *sharing, sh_resource *resource, double load) {

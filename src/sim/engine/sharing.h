@@ -94,6 +94,10 @@ sh_flow *sh_sharing_add(sh_sharing *sharing, const sh_work *work);
 void sh_sharing_start(sh_sharing *sharing, sh_flow *flow);
 void sh_sharing_end(sh_sharing *sharing, sh_flow *flow);
 
+/* Gives a flow another penalty and cap. When a resource's capacity changes, all its flows need this before the next
+ * solve. A flow whose cap is zero stands still; it must not get that cap between its start and the next solve. */
+void sh_sharing_revise(sh_sharing *sharing, sh_flow *flow, const sh_work *work);
+
 /* Brings levels and timers up to date. Call it before time moves. */
 void sh_sharing_solve(sh_sharing *sharing);
 

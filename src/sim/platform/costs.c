@@ -87,6 +87,7 @@ static void fill(sh_curve *curve, const sh_curve *typical) {
 }
 
 static void settle_way(sh_way *way, const sh_way *typical) {
+    way->is_typical = way->send.count == 0;
     fill(&way->send, &typical->send);
     fill(&way->receive, &typical->receive);
     fill(&way->delay, &typical->delay);

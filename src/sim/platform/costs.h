@@ -33,6 +33,8 @@ typedef struct sh_way {
     sh_curve poll, wake;    /* how long a rank waits before it sleeps, and what waking it takes; they have no sizes */
     /* What the curves come to, and what they are to be scaled to. */
     double own_bandwidth, own_latency, bandwidth, latency;
+    double fit_error_percent; /* zero unless its calibration fitted badly */
+    bool is_typical;          /* no costs were given */
 } sh_way;
 
 typedef struct sh_costs {
@@ -42,7 +44,8 @@ typedef struct sh_costs {
      * how long one that waits does, which is no time unless it is given. */
     sh_curve turn, slice, hold;
     bool lacks_shared_memory;
-    double recorded_speed; /* that of a host which computes as fast as the recording's; zero for the first rank's */
+    bool is_calibrated, was_oversubscribed; /* the second where the ranks that were timed in a host shared a core */
+    double recorded_speed; /* that of a host which computes as fast as the recording's; zero until it is known */
     double burst_bytes;    /* what a link that has rested lets through at once */
     double shared_cores;   /* not zero where all hosts are one machine with so many */
 } sh_costs;

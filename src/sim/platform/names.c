@@ -1,13 +1,34 @@
 #include "sim/platform/names.h"
 
+#include "base/hash.h"
 #include "base/memory.h"
 
-const char *sh_names_add(sh_names *names, const char *name, int index) {
-    if (!names->object) {
-        json_set_alloc_funcs(sh_allocate, free);
-        names->object = json_object();
+#include <string.h>
+
+typedef struct name_entry {
+    int index;
+    char name[];
+} name_entry;
+
+/* Names with the same hash take the keys that follow it. */
+static const name_entry *find(const sh_names *names, const char *name, uint64_t *key) {
+    for (*key = sh_hash_text(name, 0);; ++*key) {
+        const name_entry *entry = sh_map_find(&names->map, *key);
+        if (!entry || strcmp(entry->name, name) == 0) return entry;
     }
-    if (json_object_get(names->object, name)) return NULL;
-    json_object_set_new_nocheck(names->object, name, json_integer(index));
-    return json_object_iter_key(json_object_iter_at(names->object, name));
+}
+
+int sh_names_find(const sh_names *names, const char *name) {
+    const name_entry *entry = find(names, name, &(uint64_t){0});
+    return entry ? entry->index : SH_NO_INDEX;
+}
+
+const char *sh_names_add(sh_names *names, const char *name, int index) {
+    uint64_t key;
+    if (find(names, name, &key)) return NULL;
+    size_t bytes = strlen(name) + 1;
+    name_entry *entry = sh_allocate(sizeof *entry + bytes);
+    entry->index = index;
+    sh_map_put(&names->map, key, entry);
+    return memcpy(entry->name, name, bytes);
 }

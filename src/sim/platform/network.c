@@ -16,6 +16,28 @@ typedef struct sh_wire {
     sh_resource resource;
 } wire;
 
+/* A flow that depends on profiles. Its timer is set for their next step. */
+typedef struct varying_flow {
+    sh_timer timer;
+    sh_flow *flow;
+    int from, to;
+    sh_resource *processor; /* null for a message */
+    double bytes;
+    double bound; /* as in SimGrid, a message never goes faster than its slowest link did when it was sent */
+} varying_flow;
+
+static double now_of(const sh_network *network) { return network->sharing->clock->now; }
+
+static double bandwidth_of(const sh_network *network, const sh_cables *cables) {
+    const sh_profile *profile = cables->bandwidth_profile;
+    return profile ? sh_profile_at(profile, now_of(network), cables->bandwidth) : cables->bandwidth;
+}
+
+static double latency_of(const sh_network *network, const sh_cables *cables) {
+    const sh_profile *profile = cables->latency_profile;
+    return profile ? sh_profile_at(profile, now_of(network), cables->latency) : cables->latency;
+}
+
 static size_t page_count(const sh_network *network) { return sh_divide_up(network->platform->link_count, PAGE_WIRES); }
 
 static wire *wire_of(sh_network *network, sh_hop hop) {
@@ -27,31 +49,70 @@ static wire *wire_of(sh_network *network, sh_hop hop) {
         found->clear_at = -INFINITY;
         sh_resource_init(&found->resource, hop.cables->bandwidth);
     }
+    if (hop.cables->bandwidth_profile) found->resource.capacity = bandwidth_of(network, hop.cables);
     return found;
 }
 
-/* A fat pipe limits each flow by itself, so it is only a cap. */
-static void load_route(sh_network *network, double load, sh_work *work) {
+/* A fat pipe limits each flow by itself, so it is only a cap. Other links are loaded only for a new flow. */
+static void load_route(sh_network *network, double load, bool is_new, sh_work *work) {
     for (size_t i = 0; i < network->route.count; i++) {
         wire *wire = wire_of(network, network->route.hops[i]);
-        if (wire->cables->policy != SH_FATPIPE)
+        if (wire->cables->policy == SH_FATPIPE)
+            work->cap = fmin(work->cap, wire->resource.capacity / load);
+        else if (is_new)
             sh_sharing_load(network->sharing, &wire->resource, load);
-        else if (work->cap * load > wire->cables->bandwidth)
-            work->cap = wire->cables->bandwidth / load;
     }
 }
 
-static sh_work work_on_route(const sh_model *model, const sh_route *route, double bytes) {
-    double latency = 0, slowness = 0;
+/* A route of Vivaldi's may have no links, and then costs only its latency. */
+static sh_work work_on_route(const sh_network *network, double bytes) {
+    const sh_model *model = network->model;
+    const sh_route *route = &network->route;
+    double latency = route->distance * network->platform->seconds_a_distance, slowness = 0;
     for (size_t i = 0; i < route->count; i++) {
-        latency += route->hops[i].cables->latency;
-        slowness += 1 / route->hops[i].cables->bandwidth;
+        latency += latency_of(network, route->hops[i].cables);
+        slowness += 1 / bandwidth_of(network, route->hops[i].cables);
     }
-    return (sh_work){.amount = bytes,
-                     .penalty = latency > 0 ? latency + model->weight_bytes * slowness : 1,
-                     .cap = latency > 0 && model->window_bytes > 0 ? model->window_bytes / (2 * latency) : INFINITY,
-                     .factor = sh_factor_at(&model->bandwidth_factors, bytes),
-                     .delay = latency * sh_factor_at(&model->latency_factors, bytes)};
+    sh_work work = {.amount = bytes,
+                    .penalty = latency > 0 ? latency + model->weight_bytes * slowness : 1,
+                    .cap = latency > 0 && model->window_bytes > 0 ? model->window_bytes / (2 * latency) : INFINITY,
+                    .factor = sh_factor_at(&model->bandwidth_factors, bytes),
+                    .delay = latency * sh_factor_at(&model->latency_factors, bytes)};
+    return route->count ? work : (sh_work){.penalty = 1, .cap = 1, .factor = 1, .delay = work.delay};
+}
+
+static shoal_status check_link(const sh_network *network, const sh_cables *cables) {
+    if (cables->policy == SH_WIFI)
+        return sh_fail(SHOAL_UNSUPPORTED, "the route crosses the link %.100s, and Wi-Fi is not modelled", cables->name);
+    if (bandwidth_of(network, cables) > 0 && sh_profile_at(cables->state_profile, now_of(network), 1) > 0)
+        return SHOAL_OK;
+    return sh_fail(SHOAL_UNSUPPORTED,
+                   "the link %.100s is down at %g s while a message needs it; a replay cannot go on after a failure",
+                   cables->name, now_of(network));
+}
+
+static shoal_status check_route(const sh_network *network) {
+    for (size_t i = 0; network->platform->links_vary && i < network->route.count; i++)
+        SH_TRY(check_link(network, network->route.hops[i].cables));
+    return SHOAL_OK;
+}
+
+static double next_step_on_route(const sh_network *network) {
+    double next = INFINITY, now = now_of(network);
+    for (size_t i = 0; network->platform->links_vary && i < network->route.count; i++) {
+        const sh_cables *cables = network->route.hops[i].cables;
+        next = fmin(next, sh_profile_next(cables->bandwidth_profile, now));
+        next = fmin(next, sh_profile_next(cables->latency_profile, now));
+        next = fmin(next, sh_profile_next(cables->state_profile, now));
+    }
+    return next;
+}
+
+static double least_bandwidth(const sh_network *network) {
+    double least = INFINITY;
+    for (size_t i = 0; network->platform->links_vary && i < network->route.count; i++)
+        least = fmin(least, bandwidth_of(network, network->route.hops[i].cables));
+    return least;
 }
 
 static shoal_status fail_to_route(const sh_network *network, int from, int to) {
@@ -66,25 +127,105 @@ static shoal_status fail_to_route(const sh_network *network, int from, int to) {
 static shoal_status set_out(sh_network *network, int from, int to, size_t payload_bytes, sh_work *work) {
     sh_platform_route(network->platform, from, to, &network->route);
     if (network->route.broken) return fail_to_route(network, from, to);
-    *work = work_on_route(network->model, &network->route, (double)payload_bytes + network->model->envelope_bytes);
+    SH_TRY(check_route(network));
+    *work = work_on_route(network, (double)payload_bytes + network->model->envelope_bytes);
     for (size_t i = 0; i < network->route.count; i++) wire_of(network, network->route.hops[i])->bytes += work->amount;
     return SHOAL_OK;
 }
 
-static sh_flow *add_flow(sh_network *network, int from, int to, sh_work *work) {
-    load_route(network, 1, work);
-    if (network->model->cross_traffic) {
-        sh_platform_route(network->platform, to, from, &network->route);
-        load_route(network, CROSS_TRAFFIC, work);
-    }
-    return sh_sharing_add(network->sharing, work);
+/* Loads the route that was last found, and the way back. Gives the time of the next step of their profiles. */
+static shoal_status load_both_ways(sh_network *network, const varying_flow *message, sh_work *work, double *next) {
+    load_route(network, 1, !message->flow, work);
+    work->cap = fmin(work->cap, message->bound);
+    *next = next_step_on_route(network);
+    if (!network->model->cross_traffic) return SHOAL_OK;
+    sh_platform_route(network->platform, message->to, message->from, &network->route);
+    load_route(network, CROSS_TRAFFIC, !message->flow, work);
+    *next = fmin(*next, next_step_on_route(network));
+    return check_route(network);
+}
+
+static sh_flow *start_flow(sh_network *network, const varying_flow *like, const sh_work *work, double next) {
+    sh_flow *flow = sh_sharing_add(network->sharing, work);
+    if (isinf(next)) return flow;
+    varying_flow *varying = sh_duplicate(like, sizeof *like);
+    varying->flow = flow;
+    sh_map_put(&network->varying, (uintptr_t)flow, varying);
+    sh_clock_set(network->sharing->clock, &varying->timer, next, SH_ALARM_PROFILE);
+    return flow;
+}
+
+static shoal_status add_flow(sh_network *network, int from, int to, size_t payload_bytes, sh_work *work,
+                             sh_flow **flow) {
+    varying_flow message = {.from = from,
+                            .to = to,
+                            .bytes = (double)payload_bytes + network->model->envelope_bytes,
+                            .bound = least_bandwidth(network)};
+    double next;
+    SH_TRY(load_both_ways(network, &message, work, &next));
+    *flow = start_flow(network, &message, work, next);
+    return SHOAL_OK;
 }
 
 shoal_status sh_network_send(sh_network *network, int from, int to, size_t payload_bytes, sh_flow **flow) {
     sh_work work;
     SH_TRY(set_out(network, from, to, payload_bytes, &work));
-    *flow = add_flow(network, from, to, &work);
+    return add_flow(network, from, to, payload_bytes, &work, flow);
+}
+
+static shoal_status fail_stopped(const sh_point *host) {
+    return sh_fail(SHOAL_INVALID, "the speed of %s falls to zero for good, so its computing never ends", host->name);
+}
+
+static shoal_status load_processor(const sh_network *network, const varying_flow *computing, sh_work *work,
+                                   double *next) {
+    const sh_point *host = &network->platform->points[computing->from];
+    if (sh_profile_has_stopped(host->speed_profile, now_of(network))) return fail_stopped(host);
+    work->cap = host->speed * sh_profile_at(host->speed_profile, now_of(network), 1);
+    computing->processor->capacity = work->cap * host->cores;
+    *next = sh_profile_next(host->speed_profile, now_of(network));
     return SHOAL_OK;
+}
+
+shoal_status sh_network_compute(sh_network *network, int host, sh_resource *processor, double flops, sh_flow **flow) {
+    varying_flow computing = {.from = host, .processor = processor};
+    sh_work work = {.amount = flops, .penalty = 1, .factor = 1};
+    double next;
+    SH_TRY(load_processor(network, &computing, &work, &next));
+    sh_sharing_load(network->sharing, processor, 1);
+    *flow = start_flow(network, &computing, &work, next);
+    return SHOAL_OK;
+}
+
+shoal_status sh_network_time_compute(const sh_network *network, int host, double flops, double *seconds) {
+    const sh_point *point = &network->platform->points[host];
+    *seconds = flops / point->speed;
+    if (point->speed_profile) *seconds = sh_profile_stretch(point->speed_profile, now_of(network), *seconds);
+    return isinf(*seconds) ? fail_stopped(point) : SHOAL_OK;
+}
+
+shoal_status sh_network_step_profiles(sh_network *network, sh_timer *timer) {
+    varying_flow *varying = SH_CONTAINER_OF(timer, varying_flow, timer);
+    sh_work work = {.penalty = 1, .factor = 1};
+    double next;
+    if (varying->processor) {
+        SH_TRY(load_processor(network, varying, &work, &next));
+    } else {
+        sh_platform_route(network->platform, varying->from, varying->to, &network->route);
+        SH_TRY(check_route(network));
+        work = work_on_route(network, varying->bytes);
+        SH_TRY(load_both_ways(network, varying, &work, &next));
+    }
+    sh_sharing_revise(network->sharing, varying->flow, &work);
+    if (isfinite(next)) sh_clock_set(network->sharing->clock, timer, next, SH_ALARM_PROFILE);
+    return SHOAL_OK;
+}
+
+void sh_network_end_flow(sh_network *network, sh_flow *flow) {
+    varying_flow *varying = network->varying.count ? sh_map_remove(&network->varying, (uintptr_t)flow) : NULL;
+    if (varying) sh_clock_cancel(network->sharing->clock, &varying->timer);
+    free(varying);
+    sh_sharing_end(network->sharing, flow);
 }
 
 /* Each link is a token bucket that starts full. Returns how many of the bytes all of them have tokens for. */
@@ -92,7 +233,7 @@ static double spend_tokens(sh_network *network, double bytes) {
     double now = network->sharing->clock->now, burst = network->model->costs.burst_bytes, covered = bytes;
     for (size_t i = 0; i < network->route.count; i++) {
         wire *wire = wire_of(network, network->route.hops[i]);
-        double bandwidth = wire->cables->bandwidth, from = fmax(wire->clear_at, now - burst / bandwidth);
+        double bandwidth = wire->resource.capacity, from = fmax(wire->clear_at, now - burst / bandwidth);
         covered = fmin(covered, fmax(now - from, 0) * bandwidth);
         wire->clear_at = from + bytes / bandwidth;
     }
@@ -106,8 +247,8 @@ shoal_status sh_network_carry(sh_network *network, int from, int to, size_t payl
     *delay += work.delay;
     work.delay = 0;
     if (network->model->costs.burst_bytes > 0) work.amount -= spend_tokens(network, work.amount);
-    *flow = work.amount > 0 ? add_flow(network, from, to, &work) : NULL;
-    return SHOAL_OK;
+    *flow = NULL;
+    return work.amount > 0 ? add_flow(network, from, to, payload_bytes, &work, flow) : SHOAL_OK;
 }
 
 sh_link_outcome *sh_network_traffic(const sh_network *network, size_t *count) {
@@ -131,6 +272,7 @@ void sh_network_init(sh_network *network, sh_platform *platform, const sh_model 
 
 void sh_network_destroy(sh_network *network) {
     for (size_t page = 0; page < page_count(network); page++) free(network->pages[page]);
+    sh_map_destroy(&network->varying, free);
     free(network->pages);
     free(network->route.hops);
 }

@@ -1,4 +1,5 @@
-/* Turns a message between two hosts into a flow over the links of its route. A link gets its state on first use. */
+/* Turns a message between two hosts into a flow over the links of its route. A link gets its state on first use.
+ * Flows follow the profiles of links and hosts, which cost nothing while no flow depends on them. */
 #ifndef SH_SIM_PLATFORM_NETWORK_H
 #define SH_SIM_PLATFORM_NETWORK_H
 
@@ -11,6 +12,7 @@ typedef struct sh_network {
     sh_sharing *sharing;
     struct sh_wire **pages;
     sh_route route;
+    sh_map varying; /* the flows that depend on profiles */
 } sh_network;
 
 void sh_network_init(sh_network *network, sh_platform *platform, const sh_model *model, sh_sharing *sharing);
@@ -23,6 +25,15 @@ shoal_status sh_network_send(sh_network *network, int from, int to, size_t paylo
  * null where the links have rested enough to let it through as a burst. */
 shoal_status sh_network_carry(sh_network *network, int from, int to, size_t payload_bytes, sh_flow **flow,
                               double *delay);
+
+/* Computing from now on: as a flow on a processor that ranks share, or as a time on a core of its own. Both fail where
+ * it would never end. */
+shoal_status sh_network_compute(sh_network *network, int host, sh_resource *processor, double flops, sh_flow **flow);
+shoal_status sh_network_time_compute(const sh_network *network, int host, double flops, double *seconds);
+
+/* The answers to SH_ALARM_PROFILE and SH_ALARM_FLOW_ENDS. The second frees the flow. */
+shoal_status sh_network_step_profiles(sh_network *network, sh_timer *timer);
+void sh_network_end_flow(sh_network *network, sh_flow *flow);
 
 typedef struct sh_link_outcome {
     sh_hop hop;

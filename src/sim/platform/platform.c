@@ -45,11 +45,19 @@ shoal_status sh_platform_add_cables(sh_platform *platform, sh_cables like, doubl
     return SHOAL_OK;
 }
 
+sh_profile *sh_platform_add_profile(sh_platform *platform) {
+    platform->profiles =
+        sh_grow(platform->profiles, &platform->profile_capacity, platform->profile_count + 1, sizeof(void *));
+    return platform->profiles[platform->profile_count++] = sh_allocate_zeroed(1, sizeof(sh_profile));
+}
+
 shoal_status sh_platform_find_host(const sh_platform *platform, const char *name, int *point) {
     *point = sh_names_find(&platform->point_names, name);
     if (*point != SH_NO_INDEX && platform->points[*point].cores) return SHOAL_OK;
     return sh_fail(SHOAL_NOT_FOUND, "unknown host \"%.100s\": it is not in %s", name, platform->origin);
 }
+
+bool sh_is_loopback(const sh_cables *cables) { return strstr(cables->name, "loopback") != NULL; }
 
 char *sh_link_name(sh_hop hop) {
     const sh_cables *cables = hop.cables;
@@ -60,7 +68,7 @@ char *sh_link_name(sh_hop hop) {
 }
 
 void sh_platform_init(sh_platform *platform, const char *origin) {
-    *platform = (sh_platform){.origin = origin};
+    *platform = (sh_platform){.origin = origin, .seconds_a_distance = 1e-3};
     platform->loopback =
         keep_cables(platform, (sh_cables){.name = sh_duplicate_text("loopback"), .policy = SH_FATPIPE});
     platform->link_count = 1;
@@ -71,6 +79,8 @@ static void destroy_zone(sh_zone *zone) {
     free(zone->trees);
     free(zone->edges);
     free(zone->spokes);
+    free(zone->coordinates);
+    sh_map_destroy(&zone->bypasses, free);
     if (zone->cluster) free(zone->cluster->numbers);
     free(zone->cluster);
     free(zone);
@@ -83,6 +93,11 @@ void sh_platform_destroy(sh_platform *platform) {
         free(platform->cables[i]->name);
         free(platform->cables[i]);
     }
+    for (size_t i = 0; i < platform->profile_count; i++) {
+        free(platform->profiles[i]->steps);
+        free(platform->profiles[i]);
+    }
+    free(platform->profiles);
     free(platform->points);
     free(platform->cables);
     free(platform->declared.hops);

@@ -5,10 +5,11 @@
 
 #include "sim/platform/model.h"
 #include "sim/platform/names.h"
+#include "sim/platform/profile.h"
 
 enum { SH_MOST_HOSTS = 1 << 22, SH_MOST_LINKS = 1 << 30, SH_MOST_HOPS = 1 << 20, SH_MOST_NAME_BYTES = 255 };
 
-typedef enum sh_link_policy { SH_SHARED, SH_FATPIPE, SH_SPLIT } sh_link_policy;
+typedef enum sh_link_policy { SH_SHARED, SH_FATPIPE, SH_SPLIT, SH_WIFI } sh_link_policy;
 
 /* Cables that are alike. A split one is two links, up and then down. */
 typedef struct sh_cables {
@@ -18,6 +19,7 @@ typedef struct sh_cables {
     sh_link_policy policy;
     double bandwidth, latency;
     size_t first_link;
+    sh_profile *bandwidth_profile, *latency_profile, *state_profile; /* each may be null */
 } sh_cables;
 
 typedef struct sh_hop {
@@ -29,8 +31,9 @@ typedef struct sh_hop {
 typedef struct sh_route {
     sh_hop *hops;
     size_t count, capacity;
-    size_t legs;
-    bool broken; /* a part of it is missing */
+    size_t legs, depth;
+    double distance; /* covered in Vivaldi zones */
+    bool broken;     /* a part of it is missing */
 } sh_route;
 
 /* A declared route between two vertices of a zone. The gates are points, and the ends themselves in a plain route. */
@@ -39,7 +42,20 @@ typedef struct sh_edge {
     size_t first_hop, hop_count, line;
 } sh_edge;
 
-typedef enum sh_routing { SH_ROUTING_FULL, SH_ROUTING_SHORTEST, SH_ROUTING_STAR, SH_ROUTING_CLUSTER } sh_routing;
+typedef enum sh_routing {
+    SH_ROUTING_FULL,
+    SH_ROUTING_SHORTEST,
+    SH_ROUTING_STAR,
+    SH_ROUTING_VIVALDI,
+    SH_ROUTING_WIFI,
+    SH_ROUTING_CLUSTER
+} sh_routing;
+
+/* In a Vivaldi zone: a place in a plane, and a height above it. */
+typedef struct sh_coordinates {
+    double x, y, height;
+    bool known;
+} sh_coordinates;
 
 typedef struct sh_zone {
     struct sh_zone *parent;
@@ -49,8 +65,11 @@ typedef struct sh_zone {
     size_t edge_count, edge_capacity;
     int **trees; /* of shortest paths, by source: the edge into each vertex */
     size_t tree_bytes;
-    sh_hop *spokes; /* of a star: up, then down, for each vertex */
-    const sh_cables *backbone;
+    sh_hop *spokes;              /* of a star: up, then down, for each vertex */
+    const sh_cables *backbone;   /* of a star, or the one link of a Wi-Fi zone */
+    sh_coordinates *coordinates; /* by vertex */
+    size_t coordinate_capacity;
+    sh_map bypasses; /* edges between points at any depth, by sh_bypass_key */
     struct sh_cluster *cluster;
 } sh_zone;
 
@@ -60,6 +79,7 @@ typedef struct sh_point {
     sh_zone *zone, *inside; /* the second is null unless it is a zone */
     int vertex, cores;      /* only a host has cores */
     double speed;
+    sh_profile *speed_profile, *state_profile; /* each may be null */
 } sh_point;
 
 typedef struct sh_platform {
@@ -73,6 +93,10 @@ typedef struct sh_platform {
     sh_route declared; /* the hops of all edges */
     sh_names point_names;
     size_t fat_tree_hosts;
+    double seconds_a_distance;
+    sh_profile **profiles;
+    size_t profile_count, profile_capacity;
+    bool links_vary; /* some have profiles or are Wi-Fi */
 } sh_platform;
 
 void sh_platform_init(sh_platform *platform, const char *origin);
@@ -80,16 +104,23 @@ void sh_platform_destroy(sh_platform *platform);
 
 shoal_status sh_platform_find_host(const sh_platform *platform, const char *name, int *point);
 
+bool sh_is_loopback(const sh_cables *cables);
+
 /* The caller frees it. */
 char *sh_link_name(sh_hop hop);
 
 /* Replaces the route with that between two points, or with as much of it as there is. */
 void sh_platform_route(sh_platform *platform, int from, int to, sh_route *route);
 
-/* For the readers. A point's `name`, `cores` and `speed` are copied; a zone is a point too. */
+/* For the readers. A point's name is copied; a zone is a point too. */
 shoal_status sh_platform_add_point(sh_platform *platform, sh_zone *zone, sh_point point);
 shoal_status sh_platform_add_zone(sh_platform *platform, sh_zone *parent, const char *name, sh_zone **zone);
 shoal_status sh_platform_add_cables(sh_platform *platform, sh_cables like, double count, const sh_cables **cables);
+
+/* An empty one, which belongs to the platform. */
+sh_profile *sh_platform_add_profile(sh_platform *platform);
+
+static inline uint64_t sh_bypass_key(int from, int to) { return (uint64_t)from << 32 | (uint32_t)to; }
 
 /* Orders the edges of a zone that is complete, and returns the later of two that join the same ends, if any. */
 const sh_edge *sh_zone_close(sh_zone *zone);

@@ -4,11 +4,12 @@
 #include "base/memory.h"
 #include "sim/engine/heap.h"
 
+#include <math.h>
 #include <string.h>
 
 #define MOST_TREE_BYTES (256 * SH_MIB)
 
-enum { NO_EDGE = -1 };
+enum { NO_EDGE = -1, MOST_NESTED_BYPASSES = 64 };
 
 static void find(sh_platform *platform, int from, int to, sh_route *route);
 
@@ -123,6 +124,10 @@ static const sh_edge *last_edge(sh_zone *zone, int from, int to) {
     return found ? &zone->edges[index] : NULL;
 }
 
+static void add_hops(const sh_platform *platform, const sh_edge *edge, sh_route *route) {
+    for (size_t i = 0; i < edge->hop_count; i++) sh_route_add(route, platform->declared.hops[edge->first_hop + i]);
+}
+
 /* Walks the edges backwards. Gates lie inside their vertices, so each leg is found in a deeper zone. */
 static void follow_edges(sh_platform *platform, sh_zone *zone, const int *points, const int *vertices,
                          sh_route *route) {
@@ -138,7 +143,7 @@ static void follow_edges(sh_platform *platform, sh_zone *zone, const int *points
             return;
         }
         if (edge->to_gate != point) find(platform, edge->to_gate, point, route);
-        for (size_t i = 0; i < edge->hop_count; i++) sh_route_add(route, platform->declared.hops[edge->first_hop + i]);
+        add_hops(platform, edge, route);
         point = edge->from_gate;
         vertex = edge->from;
     } while (vertex != vertices[0]);
@@ -148,10 +153,53 @@ static void follow_edges(sh_platform *platform, sh_zone *zone, const int *points
 /* A router has no links of its own, and no link counts twice. */
 static void cross_star(const sh_zone *zone, const sh_point *from, const sh_point *to, sh_route *route) {
     sh_hop up = zone->spokes[2 * from->vertex], down = zone->spokes[2 * to->vertex + 1];
-    route->broken |= from->inside || to->inside || (from->cores && !up.cables) || (to->cores && !down.cables);
+    route->broken |= from->inside || to->inside;
+    if (zone->routing == SH_ROUTING_STAR) route->broken |= (from->cores && !up.cables) || (to->cores && !down.cables);
     if (up.cables) sh_route_add(route, up);
     if (zone->backbone && (up.cables || down.cables)) sh_route_add(route, sh_hop_on(zone->backbone, 0, false));
     if (down.cables && down.link != up.link) sh_route_add(route, down);
+}
+
+static void cross_vivaldi(const sh_zone *zone, const sh_point *from, const sh_point *to, sh_route *route) {
+    cross_star(zone, from, to, route);
+    if (route->broken) return;
+    sh_coordinates a = zone->coordinates[from->vertex], b = zone->coordinates[to->vertex];
+    route->broken = !a.known || !b.known;
+    route->distance += hypot(a.x - b.x, a.y - b.y) + fabs(a.height) + fabs(b.height);
+}
+
+/* Between the zones that are so many levels above two points, while those are inside the zone. */
+static const sh_edge *bypass_above(const sh_zone *zone, const sh_point *from, int from_levels, const sh_point *to,
+                                   int to_levels) {
+    const sh_zone *a = from->zone, *b = to->zone;
+    if (a->depth - from_levels <= zone->depth || b->depth - to_levels <= zone->depth) return NULL;
+    while (from_levels--) a = a->parent;
+    while (to_levels--) b = b->parent;
+    return sh_map_find(&zone->bypasses, sh_bypass_key(a->point, b->point));
+}
+
+/* The one between the points themselves, or else between the innermost zones around them. */
+static const sh_edge *find_bypass(const sh_platform *platform, const sh_zone *zone, int from, int to) {
+    const sh_point *a = &platform->points[from], *b = &platform->points[to];
+    if (a->zone == b->zone) return sh_map_find(&zone->bypasses, sh_bypass_key(from, to));
+    for (int outer = 0; zone->depth + outer < a->zone->depth || zone->depth + outer < b->zone->depth; outer++) {
+        for (int inner = 0; inner <= outer; inner++) {
+            const sh_edge *edge = bypass_above(zone, a, inner, b, outer) ?: bypass_above(zone, a, outer, b, inner);
+            if (edge) return edge;
+        }
+    }
+    return NULL;
+}
+
+/* Its gateways may be anywhere, so bypasses can lead round in a circle. */
+static void follow_bypass(sh_platform *platform, const sh_edge *edge, int from, int to, sh_route *route) {
+    route->broken |= route->depth == MOST_NESTED_BYPASSES || ++route->legs + route->count > SH_MOST_HOPS;
+    if (route->broken) return;
+    route->depth++;
+    if (from != edge->from) find(platform, from, edge->from_gate, route);
+    add_hops(platform, edge, route);
+    if (to != edge->to) find(platform, edge->to_gate, to, route);
+    route->depth--;
 }
 
 static void find(sh_platform *platform, int from, int to, sh_route *route) {
@@ -162,7 +210,14 @@ static void find(sh_platform *platform, int from, int to, sh_route *route) {
         else
             b = &platform->points[b->zone->point];
     }
-    if (a->zone->routing == SH_ROUTING_CLUSTER)
+    const sh_edge *bypass = a->zone->bypasses.count ? find_bypass(platform, a->zone, from, to) : NULL;
+    if (bypass)
+        follow_bypass(platform, bypass, from, to, route);
+    else if (a->zone->routing == SH_ROUTING_VIVALDI)
+        cross_vivaldi(a->zone, a, b, route);
+    else if (a->zone->routing == SH_ROUTING_WIFI && a->zone->backbone)
+        sh_route_add(route, sh_hop_on(a->zone->backbone, 0, false));
+    else if (a->zone->routing == SH_ROUTING_CLUSTER)
         sh_cluster_route(a->zone->cluster, (size_t)a->vertex, (size_t)b->vertex, route);
     else if (a->zone->routing == SH_ROUTING_STAR)
         cross_star(a->zone, a, b, route);
@@ -172,7 +227,8 @@ static void find(sh_platform *platform, int from, int to, sh_route *route) {
 
 void sh_platform_route(sh_platform *platform, int from, int to, sh_route *route) {
     route->count = route->legs = 0;
+    route->distance = 0;
     route->broken = false;
     find(platform, from, to, route);
-    route->broken |= route->count == 0;
+    route->broken |= route->count == 0 && route->distance == 0;
 }

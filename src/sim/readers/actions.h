@@ -5,6 +5,21 @@
 #include "sim/platform/names.h"
 #include "sim/readers/source.h"
 
+/* What a trace leaves unsaid, as bits. */
+typedef enum sh_trace_gap {
+    SH_GAP_TYPE_SIZES = 1 << 0,
+    SH_GAP_TAGS = 1 << 1,
+    SH_GAP_TAGS_PERHAPS = 1 << 2,
+    SH_GAP_WHICH_REQUESTS = 1 << 3,
+    SH_GAP_SOURCES = 1 << 4,
+    SH_GAP_STARTALL = 1 << 5,
+    SH_GAP_PEER_CALLS = 1 << 6,
+    SH_GAP_WINDOWS = 1 << 7,
+    SH_GAP_FILES = 1 << 8,
+    SH_GAP_ANY_OR_NONE = 1 << 9,
+    SH_GAP_NONBLOCKING_ALGORITHMS = 1 << 10,
+} sh_trace_gap;
+
 /* What holds for a whole trace. The fields below the gap are learnt from its actions. */
 typedef struct sh_dialect {
     bool legacy;
@@ -13,7 +28,10 @@ typedef struct sh_dialect {
 
     int members; /* zero until a comm_size */
     size_t untyped_bytes;
-    bool has_wildcards, has_weightless_types;
+    unsigned gaps;
+    bool has_wildcards, hides_requests;
+    bool has_tags;            /* some line cannot be read without one */
+    bool has_full_gathers[2]; /* some gather, or scatter, has all its arguments */
 } sh_dialect;
 
 /* One line: its task, and what follows that. */
@@ -21,8 +39,13 @@ typedef struct sh_deed {
     sh_task task;
     double then_flops;
     bool then_broadcast;
+    bool any_or_none; /* its source is written as undefined, which SimGrid does for the wildcard and for no process */
+    bool starts_all;
     size_t *sizes; /* the task's arrays; the caller frees it, after a failure too */
 } sh_deed;
+
+/* Every line of an SMPI trace is shown to this before any is read, since some can be read in two ways. */
+void sh_preview_action(sh_dialect *dialect, const char *text);
 
 /* `text` starts at the action's name, and is cut into words. The caller adds the place to a failure. */
 shoal_status sh_read_action(sh_dialect *dialect, int rank, char *text, sh_deed *deed);

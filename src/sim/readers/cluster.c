@@ -2,10 +2,12 @@
 #include "sim/readers/platform_xml.h"
 
 #include "base/memory.h"
+#include "base/number.h"
 #include "sim/platform/cluster.h"
 
 #include <stdio.h>
 #include <string.h>
+#include <strings.h>
 
 typedef struct builder {
     sh_platform *platform;
@@ -25,7 +27,7 @@ shoal_status sh_tag_processor(sh_tag *tag, sh_point *host) {
     shoal_status status = SHOAL_OK;
     int count = 0;
     for (double speed; rest && status == SHOAL_OK; count++) {
-        status = sh_read_quantity(strsep(&rest, ","), SH_SPEED, &speed);
+        status = (count == state ? sh_read_quantity : sh_read_amount)(strsep(&rest, ","), SH_SPEED, &speed);
         if (count == state) host->speed = speed;
     }
     free(copy);
@@ -34,19 +36,20 @@ shoal_status sh_tag_processor(sh_tag *tag, sh_point *host) {
 }
 
 shoal_status sh_tag_policy(sh_tag *tag, const char *name, sh_link_policy usual, sh_link_policy *policy) {
-    static const char *const POLICIES[] = {"SHARED", "FATPIPE", "SPLITDUPLEX", "FULLDUPLEX", NULL};
+    static const char *const POLICIES[] = {"SHARED", "FATPIPE", "SPLITDUPLEX", "FULLDUPLEX", "WIFI", NULL};
+    static const sh_link_policy MEANINGS[] = {SH_SHARED, SH_FATPIPE, SH_SPLIT, SH_SPLIT, SH_WIFI};
     int index = (int)usual;
     if (sh_tag_find(tag, name)) SH_TRY(sh_tag_choice(tag, name, POLICIES, &index));
-    *policy = index < SH_SPLIT ? (sh_link_policy)index : SH_SPLIT;
-    return SHOAL_OK;
+    *policy = MEANINGS[index];
+    if (*policy != SH_WIFI || strcmp(tag->name, "link") == 0) return SHOAL_OK;
+    return sh_fail(SHOAL_INVALID, "only a <link> can be WIFI");
 }
 
 /* Reads a whole number, and the blanks around it. */
 static bool scan(const char **text, long least, size_t *number) {
-    char *end;
-    long value = strtol(*text, &end, 10);
-    if (end == *text || value < least || value > INT32_MAX) return false;
-    *text = end + strspn(end, " \t");
+    long value;
+    if (!sh_scan_integer(text, least, INT32_MAX, &value)) return false;
+    *text += strspn(*text, " \t");
     *number = (size_t)value;
     return true;
 }
@@ -57,10 +60,9 @@ static bool skip(const char **text, char letter) {
     return there;
 }
 
-static shoal_status read_radical(const builder *builder) {
-    sh_cluster *cluster = builder->cluster;
+shoal_status sh_tag_radical(sh_tag *tag, const sh_platform *platform, int **numbers, size_t *count) {
     const char *radical;
-    SH_TRY(sh_tag_text(builder->tag, "radical", &radical));
+    SH_TRY(sh_tag_text(tag, "radical", &radical));
     size_t capacity = 0;
     for (const char *text = radical; *text;) {
         size_t first = 0;
@@ -69,10 +71,10 @@ static shoal_status read_radical(const builder *builder) {
         if (good && skip(&text, '-')) good = scan(&text, (long)first, &last);
         if (!good || (*text && !skip(&text, ',')))
             return sh_fail(SHOAL_INVALID, "radical=\"%.60s\" is not a list such as 0-3,7", radical);
-        if (builder->platform->host_count + cluster->hosts + (last - first) >= SH_MOST_HOSTS)
+        if (platform->host_count + *count + (last - first) >= SH_MOST_HOSTS)
             return sh_fail(SHOAL_INVALID, "there are more hosts than the limit of %d", SH_MOST_HOSTS);
-        cluster->numbers = sh_grow(cluster->numbers, &capacity, cluster->hosts + last - first + 1, sizeof(int));
-        while (first <= last) cluster->numbers[cluster->hosts++] = (int)first++;
+        *numbers = sh_grow(*numbers, &capacity, *count + last - first + 1, sizeof(int));
+        while (first <= last) (*numbers)[(*count)++] = (int)first++;
     }
     return SHOAL_OK;
 }
@@ -241,7 +243,7 @@ shoal_status sh_cluster_add(sh_platform *platform, sh_zone *parent, sh_tag *tag)
     SH_TRY(sh_platform_add_zone(platform, parent, builder.id, &zone));
     zone->routing = SH_ROUTING_CLUSTER;
     zone->cluster = builder.cluster = sh_allocate_zeroed(1, sizeof(sh_cluster));
-    SH_TRY(read_radical(&builder));
+    SH_TRY(sh_tag_radical(tag, platform, &zone->cluster->numbers, &zone->cluster->hosts));
     SH_TRY(read_shape(&builder));
     SH_TRY(lay_all(&builder));
     return add_points(&builder, zone);
@@ -260,7 +262,18 @@ static shoal_status cut_pairs(char *text, const char **pairs, size_t room) {
     return SHOAL_OK;
 }
 
-static shoal_status add_described(sh_platform *platform, char *text) {
+/* SimGrid passes over these in silence. */
+static void warn_of_unused(sh_tag *tag, const sh_cluster *cluster, int hosts, sh_warnings *warnings) {
+    const char *policy = sh_tag_find(tag, "sharing_policy");
+    if (cluster->hosts < (size_t)hosts)
+        sh_warn(warnings, sh_format("topo_parameters has room for only %zu of the %d hosts", cluster->hosts, hosts));
+    if (cluster->shape != SH_FLAT && sh_tag_find(tag, "bb_bw"))
+        sh_warn(warnings, sh_format("bb_bw has no effect, since only a FLAT cluster has a backbone"));
+    if (policy && strcasecmp(policy, "FATPIPE") == 0)
+        sh_warn(warnings, sh_format("a cluster's sharing_policy=FATPIPE acts as SHARED, as in SimGrid"));
+}
+
+static shoal_status add_described(sh_platform *platform, char *text, sh_warnings *warnings) {
     enum { IMPLIED = 4 };
     char radical[32];
     const char *pairs[2 * SH_MOST_ATTRIBUTES + 1] = {"id",      "cluster", "prefix",      "n",
@@ -276,12 +289,13 @@ static shoal_status add_described(sh_platform *platform, char *text) {
     snprintf(radical, sizeof radical, "0-%d", hosts - 1);
     if (cores > 1 && !sh_tag_find(&tag, "loopback_bw")) pairs[2 * IMPLIED - 1] = "10GBps";
     SH_TRY(sh_cluster_add(platform, &platform->root, &tag));
+    warn_of_unused(&tag, platform->points[0].inside->cluster, hosts, warnings);
     return sh_tag_check_rest(&tag);
 }
 
-shoal_status sh_platform_describe(sh_platform *platform, const char *description) {
+shoal_status sh_platform_describe(sh_platform *platform, const char *description, sh_warnings *warnings) {
     char *copy = sh_duplicate_text(description);
-    shoal_status status = add_described(platform, copy);
+    shoal_status status = add_described(platform, copy, warnings);
     free(copy);
     return status == SHOAL_OK ? status : sh_fail(status, "%s: %s", platform->origin, sh_error_text());
 }

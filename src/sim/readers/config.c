@@ -92,8 +92,9 @@ static shoal_status set_transport(sh_model *model, const option *option, const c
 }
 
 static shoal_status set_version(sh_model *model, const option *option, const char *value) {
-    (void)model, (void)option;
+    (void)option;
     int64_t version;
+    model->costs.is_calibrated = true;
     SH_TRY(sh_read_integer(value, 1, INT32_MAX, &version));
     if (version <= SH_COSTS_VERSION) return SHOAL_OK;
     return sh_fail(SHOAL_UNSUPPORTED, "a later release of Shoal wrote this; this one reads up to version %d",
@@ -163,6 +164,9 @@ static const option OPTIONS[] = {
     {"shoal/host/cold", set_curve, AT(costs.host.cold)},
     {"shoal/host/poll", set_constant, AT(costs.host.poll)},
     {"shoal/host/wake", set_constant, AT(costs.host.wake)},
+    {"shoal/host/fit-error", set_number, AT(costs.host.fit_error_percent)},
+    {"shoal/host/oversubscribed", set_switch, AT(costs.was_oversubscribed)},
+    {"shoal/network/fit-error", set_number, AT(costs.network.fit_error_percent)},
     {"shoal/network/send", set_curve, AT(costs.network.send)},
     {"shoal/network/receive", set_curve, AT(costs.network.receive)},
     {"shoal/network/delay", set_curve, AT(costs.network.delay)},
@@ -189,9 +193,9 @@ static const option OPTIONS[] = {
     /* Those that are modelled at SimGrid's own value only. */
     {"smpi/@(gather|scatter|allgatherv|alltoallv|reduce-scatter|coll-selector)", set_nothing, 0, "default"},
     {"network/optim", set_nothing, 0, "Full Lazy"},
-    {"cpu/optim", set_nothing, 0, "Full Lazy"},
+    {"cpu/optim", set_nothing, 0, "Full Lazy TI"},
     {"cpu/model", set_nothing, 0, "Cas01"},
-    {"host/model", set_nothing, 0, "default"},
+    {"host/model", set_nothing, 0, "default compound"},
     {"@(network|cpu)/solver", set_nothing, 0, "maxmin"},
     {"surf/precision", set_nothing, 0, "1e-9 1E-9 1e-09 0.000000001"},
     {"smpi/init", set_nothing, 0, "0"},
@@ -199,16 +203,35 @@ static const option OPTIONS[] = {
     {"smpi/grow-injected-times", set_nothing, 0, "1 yes on true"},
 
     /* Those that have no bearing on a replay's time, or only on how SimGrid rounds. */
-    {"@(contexts/*|debug/*|maxmin/precision|*/maxmin-selective-update)", set_nothing, 0, NULL},
+    {"@(tracing|tracing/*|path|contexts/*|debug/*|maxmin/precision|*/maxmin-selective-update)", set_nothing, 0, NULL},
     {"smpi/@(host-speed|running-power|cpu-threshold|wtime|privatiz*|*shared-malloc*)", set_nothing, 0, NULL},
     {"smpi/@(display-*|keep-temps|tmpdir|list-leaks|pedantic)", set_nothing, 0, NULL},
 };
 
-static const option *find_option(const char *name) {
+static bool matches(const char *pattern, const char *name) {
     char spelled[64] = "";
     for (size_t i = 0; name[i] && i + 1 < sizeof spelled; i++) spelled[i] = (char)(name[i] == '_' ? '-' : name[i]);
+    return fnmatch(pattern, spelled, FNM_EXTMATCH) == 0;
+}
+
+static const option *find_option(const char *name) {
     for (size_t i = 0; i < SH_COUNT_OF(OPTIONS); i++)
-        if (fnmatch(OPTIONS[i].name, spelled, FNM_EXTMATCH) == 0) return &OPTIONS[i];
+        if (matches(OPTIONS[i].name, name)) return &OPTIONS[i];
+    return NULL;
+}
+
+const char *sh_model_why_unused(const sh_model *model, sh_workload workload, const char *name) {
+    const option *option = find_option(name);
+    bool by_size = model->network == SH_MODEL_SMPI, is_recording = workload == SH_RECORDING;
+    if (option->set == set_algorithm && model->shoal_collectives) return "Shoal chooses its own algorithms";
+    if (by_size && matches("network/@(latency|bandwidth)-factor", name))
+        return "the model SMPI takes smpi/lat-factor and smpi/bw-factor";
+    if (!by_size && matches("smpi/@(lat|bw)-factor", name)) return "it is for network/model:SMPI";
+    if (is_recording && matches("@(smpi/@(*-thresh|os|ois|or|test|iprobe)|shoal/slot-*|network/loopback-*)", name))
+        return "it is for SimGrid's traces, not for recordings";
+    if (!is_recording && matches("shoal/!(slot-*|transport|version)", name)) return "it is for recordings";
+    if (!model->shoal_collectives && matches("shoal/@(slot-*|transport)", name)) return "it is for --collectives shoal";
+    if (matches("smpi/@(host-speed|running-power)", name)) return "it is for capturing; a trace has flops already";
     return NULL;
 }
 

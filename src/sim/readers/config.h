@@ -7,4 +7,7 @@
 /* Refuses by name an option that is unknown, or that would change the time and is not modelled. */
 shoal_status sh_model_set(sh_model *model, const char *name, const char *value);
 
+/* Why an option that has been set cannot change this replay, or null if it can. The model is settled. */
+const char *sh_model_why_unused(const sh_model *model, sh_workload workload, const char *name);
+
 #endif

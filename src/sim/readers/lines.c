@@ -1,5 +1,6 @@
 #include "sim/readers/lines.h"
 
+#include "base/encoding.h"
 #include "base/memory.h"
 
 #include <errno.h>
@@ -16,6 +17,16 @@ char *sh_path_named_in(const char *holder, const char *path) {
     const char *slash = strrchr(holder, '/');
     if (!slash || *path == '/' || access(path, F_OK) == 0) return sh_duplicate_text(path);
     return sh_format("%.*s/%s", (int)(slash - holder), holder, path);
+}
+
+void sh_warn(sh_warnings *warnings, char *text) {
+    warnings->items = sh_grow(warnings->items, &warnings->capacity, warnings->count + 1, sizeof text);
+    warnings->items[warnings->count++] = text;
+}
+
+void sh_warnings_destroy(sh_warnings *warnings) {
+    while (warnings->count) free(warnings->items[--warnings->count]);
+    free(warnings->items);
 }
 
 shoal_status sh_lines_open(sh_lines *lines, const char *path) {
@@ -79,7 +90,9 @@ shoal_status sh_lines_next(sh_lines *lines, char **line) {
         while (end > text && sh_is_blank(end[-1])) end--;
         *end = '\0';
         /* On any line, since files that each have a byte order mark may have been joined. */
-        if (strncmp(text, "\xef\xbb\xbf", 3) == 0) text += 3;
+        size_t mark_bytes;
+        SH_TRY(sh_read_byte_order_mark(lines->path, text, &mark_bytes));
+        text += mark_bytes;
         while (sh_is_blank(*text)) text++;
         if (!*text || *text == '#') continue;
         *line = text;

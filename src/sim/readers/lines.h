@@ -35,6 +35,16 @@ shoal_status sh_at_place(shoal_status status, const char *path, size_t line);
  * caller frees it. */
 char *sh_path_named_in(const char *holder, const char *path);
 
+/* What the user should know before trusting a result, as sentences. A zeroed list is empty. */
+typedef struct sh_warnings {
+    char **items;
+    size_t count, capacity;
+} sh_warnings;
+
+/* Takes the text. */
+void sh_warn(sh_warnings *warnings, char *text);
+void sh_warnings_destroy(sh_warnings *warnings);
+
 static inline bool sh_is_blank(char letter) { return letter == ' ' || letter == '\t'; }
 
 /* Cuts the first word off a text that starts with one, and returns the rest from its first word on. */

@@ -3,15 +3,23 @@
 #define SH_SIM_READERS_PLATFORM_XML_H
 
 #include "sim/platform/platform.h"
+#include "sim/readers/lines.h"
 #include "sim/readers/xml.h"
 
 /* From the XML file at its origin, whose <config> goes into the model; or from the text of --cluster. */
 shoal_status sh_platform_read(sh_platform *platform, sh_model *model);
-shoal_status sh_platform_describe(sh_platform *platform, const char *description);
+shoal_status sh_platform_describe(sh_platform *platform, const char *description, sh_warnings *warnings);
 
 /* For the elements of a platform file. */
 shoal_status sh_cluster_add(sh_platform *platform, sh_zone *parent, sh_tag *tag);
 shoal_status sh_tag_processor(sh_tag *tag, sh_point *host);
 shoal_status sh_tag_policy(sh_tag *tag, const char *name, sh_link_policy usual, sh_link_policy *policy);
+
+/* The numbers in the names of the hosts of a cluster or cabinet. The caller frees them, after a failure too. */
+shoal_status sh_tag_radical(sh_tag *tag, const sh_platform *platform, int **numbers, size_t *count);
+
+/* From a file that the holder names, or from a text, which is cut up. A period that the profile has is kept. */
+shoal_status sh_profile_read(sh_profile *profile, const char *holder, const char *name);
+shoal_status sh_profile_parse(sh_profile *profile, char *text);
 
 #endif

@@ -8,6 +8,9 @@
 /* Beside these, a peer may be SH_NOBODY. */
 enum { SH_ANY_RANK = -2, SH_ANY_TAG = -1 };
 
+/* Of all one-sided transfers. Other tags below SH_ANY_TAG name the requests of nonblocking collectives. */
+enum { SH_ONE_SIDED_TAG = -2 };
+
 typedef enum sh_task_type {
     SH_TASK_NOTHING,
     SH_TASK_COMPUTE,
@@ -19,7 +22,13 @@ typedef enum sh_task_type {
     SH_TASK_TEST,        /* of the same */
     SH_TASK_WAIT_NEWEST, /* for the newest pending request */
     SH_TASK_WAIT_ALL,
+    SH_TASK_WAIT_ANY,
+    SH_TASK_TEST_ALL,
+    SH_TASK_TEST_ANY,
     SH_TASK_COLLECTIVE,
+    SH_TASK_START_COLLECTIVE, /* its request is pending from the rank to itself, with this `tag` */
+    SH_TASK_FLUSH,            /* waits for the rank's one-sided transfers */
+    SH_TASK_FENCE,            /* the same between two barriers */
     SH_TASK_END,
     SH_TASK_TYPES
 } sh_task_type;
@@ -27,14 +36,19 @@ typedef enum sh_task_type {
 /* What becomes of the request of a send or receive. */
 typedef enum sh_fate { SH_AWAITED, SH_PENDING, SH_FORGOTTEN } sh_fate;
 
+typedef enum sh_send_mode { SH_STANDARD_SEND, SH_SYNCHRONOUS_SEND, SH_BUFFERED_SEND } sh_send_mode;
+
 typedef struct sh_task {
     sh_task_type type;
     sh_fate fate;
+    sh_send_mode mode;
+    int requests;            /* how many a wait for any or all was given; zero if that is not known */
     const char *name, *text; /* of its action; the second is null unless it was asked for */
     uint32_t line;
-    bool continued; /* the next task is part of the same action */
-    bool folds;     /* a compute that is part of a reduction */
-    bool probes;    /* a receive that first polls for its message */
+    bool continued;                   /* the next task is part of the same action */
+    bool folds;                       /* a compute that is part of a reduction */
+    bool probes;                      /* a receive that first polls for its message */
+    bool sends_alone, receives_alone; /* the peer has no task for it, and is always ready */
     int from, to, tag;
     double amount;                  /* flops or seconds */
     size_t bytes, receivable_bytes; /* the first is also a collective's */
@@ -55,8 +69,9 @@ struct sh_source {
     uint64_t actions; /* in all, for showing progress */
     bool legacy;      /* MSG's rules: no envelope, a free barrier, collectives that wait for each delivery */
     bool has_wildcards;
-    bool is_recording; /* its ranks are mimics: see mimic.h */
-    bool is_cut;       /* a rank's tasks stop short of its end */
+    bool hides_requests; /* it does not always say which it starts or ends, so a wait may find none */
+    bool is_recording;   /* its ranks are mimics: see mimic.h */
+    bool is_cut;         /* a rank's tasks stop short of its end */
     /* Replaces the rank's last task, which at first is zeroed. What a task points to lasts until the next one. */
     shoal_status (*next)(sh_source *source, int rank, sh_task *task);
     shoal_status (*rewind)(sh_source *source); /* every rank */

@@ -33,6 +33,7 @@ static shoal_status add_line(sh_traces *traces, const sh_lines *lines, char *lin
     if (reading->file && reading->file != lines->path)
         return sh_fail(SHOAL_INVALID, "%.60s has actions in %s too", line, reading->file);
     reading->file = lines->path;
+    if (!traces->dialect.legacy) sh_preview_action(&traces->dialect, action);
     return sh_spool_add(&traces->spool, rank, lines->number, action);
 }
 
@@ -119,6 +120,15 @@ static void forget_action(reading *reading) {
     reading->sizes = NULL;
 }
 
+static void take_census(sh_traces *traces, int rank, sh_deed *deed) {
+    if (traces->census_stage == SH_CENSUS_TAKEN)
+        traces->dialect.gaps |= sh_census_complete(&traces->census, rank, deed);
+    else if (traces->census_stage == SH_CENSUS_COUNTING)
+        sh_census_count(&traces->census, rank, deed);
+    else if (sh_census_is_needed(deed))
+        traces->census_stage = SH_CENSUS_NEEDED;
+}
+
 /* `task` is the rank's last one. An SMPI rank waits for its pending requests before it ends. */
 static shoal_status next_task(sh_source *source, int rank, sh_task *task) {
     sh_traces *traces = SH_CONTAINER_OF(source, sh_traces, source);
@@ -137,6 +147,7 @@ static shoal_status next_task(sh_source *source, int rank, sh_task *task) {
     if (traces->keeps_text) reading->text = sh_duplicate_text(text);
     sh_deed deed;
     shoal_status status = sh_read_action(&traces->dialect, rank, text, &deed);
+    if (status == SHOAL_OK) take_census(traces, rank, &deed);
     *task = deed.task;
     task->line = line;
     task->text = reading->text;
@@ -181,19 +192,63 @@ static shoal_status count_ranks(sh_traces *traces, size_t expected_ranks) {
     return SHOAL_OK;
 }
 
+static shoal_status read_through(sh_traces *traces) {
+    for (int rank = 0; rank < traces->source.ranks; rank++) {
+        sh_task task = {0};
+        do SH_TRY(next_task(&traces->source, rank, &task));
+        while (task.type != SH_TASK_END);
+    }
+    return rewind_all(&traces->source);
+}
+
 shoal_status sh_traces_check(sh_traces *traces, size_t expected_ranks) {
     sh_source *source = &traces->source;
     SH_TRY(count_ranks(traces, expected_ranks));
     source->legacy = traces->dialect.legacy;
-    for (int rank = 0; rank < source->ranks; rank++) {
-        sh_task task = {0};
-        do SH_TRY(next_task(source, rank, &task));
-        while (task.type != SH_TASK_END);
-        sh_spool_rewind(&traces->spool, rank);
+    SH_TRY(read_through(traces));
+    if (traces->census_stage == SH_CENSUS_NEEDED) {
+        traces->census_stage = SH_CENSUS_COUNTING;
+        SH_TRY(read_through(traces));
+        traces->census_stage = SH_CENSUS_TAKEN;
     }
+    if (traces->dialect.gaps & SH_GAP_TAGS) traces->dialect.gaps &= ~(unsigned)SH_GAP_TAGS_PERHAPS;
     source->members = traces->dialect.members ? traces->dialect.members : source->ranks;
     source->has_wildcards = traces->dialect.has_wildcards;
+    source->hides_requests = traces->dialect.hides_requests;
     return SHOAL_OK;
+}
+
+const char *sh_trace_gap_text(sh_trace_gap gap) {
+    switch (gap) {
+    case SH_GAP_TYPE_SIZES:
+        return "the trace has derived types (code -1), whose size SimGrid does not record; they weigh nothing";
+    case SH_GAP_TAGS:
+        return "the trace has no tags, as before SimGrid 3.20, so a message is read as peer, count and type";
+    case SH_GAP_TAGS_PERHAPS:
+        return "messages are read as peer, tag and count, but could be peer, count and type, as before SimGrid 3.20; "
+               "write both tag and type to settle it";
+    case SH_GAP_WHICH_REQUESTS:
+        return "the trace does not say which requests waitAny, testany, testall or testsome were given; they take "
+               "those that are pending, and a test never waits";
+    case SH_GAP_SOURCES:
+        return "the trace does not give the source or the mode of a Start; such a receive takes any source, and such a "
+               "send is a standard one";
+    case SH_GAP_STARTALL:
+        return "the trace does not say what a Startall starts, so messages that only Startall sends and receives are "
+               "missing, and the time is too short; MPI_Start is captured";
+    case SH_GAP_PEER_CALLS:
+        return "the trace lacks one end of some messages, as after Startall or MPI_Sendrecv with MPI_PROC_NULL; that "
+               "end is taken to be always ready";
+    case SH_GAP_WINDOWS:
+        return "the trace has one-sided calls without their windows and groups; transfers, flushes and fences of all "
+               "ranks are timed, but locks and Win_post to Win_wait hold nobody up";
+    case SH_GAP_FILES: return "the trace reads or writes files, which takes no time since disks are not modelled";
+    case SH_GAP_ANY_OR_NONE:
+        return "the trace has receives from both MPI_ANY_SOURCE and MPI_PROC_NULL with one tag, which SimGrid writes "
+               "alike as -333; change those from no process to -666";
+    case SH_GAP_NONBLOCKING_ALGORITHMS: break;
+    }
+    return "nonblocking collectives always use SimGrid's flat algorithms, whichever are chosen for the others";
 }
 
 void sh_traces_init(sh_traces *traces, int ranks, const sh_names *actors, const char *const *actor_names) {
@@ -206,6 +261,7 @@ void sh_traces_init(sh_traces *traces, int ranks, const sh_names *actors, const 
 void sh_traces_destroy(sh_traces *traces) {
     for (size_t rank = 0; rank < traces->reading_count; rank++) forget_action(&traces->readings[rank]);
     free(traces->readings);
+    sh_census_destroy(&traces->census);
     sh_spool_destroy(&traces->spool);
     sh_names_destroy(&traces->paths);
 }

@@ -3,7 +3,7 @@
 #ifndef SH_SIM_READERS_TRACES_H
 #define SH_SIM_READERS_TRACES_H
 
-#include "sim/readers/actions.h"
+#include "sim/readers/census.h"
 #include "sim/readers/spool.h"
 
 enum { SH_MOST_RANKS = 1 << 22 };
@@ -13,6 +13,8 @@ typedef struct sh_traces {
     sh_dialect dialect;
     bool keeps_text; /* of each action, in its task */
     const char *const *actor_names;
+    sh_census census;
+    enum { SH_CENSUS_UNNEEDED, SH_CENSUS_NEEDED, SH_CENSUS_COUNTING, SH_CENSUS_TAKEN } census_stage;
     sh_spool spool;
     sh_names paths;
     struct sh_reading *readings; /* by rank */
@@ -31,5 +33,8 @@ shoal_status sh_traces_add(sh_traces *traces, const char *path);
 /* After the last file: checks every line, and makes the source ready. Unless their number was given, ranks must have
  * no gaps beyond the first `expected_ranks`. */
 shoal_status sh_traces_check(sh_traces *traces, size_t expected_ranks);
+
+/* What the trace leaves unsaid in this way, and what the replay does about it. */
+const char *sh_trace_gap_text(sh_trace_gap gap);
 
 #endif

@@ -1,7 +1,8 @@
 #include "sim/readers/units.h"
 
-#include <math.h>
-#include <stdlib.h>
+#include "base/number.h"
+
+#include <float.h>
 #include <string.h>
 
 /* Bounds that keep every product and quotient of the model finite. */
@@ -53,7 +54,7 @@ static double scale_of(const char *name, sh_quantity quantity) {
     return 0;
 }
 
-/* Returns what follows the number, or null. Traces are mostly short whole numbers, for which strtod is slow. */
+/* Returns what follows the number, or null. Traces are mostly short whole numbers, which get a short cut. */
 static const char *read_number(const char *text, double *value) {
     uint64_t whole = 0;
     size_t digits = 0;
@@ -61,12 +62,10 @@ static const char *read_number(const char *text, double *value) {
         whole = 10 * whole + (uint64_t)(text[digits] - '0');
     *value = (double)whole;
     if (digits > 0 && !text[digits]) return text + digits;
-    char *end;
-    *value = strtod(text, &end);
-    return end == text || isnan(*value) ? NULL : end + strspn(end, " ");
+    return sh_scan_real(&text, -DBL_MAX, DBL_MAX, value) ? text + strspn(text, " ") : NULL;
 }
 
-shoal_status sh_read_quantity(const char *text, sh_quantity quantity, double *value) {
+shoal_status sh_read_amount(const char *text, sh_quantity quantity, double *value) {
     const char *unit = read_number(text, value);
     if (!unit || (*unit && quantity == SH_PLAIN)) return sh_fail(SHOAL_INVALID, "\"%.60s\" is not a number", text);
     double scale = scale_of(unit, quantity);
@@ -77,18 +76,33 @@ shoal_status sh_read_quantity(const char *text, sh_quantity quantity, double *va
     if (*value < 0) return sh_fail(SHOAL_INVALID, "%.60s is negative", text);
     if (*value > GREATEST) return sh_fail(SHOAL_INVALID, "%.60s is over the limit of %g", text, GREATEST);
     if (*value < SMALLEST) *value = 0;
-    if (*value == 0 && (quantity == SH_SPEED || quantity == SH_BANDWIDTH))
-        return sh_fail(SHOAL_INVALID, "%.60s is not greater than zero", text);
     return SHOAL_OK;
+}
+
+shoal_status sh_read_quantity(const char *text, sh_quantity quantity, double *value) {
+    SH_TRY(sh_read_amount(text, quantity, value));
+    if (*value > 0 || quantity == SH_PLAIN || quantity == SH_TIME) return SHOAL_OK;
+    return sh_fail(SHOAL_INVALID, "%.60s is not greater than zero", text);
+}
+
+static shoal_status read_within(const char *text, int64_t least, int64_t most, double *number) {
+    const char *rest = read_number(text, number);
+    if (!rest || *rest) return sh_fail(SHOAL_INVALID, "\"%.60s\" is not a number", text);
+    if (*number < 0 && least >= 0) return sh_fail(SHOAL_INVALID, "%.60s is negative", text);
+    if (*number >= (double)least && *number < (double)most + 1) return SHOAL_OK;
+    return sh_fail(SHOAL_INVALID, "%.60s is not from %lld to %lld", text, (long long)least, (long long)most);
 }
 
 shoal_status sh_read_integer(const char *text, int64_t least, int64_t most, int64_t *value) {
     double number;
-    const char *rest = read_number(text, &number);
-    if (!rest || *rest) return sh_fail(SHOAL_INVALID, "\"%.60s\" is not a number", text);
-    if (number < 0 && least >= 0) return sh_fail(SHOAL_INVALID, "%.60s is negative", text);
-    if (number < (double)least || number >= (double)most + 1)
-        return sh_fail(SHOAL_INVALID, "%.60s is not from %lld to %lld", text, (long long)least, (long long)most);
+    SH_TRY(read_within(text, least, most, &number));
     *value = (int64_t)number;
+    return (double)*value == number ? SHOAL_OK : sh_fail(SHOAL_INVALID, "%.60s is not a whole number", text);
+}
+
+shoal_status sh_read_size(const char *text, int64_t most, size_t *value) {
+    double number;
+    SH_TRY(read_within(text, 0, most, &number));
+    *value = (size_t)number;
     return SHOAL_OK;
 }

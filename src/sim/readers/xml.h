@@ -18,6 +18,7 @@ typedef struct sh_xml_rule {
     const char *names, *parents;                      /* each a list with spaces between; the root's parent is "/" */
     shoal_status (*open)(void *context, sh_tag *tag); /* if null, the element and all in it are passed over */
     shoal_status (*close)(void *context);             /* may be null */
+    void (*text)(void *context, const char *text, size_t bytes); /* gets its content in pieces; may be null */
 } sh_xml_rule;
 
 /* The rules are ended by one with no names. The first that fits is used. */

@@ -21,21 +21,15 @@ static void add_place(places *places, double *place) {
     places->items[places->count++] = (saved){place, *place};
 }
 
-static bool is_inside_host(const sh_cables *cables) { return strstr(cables->name, "loopback") != NULL; }
-
-static bool spans_hosts(const sh_scenario *scenario) {
-    for (int rank = 1; rank < scenario->source->ranks; rank++)
-        if (scenario->hosts[rank] != scenario->hosts[0]) return true;
-    return false;
-}
-
 /* Without a name, the links between hosts or, where the ranks have only one, those in it. */
 static void add_links(places *places, sh_scenario *scenario, sh_quantity quantity, const char *name) {
-    bool inside = !spans_hosts(scenario);
+    bool inside = !sh_scenario_spans_hosts(scenario);
     for (size_t i = 0; i < scenario->platform.cables_count; i++) {
         sh_cables *cables = scenario->platform.cables[i];
-        if (name ? strncmp(cables->name, name, strlen(name)) == 0 : is_inside_host(cables) == inside)
-            add_place(places, quantity == SH_BANDWIDTH ? &cables->bandwidth : &cables->latency);
+        if (name ? strncmp(cables->name, name, strlen(name)) != 0 : sh_is_loopback(cables) != inside) continue;
+        add_place(places, quantity == SH_BANDWIDTH ? &cables->bandwidth : &cables->latency);
+        sh_profile *profile = quantity == SH_BANDWIDTH ? cables->bandwidth_profile : cables->latency_profile;
+        for (size_t step = 0; profile && step < profile->count; step++) add_place(places, &profile->steps[step].value);
     }
 }
 
@@ -45,7 +39,7 @@ static void add_way(places *places, sh_way *way, sh_quantity quantity) {
 
 /* What carries the traffic that goes furthest. */
 static void add_network(places *places, sh_scenario *scenario, sh_quantity quantity) {
-    if (scenario->recording && !spans_hosts(scenario))
+    if (scenario->recording && !sh_scenario_spans_hosts(scenario))
         add_way(places, &scenario->model.costs.host, quantity);
     else
         add_links(places, scenario, quantity, NULL);
@@ -92,8 +86,10 @@ static void scale(places *places, sh_scenario *scenario, sh_quantity quantity, d
     size_t first = places->count;
     if (factor == 0) return;
     add_network(places, scenario, quantity);
-    if (scenario->recording && spans_hosts(scenario)) add_way(places, &scenario->model.costs.network, quantity);
-    for (size_t i = first; i < places->count; i++) *places->items[i].place *= factor;
+    if (scenario->recording && sh_scenario_spans_hosts(scenario))
+        add_way(places, &scenario->model.costs.network, quantity);
+    if (quantity == SH_TIME) add_place(places, &scenario->platform.seconds_a_distance);
+    for (size_t i = first; i < places->count; i++) *places->items[i].place = places->items[i].value * factor;
 }
 
 static shoal_status apply(places *places, sh_scenario *scenario, const sh_changes *changes) {

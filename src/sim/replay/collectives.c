@@ -2,6 +2,7 @@
  * wait, which keeps an actor small. Copies and folds are free, as in SimGrid, unless they touch a slot. */
 #include "sim/replay/boards.h"
 
+#include "plan/steps.h"
 #include "sim/platform/simgrid.h"
 
 typedef struct move {
@@ -68,7 +69,8 @@ static bool prepare(sh_world *world, sh_actor *actor, const move *move) {
     const sh_model *model = world->model;
     bool blocking = !model->shoal_collectives && move->round == SH_SIMGRID_BLOCKING_SEND;
     switch (move->action) {
-    case SH_STEP_SEND: return has_paid(world, actor, sh_send_overhead(world, move->bytes, channel_of(actor), blocking));
+    case SH_STEP_SEND:
+        return has_paid(world, actor, sh_send_overhead(world, actor, move->bytes, channel_of(actor), blocking));
     case SH_STEP_COPY:
     case SH_STEP_FOLD:
         return can_read(world, actor, move->peer, move->round) &&
@@ -167,6 +169,31 @@ shoal_status sh_collective_enter(sh_world *world, sh_actor *actor) {
     else
         status = start_call(world, actor);
     return status == SHOAL_OK ? status : sh_at_task(world, actor, status);
+}
+
+/* SimGrid's nonblocking collectives post all their messages at once, each straight to the rank that needs it. */
+static bool sends_to(const sh_task *task, int from, int to) {
+    if (from == to) return false;
+    if (task->kind == SH_BARRIER) return from == 0 || to == 0;
+    if (task->kind == SH_SCAN || task->kind == SH_EXSCAN) return from < to;
+    if (!sh_kind_has_root(task->kind)) return true;
+    return (task->kind == SH_BROADCAST || sh_kind_scatters(task->kind) ? from : to) == task->root;
+}
+
+/* Each peer takes two steps: the receive and the overhead of the send, and then the send. */
+shoal_status sh_collective_post(sh_world *world, sh_actor *actor) {
+    const sh_task *task = &actor->task;
+    bool only_with_root = (task->kind == SH_BARRIER || sh_kind_has_root(task->kind)) && actor->rank != task->root;
+    int step = actor->progress++, peer = only_with_root ? task->root : step / 2;
+    int channel = SH_FIRST_NONBLOCKING_CHANNEL + (int)task->kind;
+    if (step / 2 == (only_with_root ? 1 : world->circle.team.size)) return SHOAL_OK;
+    actor->phase--;
+    size_t bytes = task->input_bytes ? task->input_bytes[peer] : task->bytes;
+    bool sends = sends_to(task, actor->rank, peer);
+    if (step % 2) return sends ? sh_post_send(world, actor, peer, task->tag, channel, bytes) : SHOAL_OK;
+    if (sends_to(task, peer, actor->rank)) SH_TRY(sh_post_receive(world, actor, peer, task->tag, channel, SIZE_MAX));
+    if (sends) sh_actor_sleep(world, actor, sh_send_overhead(world, actor, bytes, channel, false));
+    return SHOAL_OK;
 }
 
 void sh_collectives_init(sh_world *world) {

@@ -68,19 +68,21 @@ static void add_needs(snapshot *snapshot, const sh_actor *actor, sh_waiter *wait
         add_need(snapshot, waiter, sh_mimic_need(world, actor));
         return;
     }
-    bool collective = task->type == SH_TASK_COLLECTIVE;
+    bool collective = task->type == SH_TASK_COLLECTIVE || task->type == SH_TASK_FENCE;
     size_t behind = collective ? find_stage(snapshot, actor->collectives) : 0;
     if (behind) {
         add_collective_need(snapshot, task, waiter, behind);
         return;
     }
     if (actor->polls) add_need(snapshot, waiter, message_need(world, false, task->from, task->tag, true));
-    for (sh_link *link = actor->current.next; link != &actor->current; link = link->next) {
+    const sh_link *requests = task->type == SH_TASK_WAIT_ANY ? &actor->pending : &actor->current;
+    for (sh_link *link = requests->next; link != requests; link = link->next) {
         const sh_transfer *transfer = SH_CONTAINER_OF(link, sh_transfer, held);
         sh_key key = transfer->unmatched.key;
         if (transfer->complete) continue;
         add_need(snapshot, waiter,
-                 message_need(world, transfer->sends, transfer->sends ? key.to : key.from, key.tag, !collective));
+                 message_need(world, transfer->sends, transfer->sends ? key.to : key.from, key.tag,
+                              !collective && key.tag >= SH_ANY_TAG));
     }
     const sh_board *watched = collective && world->circle.boards ? world->circle.boards[actor->rank].watched : NULL;
     if (watched) add_need(snapshot, waiter, message_need(world, false, watched->rank, 0, false));

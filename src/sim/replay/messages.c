@@ -24,7 +24,8 @@ static sh_actor *owner_of(const sh_world *world, const sh_transfer *transfer) {
 /* SimGrid compares the size as a signed 32-bit number, so 2 to 4 GiB count as small. */
 static bool is_below(size_t bytes, double threshold) { return threshold > 0 && (int32_t)(uint32_t)bytes < threshold; }
 
-static bool is_detached(const sh_world *world, size_t bytes, int channel) {
+static bool is_detached(const sh_world *world, const sh_actor *actor, size_t bytes, int channel) {
+    if (actor->task.mode != SH_STANDARD_SEND) return actor->task.mode == SH_BUFFERED_SEND;
     if (world->source->legacy) return channel == 0 && (double)bytes < world->model->detached_below_bytes;
     return is_below(bytes, world->model->detached_below_bytes);
 }
@@ -33,9 +34,10 @@ static bool is_eager(const sh_world *world, const sh_transfer *send) {
     return send->detached && is_below(send->bytes, world->model->eager_below_bytes);
 }
 
-double sh_send_overhead(const sh_world *world, size_t bytes, int channel, bool blocking) {
+double sh_send_overhead(const sh_world *world, const sh_actor *actor, size_t bytes, int channel, bool blocking) {
     if (!blocking) return sh_overhead_at(&world->model->start_overhead, bytes);
-    return is_detached(world, bytes, channel) ? sh_overhead_at(&world->model->send_overhead, bytes) : 0;
+    bool pays = actor->task.mode == SH_SYNCHRONOUS_SEND || is_detached(world, actor, bytes, channel);
+    return pays ? sh_overhead_at(&world->model->send_overhead, bytes) : 0;
 }
 
 double sh_receive_overhead(const sh_world *world, const sh_transfer *transfer) {
@@ -77,11 +79,13 @@ void sh_await_current(sh_world *world, sh_actor *actor) {
 
 static void complete(sh_world *world, sh_transfer *transfer) {
     transfer->complete = true;
+    sh_actor *actor = owner_of(world, transfer);
     if (!transfer->awaited) {
+        if (world->source->hides_requests && actor->task.type == SH_TASK_WAIT_ANY && !actor->awaited)
+            sh_actor_rouse(world, actor->rank);
         free_if_done(world, transfer);
         return;
     }
-    sh_actor *actor = owner_of(world, transfer);
     collect(world, actor, transfer);
     if (--actor->awaited) return;
     if (actor->busy_until > world->clock.now)
@@ -105,8 +109,8 @@ void sh_message_arrives(sh_world *world, sh_transfer *send) {
     world->cause = (sh_cause){send->started_by_receiver ? key.to : key.from, send->started, false};
     if (world->replay->observer.message_arrives)
         sh_tell_delivery(world,
-                         (sh_delivery){key.from, key.to, send->bytes, sh_channel_of(send) != 0, send->sent,
-                                       .started = send->started},
+                         (sh_delivery){key.from, key.to, send->bytes, sh_channel_of(send) % SH_ONE_SIDED_CHANNEL != 0,
+                                       send->sent, .started = send->started},
                          true);
     world->flying--;
     send->arrived = true;
@@ -198,7 +202,7 @@ static sh_transfer *make_transfer(sh_world *world, sh_actor *actor, sh_key key, 
     transfer->line = actor->task.line;
     transfer->sends = key.queue % 2;
     transfer->matched = transfer->arrived = transfer->complete = empty;
-    transfer->detached = transfer->awaited = transfer->released = transfer->spent = false;
+    transfer->detached = transfer->awaited = transfer->released = transfer->spent = transfer->aside = false;
     sh_list_append(&actor->current, &transfer->held);
     return transfer;
 }
@@ -207,7 +211,7 @@ shoal_status sh_post_send(sh_world *world, sh_actor *actor, int to, int tag, int
     sh_transfer *send = make_transfer(world, actor, key_of(actor->rank, to, tag, channel, true), bytes);
     if (send->complete) return SHOAL_OK;
     send->sent = world->clock.now;
-    send->complete = send->detached = is_detached(world, bytes, channel);
+    send->complete = send->detached = is_detached(world, actor, bytes, channel);
     world->outcome->ranks[actor->rank].messages++;
     world->outcome->ranks[actor->rank].bytes += bytes;
     world->outcome->unreceived_messages++;

@@ -104,8 +104,10 @@ static bool wait_until(sh_world *world, sh_mimic *mimic, bool is_over) {
 
 static void compute(sh_world *world, sh_mimic *mimic, double nanoseconds) {
     if (!world->model->computes) return;
-    double speed = world->replay->platform->points[world->replay->hosts[mimic->actor->rank]].speed;
-    mimic->owed = 1e-9 * nanoseconds * world->model->costs.recorded_speed / speed;
+    int host = world->replay->hosts[mimic->actor->rank];
+    double flops = 1e-9 * nanoseconds * world->model->costs.recorded_speed;
+    shoal_status status = sh_network_time_compute(&world->network, host, flops, &mimic->owed);
+    if (status != SHOAL_OK) world->mimicry->status = status;
     mimic->cooled += mimic->owed;
     sh_mimic_go_away(world, mimic, mimic->owed);
 }

@@ -3,6 +3,7 @@
 
 #include "base/memory.h"
 #include "sim/readers/lines.h"
+#include "sim/replay/mimic.h"
 
 enum { EVENTS_A_PROGRESS = 1 << 16 };
 
@@ -37,20 +38,21 @@ void sh_actor_sleep(sh_world *world, sh_actor *actor, double seconds) {
     if (seconds > 0) wake_after(world, actor, seconds < SH_INSTANT_SECONDS ? SH_INSTANT_SECONDS : seconds);
 }
 
-void sh_actor_compute(sh_world *world, sh_actor *actor, double flops) {
-    if (flops == 0) return;
+shoal_status sh_actor_compute(sh_world *world, sh_actor *actor, double flops) {
+    if (flops == 0) return SHOAL_OK;
     int host = world->replay->hosts[actor->rank];
-    double speed = world->replay->platform->points[host].speed;
     if (!world->machines[host].processor) {
-        wake_after(world, actor, flops / speed);
-        return;
+        double seconds;
+        SH_TRY(sh_network_time_compute(&world->network, host, flops, &seconds));
+        wake_after(world, actor, seconds);
+        return SHOAL_OK;
     }
+    sh_flow *flow;
+    SH_TRY(sh_network_compute(&world->network, host, world->machines[host].processor, flops, &flow));
     sh_actor_set_state(world, actor, SH_ACTOR_BUSY);
-    sh_sharing_load(&world->sharing, world->machines[host].processor, 1);
-    sh_flow *flow =
-        sh_sharing_add(&world->sharing, &(sh_work){.amount = flops, .penalty = 1, .cap = speed, .factor = 1});
     flow->owner = actor;
     flow->of_message = false;
+    return SHOAL_OK;
 }
 
 shoal_status sh_at_task(const sh_world *world, const sh_actor *actor, shoal_status status) {
@@ -80,6 +82,7 @@ static shoal_status take_next_task(sh_world *world, sh_actor *actor) {
     }
     actor->task_start = now;
     actor->phase = 0;
+    actor->progress = 0;
     return world->source->next(world->source, actor->rank, &actor->task);
 }
 
@@ -117,29 +120,43 @@ static shoal_status run_ready(sh_world *world) {
     return SHOAL_OK;
 }
 
-static void fire(sh_world *world, sh_timer *timer) {
-    if (timer->alarm == SH_ALARM_RANK_WAKES) {
-        sh_actor_wake(world, SH_CONTAINER_OF(timer, sh_actor, timer));
-        return;
-    }
-    if (timer->alarm == SH_ALARM_ERRAND) {
-        sh_errand *errand = SH_CONTAINER_OF(timer, sh_errand, timer);
-        world->cause = (sh_cause){SH_NOBODY, world->clock.now, false};
-        errand->run(world, errand);
-        return;
-    }
-    sh_flow *flow = SH_CONTAINER_OF(timer, sh_flow, timer);
-    if (timer->alarm == SH_ALARM_FLOW_STARTS) {
-        sh_sharing_start(&world->sharing, flow);
-        return;
-    }
+static void end_flow(sh_world *world, sh_flow *flow) {
     if (world->mimicry)
         sh_mimic_flow_ends(world, flow->owner);
     else if (flow->of_message)
         sh_message_arrives(world, flow->owner);
     else
         sh_actor_wake(world, flow->owner);
-    sh_sharing_end(&world->sharing, flow);
+    sh_network_end_flow(&world->network, flow);
+}
+
+static void run_errand(sh_world *world, sh_errand *errand) {
+    world->cause = (sh_cause){SH_NOBODY, world->clock.now, false};
+    errand->run(world, errand);
+}
+
+static shoal_status fire(sh_world *world, sh_timer *timer) {
+    switch (timer->alarm) {
+    case SH_ALARM_RANK_WAKES: sh_actor_wake(world, SH_CONTAINER_OF(timer, sh_actor, timer)); break;
+    case SH_ALARM_FLOW_STARTS: sh_sharing_start(&world->sharing, SH_CONTAINER_OF(timer, sh_flow, timer)); break;
+    case SH_ALARM_FLOW_ENDS: end_flow(world, SH_CONTAINER_OF(timer, sh_flow, timer)); break;
+    case SH_ALARM_PROFILE: return sh_network_step_profiles(&world->network, timer);
+    case SH_ALARM_ERRAND: run_errand(world, SH_CONTAINER_OF(timer, sh_errand, timer)); break;
+    }
+    return world->mimicry ? world->mimicry->status : SHOAL_OK;
+}
+
+/* A host that is turned off takes its ranks with it, and a trace does not say what the others would then do. */
+static shoal_status check_hosts_stayed_up(const sh_replay *replay, const sh_outcome *outcome) {
+    for (int rank = 0; rank < replay->source->ranks; rank++) {
+        const sh_point *host = &replay->platform->points[replay->hosts[rank]];
+        double fails = sh_profile_first_zero(host->state_profile);
+        if (fails < outcome->ranks[rank].end)
+            return sh_fail(SHOAL_UNSUPPORTED,
+                           "the host %s goes down at %g s, before rank %d ends; a replay cannot go on after a failure",
+                           host->name, fails, rank);
+    }
+    return SHOAL_OK;
 }
 
 static shoal_status run(sh_world *world) {
@@ -148,9 +165,10 @@ static shoal_status run(sh_world *world) {
         SH_TRY(run_ready(world));
         if (world->in_state[SH_ACTOR_FINISHED] == (size_t)world->source->ranks) return SHOAL_OK;
         sh_sharing_solve(&world->sharing);
-        if (!sh_clock_advance(&world->clock)) return world->mimicry ? sh_mimics_stall(world) : sh_fail_deadlock(world);
+        if (!sh_clock_advance(&world->clock) && !sh_cut_waits_short(world))
+            return world->mimicry ? sh_mimics_stall(world) : sh_fail_deadlock(world);
         for (sh_timer *timer; (timer = sh_clock_take_due(&world->clock));) {
-            fire(world, timer);
+            SH_TRY(fire(world, timer));
             if (++events % EVENTS_A_PROGRESS == 0 && observer->progresses)
                 observer->progresses(observer->context, world->actions, world->clock.now);
         }
@@ -187,6 +205,7 @@ static void init_world(sh_world *world, const sh_replay *replay, sh_outcome *out
                         .turn = sh_allocate_zeroed(ranks, sizeof(int)),
                         .ready_bits = sh_allocate_zeroed(sh_divide_up(ranks, 64), sizeof(uint64_t)),
                         .test_turn = 1,
+                        .test_any_turn = 1,
                         .probe_turn = 1};
     if (replay->observer.span_ends) world->span_starts = sh_allocate_zeroed(ranks, sizeof(double));
     sh_sharing_init(&world->sharing, &world->clock, &world->pool);
@@ -216,6 +235,7 @@ shoal_status sh_replay_run(const sh_replay *replay, sh_outcome *outcome) {
     sh_world world;
     init_world(&world, replay, outcome);
     shoal_status status = run(&world);
+    if (status == SHOAL_OK) status = check_hosts_stayed_up(replay, outcome);
     if (status == SHOAL_OK) outcome->links = sh_network_traffic(&world.network, &outcome->link_count);
     destroy_world(&world);
     return status;

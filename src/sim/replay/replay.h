@@ -65,7 +65,8 @@ typedef struct sh_outcome {
     sh_link_outcome *links; /* those that carried anything, in the platform's order */
     size_t link_count;
     uint64_t unreceived_messages;
-    bool cut_short; /* a recording ended before its job did, and the replay went as far as it could */
+    bool has_cut_waits; /* a waitall was ended with fewer than all pending requests, lest it wait for ever */
+    bool cut_short;     /* a recording ended before its job did, and the replay went as far as it could */
 } sh_outcome;
 
 /* A deadlock is SHOAL_DEADLOCK, and its report the failure's words. Destroy the outcome whatever this returns. */

@@ -1,164 +1,54 @@
 #include "sim/replay/scenario.h"
 
-#include "base/hostfile.h"
 #include "base/memory.h"
 #include "sim/readers/config.h"
 #include "sim/readers/lines.h"
-#include "sim/replay/seating.h"
+#include "sim/replay/placement.h"
 
-#include <errno.h>
 #include <string.h>
 #include <sys/stat.h>
 
-static void add_hosts(sh_scenario *scenario, int point, size_t count) {
-    count = sh_min(count, SH_MOST_RANKS - scenario->host_count);
-    scenario->hosts = sh_grow(scenario->hosts, &scenario->host_capacity, scenario->host_count + count, sizeof point);
-    while (count--) scenario->hosts[scenario->host_count++] = point;
-}
+typedef shoal_status option_visitor(sh_scenario *scenario, const char *name, const char *value);
 
-static bool is_host(void *scenario, const char *name) {
-    return sh_names_find(&((sh_scenario *)scenario)->platform.point_names, name) != SH_NO_INDEX;
-}
-
-static shoal_status add_entry(void *context, const sh_host_entry *entry) {
-    sh_scenario *scenario = context;
-    int point;
-    SH_TRY(sh_platform_find_host(&scenario->platform, entry->name, &point));
-    add_hosts(scenario, point, (size_t)entry->slots);
-    return SHOAL_OK;
-}
-
-static ssize_t read_unzipped(void *lines, char *bytes, size_t room) {
-    size_t count;
-    errno = EBADMSG; /* unless the system has another cause */
-    return sh_lines_read(lines, bytes, room, &count) == SHOAL_OK ? (ssize_t)count : -1;
-}
-
-static shoal_status read_hostfile(sh_scenario *scenario, const char *path) {
-    sh_lines lines;
-    shoal_status status =
-        sh_lines_open(&lines, path)
-            ?: sh_hostfile_read(fopencookie(&lines, "r", (cookie_io_functions_t){.read = read_unzipped}), path,
-                                &(sh_host_visitor){add_entry, is_host, scenario});
-    sh_lines_close(&lines);
-    return status ?: scenario->host_count ? SHOAL_OK : sh_fail(SHOAL_INVALID, "%s names no host", path);
-}
-
-static int by_name(const void *left, const void *right, void *points) {
-    return strcmp(((sh_point *)points)[*(const int *)left].name, ((sh_point *)points)[*(const int *)right].name);
-}
-
-/* A described cluster is filled core by core. A platform file's hosts go by name, one rank each, as under smpirun. */
-static void use_all_hosts(sh_scenario *scenario, bool described) {
-    const sh_platform *platform = &scenario->platform;
-    for (size_t point = 0; point < platform->point_count; point++) {
-        size_t cores = (size_t)platform->points[point].cores;
-        add_hosts(scenario, (int)point, described ? cores : sh_min(cores, 1));
-    }
-    if (!described) qsort_r(scenario->hosts, scenario->host_count, sizeof(int), by_name, platform->points);
-}
-
-static shoal_status open_process(void *context, sh_tag *tag) {
-    sh_scenario *scenario = context;
-    sh_process process = {.line = tag->line};
-    const char *host, *name;
-    SH_TRY(sh_tag_text(tag, "host", &host));
-    SH_TRY(sh_tag_text(tag, "function", &name));
-    SH_TRY(sh_platform_find_host(&scenario->platform, host, &process.host));
-    sh_tag_allow(tag, "start_time", "-1 -1.0 0 0.0");
-    sh_tag_allow(tag, "kill_time", "-1 -1.0");
-    sh_tag_find(tag, "on_failure");
-    if (scenario->process_count == SH_MOST_RANKS)
-        return sh_fail(SHOAL_INVALID, "there are more processes than the limit of %d", SH_MOST_RANKS);
-    process.name = sh_duplicate_text(name);
-    scenario->processes =
-        sh_grow(scenario->processes, &scenario->process_capacity, scenario->process_count + 1, sizeof process);
-    scenario->processes[scenario->process_count++] = process;
-    return SHOAL_OK;
-}
-
-static shoal_status open_argument(void *context, sh_tag *tag) {
-    sh_scenario *scenario = context;
-    sh_process *process = &scenario->processes[scenario->process_count - 1];
-    const char *value;
-    SH_TRY(sh_tag_text(tag, "value", &value));
-    if (process->trace)
-        return sh_fail(SHOAL_UNSUPPORTED, "a second <argument> is not modelled; the first is the trace");
-    process->trace = sh_duplicate_text(value);
-    return SHOAL_OK;
-}
-
-static shoal_status open_option(void *context, sh_tag *tag) {
-    (void)context;
-    return sh_fail(SHOAL_UNSUPPORTED, "<%s> belongs in the platform, not in the deployment", tag->name);
-}
-
-static const sh_xml_rule DEPLOYMENT[] = {
-    {"platform", "/", sh_xml_open_root, NULL},
-    {"process actor", "platform", open_process, NULL},
-    {"argument", "process", open_argument, NULL},
-    {"prop", "process", NULL, NULL},
-    {"config", "platform", open_option, NULL},
-    /* One file may be both the platform and the deployment. */
-    {"zone AS cluster", "platform", NULL, NULL},
-    {0},
-};
-
-static shoal_status seat(sh_scenario *scenario, const sh_process *process, int rank) {
-    scenario->actor_names[rank] = process->name;
-    scenario->hosts[rank] = process->host;
-    if (sh_names_add(&scenario->actors, process->name, rank)) return SHOAL_OK;
-    return sh_fail(SHOAL_INVALID, "there is already a process \"%.60s\"", process->name);
-}
-
-/* pN is rank N, since collectives go by those names. Other actors fill the gaps, in order. */
-static shoal_status seat_processes(sh_scenario *scenario, const char *path) {
-    const sh_process *end = scenario->processes + scenario->process_count;
-    sh_dialect numbered = {.legacy = true, .ranks = (int)scenario->process_count};
-    int rank, gap = 0;
-    for (const sh_process *process = scenario->processes; process < end; process++)
-        if (sh_read_actor(&numbered, process->name, &rank) == SHOAL_OK && !scenario->actor_names[rank])
-            SH_TRY(sh_at_place(seat(scenario, process, rank), path, process->line));
-    for (const sh_process *process = scenario->processes; process < end; process++) {
-        rank = sh_names_find(&scenario->actors, process->name);
-        if (rank != SH_NO_INDEX && scenario->actor_names[rank] == process->name) continue;
-        while (scenario->actor_names[gap]) gap++;
-        SH_TRY(sh_at_place(seat(scenario, process, gap), path, process->line));
+static shoal_status visit_pairs(sh_scenario *scenario, char *text, option_visitor *visit) {
+    for (char *value; (value = strsep(&text, " \t\n,"));) {
+        const char *name = strsep(&value, ":");
+        if (value) SH_TRY(visit(scenario, name, value));
+        if (*name && !value) return sh_fail(SHOAL_INVALID, "--cfg=%.100s has no value; write --cfg=NAME:VALUE", name);
     }
     return SHOAL_OK;
 }
 
-static shoal_status read_deployment(sh_scenario *scenario, const char *path) {
-    SH_TRY(sh_xml_read(path, DEPLOYMENT, scenario));
-    size_t count = scenario->process_count;
-    if (count == 0) return sh_fail(SHOAL_INVALID, "%s has no <process>", path);
-    add_hosts(scenario, 0, count);
-    scenario->actor_names = sh_allocate_zeroed(count, sizeof(char *));
-    SH_TRY(seat_processes(scenario, path));
-    sh_traces_init(&scenario->traces, (int)count, &scenario->actors, scenario->actor_names);
-    for (size_t i = 0; i < count; i++) {
-        if (!scenario->processes[i].trace) continue;
-        char *trace = sh_path_named_in(path, scenario->processes[i].trace);
-        shoal_status status = sh_traces_add(&scenario->traces, trace);
-        free(trace);
+static shoal_status visit_options(sh_scenario *scenario, const sh_inputs *inputs, option_visitor *visit) {
+    for (size_t i = 0; i < inputs->option_count; i++) {
+        char *copy = sh_duplicate_text(inputs->options[i]);
+        shoal_status status = visit_pairs(scenario, copy, visit);
+        free(copy);
         SH_TRY(status);
     }
     return SHOAL_OK;
 }
 
-static shoal_status set_options(sh_model *model, char *text) {
-    for (char *value; (value = strsep(&text, " \t\n,"));) {
-        const char *name = strsep(&value, ":");
-        if (value) SH_TRY(sh_model_set(model, name, value));
-        if (*name && !value) return sh_fail(SHOAL_INVALID, "--cfg=%.100s has no value; write --cfg=NAME:VALUE", name);
-    }
+static shoal_status set_option(sh_scenario *scenario, const char *name, const char *value) {
+    return sh_model_set(&scenario->model, name, value);
+}
+
+static sh_workload workload_of(const sh_scenario *scenario) {
+    if (scenario->recording) return SH_RECORDING;
+    return scenario->source->legacy ? SH_MSG_TRACE : SH_SMPI_TRACE;
+}
+
+static shoal_status warn_if_unused(sh_scenario *scenario, const char *name, const char *value) {
+    (void)value;
+    const char *reason = sh_model_why_unused(&scenario->model, workload_of(scenario), name);
+    if (reason) sh_warn(&scenario->warnings, sh_format("--cfg=%s has no effect: %s", name, reason));
     return SHOAL_OK;
 }
 
 static shoal_status read_platform(sh_scenario *scenario, const sh_inputs *inputs) {
     sh_platform *platform = &scenario->platform;
     if (inputs->cluster)
-        SH_TRY(sh_platform_describe(platform, inputs->cluster));
+        SH_TRY(sh_platform_describe(platform, inputs->cluster, &scenario->warnings));
     else if (inputs->platform)
         SH_TRY(sh_platform_read(platform, &scenario->model));
     else if (scenario->recording)
@@ -166,12 +56,7 @@ static shoal_status read_platform(sh_scenario *scenario, const sh_inputs *inputs
     else
         return sh_fail(SHOAL_INVALID,
                        "give either --platform FILE or --cluster hosts=64,speed=10Gf,bw=100Gbps,lat=2us");
-    for (size_t i = 0; i < inputs->option_count; i++) {
-        char *copy = sh_duplicate_text(inputs->options[i]);
-        shoal_status status = set_options(&scenario->model, copy);
-        free(copy);
-        SH_TRY(status);
-    }
+    SH_TRY(visit_options(scenario, inputs, set_option));
     platform->loopback->bandwidth = scenario->model.loopback_bandwidth;
     platform->loopback->latency = scenario->model.loopback_seconds;
     return SHOAL_OK;
@@ -180,11 +65,11 @@ static shoal_status read_platform(sh_scenario *scenario, const sh_inputs *inputs
 static shoal_status load_traces(sh_scenario *scenario, const sh_inputs *inputs) {
     SH_TRY(read_platform(scenario, inputs));
     if (inputs->deployment)
-        SH_TRY(read_deployment(scenario, inputs->deployment));
+        SH_TRY(sh_read_deployment(scenario, inputs->deployment));
     else if (inputs->hostfile)
-        SH_TRY(read_hostfile(scenario, inputs->hostfile));
+        SH_TRY(sh_read_hostfile(scenario, inputs->hostfile));
     else
-        use_all_hosts(scenario, inputs->cluster);
+        sh_use_all_hosts(scenario, inputs->cluster);
 
     for (size_t i = 0; i < inputs->trace_count; i++) SH_TRY(sh_traces_add(&scenario->traces, inputs->traces[i]));
     SH_TRY(sh_traces_check(&scenario->traces, inputs->hostfile ? scenario->host_count : 0));
@@ -203,12 +88,26 @@ static shoal_status load_recording(sh_scenario *scenario, const sh_inputs *input
                        scenario->source->ranks, inputs->ranks);
     SH_TRY(read_platform(scenario, inputs));
     scenario->model.shoal_collectives = true;
-    if (inputs->hostfile) return read_hostfile(scenario, inputs->hostfile);
-    if (inputs->cluster)
-        use_all_hosts(scenario, true);
-    else
-        sh_seat_recorded_ranks(scenario, !inputs->platform);
+    if (inputs->simgrid_collectives)
+        sh_warn(&scenario->warnings, sh_format("--collectives simgrid has no effect: a recording uses Shoal's own"));
+    if (inputs->hostfile) return sh_read_hostfile(scenario, inputs->hostfile);
+    sh_place_recorded_ranks(scenario, inputs);
     return SHOAL_OK;
+}
+
+/* A recording has seconds of computing, and no flops. */
+static void choose_recorded_speed(sh_scenario *scenario, const sh_inputs *inputs) {
+    const double usual = 1e9, speed = scenario->platform.points[scenario->hosts[0]].speed;
+    double *recorded = &scenario->model.costs.recorded_speed;
+    if (*recorded > 0) return;
+    *recorded = inputs->cluster ? usual : speed;
+    if (speed == usual) return;
+    sh_warn(&scenario->warnings, inputs->cluster
+                                     ? sh_format("the recorded host counts as 1Gf, so these compute %.3g times as "
+                                                 "fast; --cfg=shoal/recorded-speed:SPEED changes that",
+                                                 speed / usual)
+                                     : sh_format("rank 0's host is taken to compute as fast as the recorded one, "
+                                                 "whatever its speed; --cfg=shoal/recorded-speed:SPEED changes that"));
 }
 
 /* Any folder is, and so is a missing path that comes with no platform, so that the reader says what is wrong. */
@@ -226,11 +125,84 @@ shoal_status sh_scenario_load(sh_scenario *scenario, const sh_inputs *inputs) {
         if (is_meant_as_recording(inputs, inputs->traces[i])) scenario->recording = inputs->traces[i];
     SH_TRY(scenario->recording ? load_recording(scenario, inputs) : load_traces(scenario, inputs));
     for (size_t turn = 0; scenario->host_count < (size_t)scenario->source->ranks; turn++)
-        add_hosts(scenario, scenario->hosts[turn], 1);
-    double *speed = &scenario->model.costs.recorded_speed;
-    if (*speed == 0) *speed = scenario->platform.points[scenario->hosts[0]].speed;
-    sh_workload trace = scenario->source->legacy ? SH_MSG_TRACE : SH_SMPI_TRACE;
-    return sh_model_settle(&scenario->model, scenario->recording ? SH_RECORDING : trace);
+        sh_add_hosts(scenario, scenario->hosts[turn], 1);
+    if (scenario->recording) choose_recorded_speed(scenario, inputs);
+    SH_TRY(sh_model_settle(&scenario->model, workload_of(scenario)));
+    return visit_options(scenario, inputs, warn_if_unused);
+}
+
+bool sh_scenario_spans_hosts(const sh_scenario *scenario) {
+    for (int rank = 1; rank < scenario->source->ranks; rank++)
+        if (scenario->hosts[rank] != scenario->hosts[0]) return true;
+    return false;
+}
+
+static bool shares_a_host(const sh_scenario *scenario) {
+    bool *taken = sh_allocate_zeroed(scenario->platform.point_count, sizeof *taken), shares = false;
+    for (int rank = 0; rank < scenario->source->ranks; taken[scenario->hosts[rank++]] = true)
+        shares |= taken[scenario->hosts[rank]];
+    free(taken);
+    return shares;
+}
+
+static void warn_of_calibration(const sh_costs *costs, const sh_way *way, sh_warnings *warnings) {
+    const char *where = way == &costs->host ? "within a host" : "between hosts";
+    if (way->fit_error_percent > 0)
+        sh_warn(warnings, sh_format("the calibration fitted badly %s, with a median error of %.0f%%, and so may this "
+                                    "prediction; calibrate again while the machines are idle",
+                                    where, way->fit_error_percent));
+    if (way == &costs->host && costs->was_oversubscribed)
+        sh_warn(warnings,
+                sh_format("the calibration timed two ranks on one core, so its costs within a host are too high"));
+    if (costs->is_calibrated && way->is_typical)
+        sh_warn(warnings, sh_format("the calibration measured nothing %s, so typical costs stand in", where));
+}
+
+static void warn_of_gaps(const sh_scenario *scenario, sh_warnings *warnings) {
+    unsigned gaps = scenario->traces.dialect.gaps;
+    bool chooses = scenario->model.shoal_collectives;
+    for (sh_kind kind = 0; kind < SH_KINDS; kind++) chooses |= scenario->model.algorithms[kind] != NULL;
+    if (!chooses) gaps &= ~(unsigned)SH_GAP_NONBLOCKING_ALGORITHMS;
+    for (; gaps; gaps &= gaps - 1)
+        sh_warn(warnings, sh_duplicate_text(sh_trace_gap_text((sh_trace_gap)(gaps & -gaps))));
+}
+
+static bool leaves_network_unused(const sh_scenario *scenario, const sh_outcome *outcome) {
+    if (scenario->source->ranks == 1 || scenario->platform.host_count == 1 || sh_scenario_spans_hosts(scenario))
+        return false;
+    for (size_t i = 0; i < outcome->link_count; i++)
+        if (!sh_is_loopback(outcome->links[i].hop.cables)) return false;
+    return true;
+}
+
+static void warn_of_outcome(const sh_scenario *scenario, const sh_outcome *outcome, sh_warnings *warnings) {
+    if (outcome->cut_short)
+        sh_warn(warnings,
+                sh_format("the recording ends before its job did, so the replay went only as far as it could"));
+    if (outcome->unreceived_messages)
+        sh_warn(warnings, sh_format("messages that were sent and never received: %llu",
+                                    (unsigned long long)outcome->unreceived_messages));
+    if (outcome->has_cut_waits)
+        sh_warn(warnings, sh_format("a waitall was given only some of the pending requests, and the trace does not say "
+                                    "which; it was held until no other rank could go on"));
+    if (leaves_network_unused(scenario, outcome))
+        sh_warn(warnings,
+                sh_format(
+                    "all ranks are on the host %s, so the links between hosts have no effect; --hostfile spreads them",
+                    scenario->platform.points[scenario->hosts[0]].name));
+}
+
+sh_warnings sh_scenario_warnings(const sh_scenario *scenario, const sh_outcome *outcome) {
+    const sh_costs *costs = &scenario->model.costs;
+    sh_warnings warnings = {0};
+    warn_of_gaps(scenario, &warnings);
+    if (outcome) warn_of_outcome(scenario, outcome, &warnings);
+    if (scenario->recording && shares_a_host(scenario)) warn_of_calibration(costs, &costs->host, &warnings);
+    if (scenario->recording && sh_scenario_spans_hosts(scenario))
+        warn_of_calibration(costs, &costs->network, &warnings);
+    for (size_t i = 0; i < scenario->warnings.count; i++)
+        sh_warn(&warnings, sh_duplicate_text(scenario->warnings.items[i]));
+    return warnings;
 }
 
 void sh_scenario_destroy(sh_scenario *scenario) {
@@ -242,6 +214,7 @@ void sh_scenario_destroy(sh_scenario *scenario) {
     free(scenario->actor_names);
     free(scenario->hosts);
     sh_names_destroy(&scenario->actors);
+    sh_warnings_destroy(&scenario->warnings);
     free(scenario->assumption);
     free(scenario->found_platform);
     sh_recorded_destroy(&scenario->recorded);

@@ -14,7 +14,8 @@ typedef struct sh_inputs {
     int ranks;
     const char **traces, **options; /* an option is NAME:VALUE, or several with spaces between */
     size_t trace_count, option_count;
-    bool shoal_collectives, keeps_text;
+    bool shoal_collectives, simgrid_collectives; /* where one is asked for */
+    bool keeps_text;
 } sh_inputs;
 
 /* A <process> of a deployment. */
@@ -35,7 +36,8 @@ typedef struct sh_scenario {
     /* Null if the user named a platform. Otherwise the recording's own platform.xml is used or, without one, typical
      * costs for the hosts and transport that it was made on; this says which, as a sentence for the user. */
     char *assumption;
-    int *hosts; /* points of the platform: in the end one for each rank */
+    sh_warnings warnings; /* about what was set and cannot take effect */
+    int *hosts;           /* points of the platform: in the end one for each rank */
     size_t host_count, host_capacity;
 
     sh_process *processes;
@@ -47,6 +49,11 @@ typedef struct sh_scenario {
 /* Destroy it whatever this returns. It must not be moved. */
 shoal_status sh_scenario_load(sh_scenario *scenario, const sh_inputs *inputs);
 void sh_scenario_destroy(sh_scenario *scenario);
+
+bool sh_scenario_spans_hosts(const sh_scenario *scenario);
+
+/* After a replay, whose outcome is null if it failed. The caller destroys them. */
+sh_warnings sh_scenario_warnings(const sh_scenario *scenario, const sh_outcome *outcome);
 
 /* What to change for one replay. A zeroed one changes nothing.
  *

@@ -3,31 +3,8 @@
 
 enum { MOST_POLLS = 10000000 };
 
-typedef shoal_status phase(sh_world *world, sh_actor *actor);
-
-static sh_transfer *held_at(sh_link *link) { return SH_CONTAINER_OF(link, sh_transfer, held); }
-
-/* Both ends of a message may be pending at once, so each has a queue of its own. */
-static sh_key pending_key(const sh_actor *actor, sh_key key) {
-    key.queue = key.from == actor->rank ? -1 : -2;
-    return key;
-}
-
-static void make_pending(sh_world *world, sh_actor *actor, sh_transfer *transfer) {
-    sh_list_remove(&transfer->held);
-    sh_list_append(&actor->pending, &transfer->held);
-    sh_queues_append(&world->queues, &transfer->pending);
-}
-
-static void make_current(sh_world *world, sh_actor *actor, sh_transfer *transfer) {
-    sh_queues_remove(&world->queues, &transfer->pending);
-    sh_list_remove(&transfer->held);
-    sh_list_append(&actor->current, &transfer->held);
-}
-
 static shoal_status compute(sh_world *world, sh_actor *actor) {
-    if (world->model->computes || actor->task.folds) sh_actor_compute(world, actor, actor->task.amount);
-    return SHOAL_OK;
+    return world->model->computes || actor->task.folds ? sh_actor_compute(world, actor, actor->task.amount) : SHOAL_OK;
 }
 
 static shoal_status rest(sh_world *world, sh_actor *actor) {
@@ -38,7 +15,7 @@ static shoal_status rest(sh_world *world, sh_actor *actor) {
 static shoal_status pay_to_send(sh_world *world, sh_actor *actor) {
     const sh_task *task = &actor->task;
     bool blocking = task->type == SH_TASK_SEND && task->fate == SH_AWAITED;
-    if (task->to != SH_NOBODY) sh_actor_sleep(world, actor, sh_send_overhead(world, task->bytes, 0, blocking));
+    if (task->to != SH_NOBODY) sh_actor_sleep(world, actor, sh_send_overhead(world, actor, task->bytes, 0, blocking));
     return SHOAL_OK;
 }
 
@@ -48,12 +25,30 @@ static shoal_status take_turns(sh_world *world, sh_actor *actor) {
     return SHOAL_OK;
 }
 
+static void release_newest(sh_world *world, sh_actor *actor) {
+    sh_transfer_release(world, SH_CONTAINER_OF(actor->current.previous, sh_transfer, held));
+}
+
+/* A peer that has no task for a message has its end posted for it, in a channel where nothing else waits. */
 static shoal_status send(sh_world *world, sh_actor *actor) {
-    return sh_post_send(world, actor, actor->task.to, actor->task.tag, 0, actor->task.bytes);
+    const sh_task *task = &actor->task;
+    int channel = task->sends_alone && task->to != SH_NOBODY ? SH_ONE_SIDED_CHANNEL : 0;
+    if (channel) {
+        SH_TRY(sh_post_receive(world, &world->actors[task->to], actor->rank, task->tag, channel, SIZE_MAX));
+        release_newest(world, &world->actors[task->to]);
+    }
+    return sh_post_send(world, actor, task->to, task->tag, channel, task->bytes);
 }
 
 static shoal_status receive(sh_world *world, sh_actor *actor) {
-    return sh_post_receive(world, actor, actor->task.from, actor->task.tag, 0, actor->task.receivable_bytes);
+    const sh_task *task = &actor->task;
+    int channel = task->receives_alone && task->from != SH_NOBODY ? SH_ONE_SIDED_CHANNEL : 0;
+    if (channel) {
+        SH_TRY(
+            sh_post_send(world, &world->actors[task->from], actor->rank, task->tag, channel, task->receivable_bytes));
+        release_newest(world, &world->actors[task->from]);
+    }
+    return sh_post_receive(world, actor, task->from, task->tag, channel, task->receivable_bytes);
 }
 
 static shoal_status await(sh_world *world, sh_actor *actor) {
@@ -61,14 +56,14 @@ static shoal_status await(sh_world *world, sh_actor *actor) {
     return SHOAL_OK;
 }
 
+static shoal_status keep(sh_world *world, sh_actor *actor) {
+    sh_make_pending(world, actor);
+    return SHOAL_OK;
+}
+
 static shoal_status meet_fate(sh_world *world, sh_actor *actor) {
-    if (actor->task.fate == SH_AWAITED) return await(world, actor);
-    sh_transfer *transfer = held_at(actor->current.next);
-    transfer->pending.key = pending_key(actor, transfer->unmatched.key);
-    if (actor->task.fate == SH_PENDING)
-        make_pending(world, actor, transfer);
-    else
-        sh_transfer_release(world, transfer);
+    if (actor->task.fate != SH_FORGOTTEN) return (actor->task.fate == SH_AWAITED ? await : keep)(world, actor);
+    release_newest(world, actor);
     return SHOAL_OK;
 }
 
@@ -100,60 +95,13 @@ static shoal_status probe(sh_world *world, sh_actor *actor) {
     else
         world->probing++;
     double speed = world->replay->platform->points[world->replay->hosts[actor->rank]].speed;
-    sh_actor_compute(world, actor, world->probe_turn * world->model->probe_seconds * speed);
     actor->phase--;
-    return SHOAL_OK;
+    return sh_actor_compute(world, actor, world->probe_turn * world->model->probe_seconds * speed);
 }
 
 static shoal_status pass_if_alone(sh_world *world, sh_actor *actor) {
     (void)world;
     if (actor->task.to == actor->rank && actor->task.from == actor->rank) actor->task.type = SH_TASK_NOTHING;
-    return SHOAL_OK;
-}
-
-static shoal_status require_pending(sh_world *world, sh_actor *actor) {
-    if (!sh_list_is_empty(&actor->pending)) return SHOAL_OK;
-    return sh_at_task(world, actor, sh_fail(SHOAL_INVALID, "rank %d waits, but has no request pending", actor->rank));
-}
-
-static shoal_status choose_by_key(sh_world *world, sh_actor *actor) {
-    const sh_task *task = &actor->task;
-    if (task->from != actor->rank && task->to != actor->rank) return SHOAL_OK;
-    sh_queued *item =
-        sh_queues_oldest(&world->queues, pending_key(actor, (sh_key){task->from, task->to, task->tag, 0}));
-    if (item) make_current(world, actor, SH_CONTAINER_OF(item, sh_transfer, pending));
-    return SHOAL_OK;
-}
-
-static shoal_status choose_newest(sh_world *world, sh_actor *actor) {
-    make_current(world, actor, held_at(actor->pending.previous));
-    return SHOAL_OK;
-}
-
-static shoal_status choose_all(sh_world *world, sh_actor *actor) {
-    SH_LIST_EACH (link, &actor->pending) make_current(world, actor, held_at(link));
-    return SHOAL_OK;
-}
-
-/* The request that is being tested: null if there is none, or an earlier test has spent it. */
-static sh_transfer *tested(sh_actor *actor) {
-    return sh_list_is_empty(&actor->current) || held_at(actor->current.next)->spent ? NULL
-                                                                                    : held_at(actor->current.next);
-}
-
-static shoal_status pay_to_test(sh_world *world, sh_actor *actor) {
-    if (tested(actor)) sh_actor_sleep(world, actor, world->test_turn * world->model->test_seconds);
-    return SHOAL_OK;
-}
-
-/* The request stays pending either way, so that the trace's own wait finds it. */
-static shoal_status test(sh_world *world, sh_actor *actor) {
-    sh_transfer *transfer = tested(actor);
-    if (!transfer) return await(world, actor);
-    transfer->spent = transfer->complete;
-    world->test_turn = transfer->complete ? 1 : world->test_turn + 1;
-    make_pending(world, actor, transfer);
-    if (transfer->complete) sh_actor_sleep(world, actor, sh_receive_overhead(world, transfer));
     return SHOAL_OK;
 }
 
@@ -169,22 +117,28 @@ static shoal_status end(sh_world *world, sh_actor *actor) {
     return SHOAL_OK;
 }
 
-static phase *const PHASES[SH_TASK_TYPES][8] = {
+static sh_phase *const PHASES[SH_TASK_TYPES][8] = {
     [SH_TASK_COMPUTE] = {compute},
     [SH_TASK_SLEEP] = {rest},
     [SH_TASK_SEND] = {pay_to_send, send, take_turns, meet_fate},
     [SH_TASK_RECEIVE] = {probe, receive, take_turns, meet_fate},
     [SH_TASK_EXCHANGE] = {pass_if_alone, pay_to_send, send, take_turns, receive, take_turns, await},
-    [SH_TASK_WAIT] = {require_pending, choose_by_key, await},
-    [SH_TASK_TEST] = {choose_by_key, pay_to_test, test},
-    [SH_TASK_WAIT_NEWEST] = {require_pending, choose_newest, await},
-    [SH_TASK_WAIT_ALL] = {choose_all, await},
+    [SH_TASK_WAIT] = {sh_choose_named, await},
+    [SH_TASK_WAIT_NEWEST] = {sh_choose_newest, await},
+    [SH_TASK_WAIT_ALL] = {sh_choose_all, await},
+    [SH_TASK_WAIT_ANY] = {sh_choose_any, await},
+    [SH_TASK_TEST] = {sh_begin_test, sh_pay_to_test, sh_test_next, sh_end_test, await},
+    [SH_TASK_TEST_ALL] = {sh_begin_test_all, sh_pay_to_test, sh_test_next, sh_end_test, await},
+    [SH_TASK_TEST_ANY] = {sh_pay_to_test_any, sh_test_any, await},
     [SH_TASK_COLLECTIVE] = {sh_collective_enter, proceed},
+    [SH_TASK_START_COLLECTIVE] = {sh_collective_post, keep},
+    [SH_TASK_FLUSH] = {sh_choose_one_sided, await},
+    [SH_TASK_FENCE] = {sh_collective_enter, proceed, sh_choose_one_sided, await, sh_collective_enter, proceed},
     [SH_TASK_END] = {end},
 };
 
 shoal_status sh_task_step(sh_world *world, sh_actor *actor, bool *more) {
-    phase *next = PHASES[actor->task.type][actor->phase++];
+    sh_phase *next = PHASES[actor->task.type][actor->phase++];
     *more = next != NULL;
     return next ? next(world, actor) : SHOAL_OK;
 }

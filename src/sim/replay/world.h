@@ -22,6 +22,8 @@ typedef struct sh_actor {
     int rank;
     uint8_t state, phase;
     uint32_t polls;    /* of the probe that it is in */
+    int progress;      /* in its task: the peers that it has posted to, the requests that it took, or its polls */
+    sh_link *tested;   /* among its pending requests */
     uint32_t awaited;  /* how many requests it still waits for */
     double busy_until; /* with taking in the messages that it waits for */
     sh_link current;   /* the requests of its task */
@@ -43,11 +45,12 @@ typedef struct sh_transfer {
         uint64_t order; /* of a receive */
         double sent;
     };
-    double started; /* a send's flow */
-    uint32_t line;
+    double started;                          /* a send's flow */
+    uint32_t line;                           /* which tells the parts of a nonblocking collective from other requests */
     bool sends, detached, matched, arrived;  /* a receive is `detached` if its send was */
     bool complete, awaited, released, spent; /* a test that succeeds leaves a spent one */
     bool started_by_receiver;
+    bool aside;     /* a send that a wait for any was not given */
     sh_link listed; /* in its receiver's `arrivals` */
     sh_queued pending;
 } sh_transfer;
@@ -93,7 +96,7 @@ typedef struct sh_world {
 
     sh_queues queues;
     uint64_t receives;
-    double test_turn, probe_turn; /* SimGrid's polls grow longer with each failure, of any rank */
+    double test_turn, test_any_turn, probe_turn; /* SimGrid's polls grow longer with each failure, of any rank */
 
     sh_circle circle;
     int in_barrier;
@@ -124,14 +127,16 @@ void sh_errand_set(sh_world *world, sh_errand *errand, double at, sh_errand_func
 
 /* These stop the actor, unless the amount is zero. */
 void sh_actor_sleep(sh_world *world, sh_actor *actor, double seconds);
-void sh_actor_compute(sh_world *world, sh_actor *actor, double flops);
+shoal_status sh_actor_compute(sh_world *world, sh_actor *actor, double flops);
 
 /* Gives a failure the place of the actor's task. */
 shoal_status sh_at_task(const sh_world *world, const sh_actor *actor, shoal_status status);
 
 /* messages.c. Channel zero is that of point-to-point messages. The request is left among the actor's current ones. */
 
-double sh_send_overhead(const sh_world *world, size_t bytes, int channel, bool blocking);
+enum { SH_FIRST_NONBLOCKING_CHANNEL = 1 + SH_KINDS, SH_ONE_SIDED_CHANNEL = 1 + 2 * SH_KINDS };
+
+double sh_send_overhead(const sh_world *world, const sh_actor *actor, size_t bytes, int channel, bool blocking);
 double sh_receive_overhead(const sh_world *world, const sh_transfer *transfer);
 shoal_status sh_post_send(sh_world *world, sh_actor *actor, int to, int tag, int channel, size_t bytes);
 shoal_status sh_post_receive(sh_world *world, sh_actor *actor, int from, int tag, int channel, size_t bytes);
@@ -151,7 +156,23 @@ static inline int sh_channel_of(const sh_transfer *transfer) { return transfer->
 
 shoal_status sh_task_step(sh_world *world, sh_actor *actor, bool *more);
 
+/* requests.c: phases that choose among the actor's pending requests, or test them. */
+
+typedef shoal_status sh_phase(sh_world *world, sh_actor *actor);
+sh_phase sh_choose_named, sh_choose_newest, sh_choose_all, sh_choose_one_sided, sh_choose_any;
+sh_phase sh_begin_test, sh_begin_test_all, sh_pay_to_test, sh_test_next, sh_end_test, sh_pay_to_test_any, sh_test_any;
+
+/* Keeps the actor's current requests for a later task. */
+void sh_make_pending(sh_world *world, sh_actor *actor);
+
+/* For when nothing can move: ends each waitall that has as many complete requests as it was given. False if none has.
+ */
+bool sh_cut_waits_short(sh_world *world);
+
 /* collectives.c */
+
+/* Posts the messages of a nonblocking collective with one peer, and asks to be run again for the next. */
+sh_phase sh_collective_post;
 
 void sh_collectives_init(sh_world *world);
 shoal_status sh_collective_enter(sh_world *world, sh_actor *actor);

@@ -1,0 +1,31 @@
+/* Counts the sends and receives of a whole trace, to work out what SimGrid's capture left unsaid:
+ *
+ * - An irecv from "undefined" is from no process where no message is left over for it, and otherwise a wildcard.
+ * - A sendRecv has lost its tags. Where the other end has kept one, so that nothing would match, that is dropped too.
+ * - A sendRecv with no process on one side is not captured, nor is what a Startall starts. The other end of such a
+ *   message is left alone in the trace, and its peer is taken to be always ready.
+ *
+ * A trace in which every message has both its ends is never changed. */
+#ifndef SH_SIM_READERS_CENSUS_H
+#define SH_SIM_READERS_CENSUS_H
+
+#include "sim/readers/actions.h"
+
+/* A zeroed one is empty. */
+typedef struct sh_census {
+    sh_map counts;
+} sh_census;
+
+/* Whether a trace that has this action needs a census. */
+static inline bool sh_census_is_needed(const sh_deed *deed) {
+    return deed->any_or_none || deed->starts_all || deed->task.type == SH_TASK_EXCHANGE;
+}
+
+void sh_census_count(sh_census *census, int rank, const sh_deed *deed);
+
+/* Once all is counted. Returns the gaps that it filled by a guess. */
+unsigned sh_census_complete(const sh_census *census, int rank, sh_deed *deed);
+
+static inline void sh_census_destroy(sh_census *census) { sh_map_destroy(&census->counts, free); }
+
+#endif
