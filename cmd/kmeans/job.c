@@ -1,57 +1,131 @@
-/* Loading, and the update that takes the job from phase to phase. Tolerance, the count of iterations and empty
- * clusters follow scikit-learn. Its other test, that no label has changed, needs no history here: the same labels give
- * the same sums, so the centres move by exactly zero. */
+/* Counting the rows, loading them, and the update that takes the job from phase to phase. Tolerance, the count of
+ * iterations and empty clusters follow scikit-learn. Its other test, that no label has changed, needs no history here:
+ * the same labels give the same sums, so the centres move by exactly zero. */
 #include "job.h"
 
 #include <inttypes.h>
-#include <string.h>
+#include <math.h>
 
 /* Seeding draws one row, and then a few times 2k. */
-enum { SAMPLINGS = 1 + 5, LEAST_SAMPLED = 32, LEAST_PARTITION_ROWS = 256 };
+enum { SAMPLINGS = 1 + 5, LEAST_SAMPLED = 32, LEAST_PARTITION_ROWS = 256, LEAST_CHUNK_BYTES = 4096 };
+
+/* How many partitions to cut `total` into: a power of two, with `least_each` in each where there are several. */
+static size_t count_partitions(size_t total, size_t least_each) {
+    size_t parts = 256;
+    while (parts > 1 && total / parts < least_each) parts /= 2;
+    return parts;
+}
+
+/* ---- Counting the rows of a CSV file ---- */
+
+/* Each partition counts a chunk, guessing that it starts at the first line in its range of bytes. The guess is wrong
+ * where that line is inside quotes; the chunk before then ends elsewhere, and another round starts from there. The
+ * model is the chunks as last counted. */
+
+static shoal_status start_chunk(shoal_imru_step *step) {
+    kmeans_chunk *counted = step->data = sh_allocate_zeroed(1, sizeof *counted);
+    counted->begin = KMEANS_NEXT_LINE;
+    return SHOAL_OK;
+}
+
+static void free_chunk(void *data, void *context) {
+    (void)context;
+    free(data);
+}
+
+static shoal_status count_chunk(shoal_imru_step *step) {
+    const kmeans_job *job = step->context;
+    const kmeans_chunk *chunks = step->model;
+    kmeans_chunk *counted = step->data;
+    size_t begin = step->round && step->partition ? chunks[step->partition - 1].end : KMEANS_NEXT_LINE;
+    if (begin == KMEANS_NEXT_LINE || begin != counted->begin) {
+        counted->begin = begin;
+        if (kmeans_csv_count(&job->table, step->partition, step->partitions, counted) != SHOAL_OK)
+            return shoal_imru_fail(step, "%s", sh_error_text());
+    }
+    memcpy(step->output, counted, sizeof *counted);
+    return SHOAL_OK;
+}
+
+static shoal_status append(shoal_imru_step *step) {
+    size_t before = step->output_bytes;
+    shoal_status status = shoal_imru_resize(step, before + step->input_bytes);
+    if (status == SHOAL_OK) memcpy((char *)step->output + before, step->input, step->input_bytes);
+    return status;
+}
+
+static shoal_status check_chunks(shoal_imru_step *step) {
+    const kmeans_chunk *chunks = step->input;
+    step->stop = true;
+    for (size_t i = 1; i < step->partitions; i++) step->stop &= chunks[i].begin == chunks[i - 1].end;
+    shoal_status status = shoal_imru_resize(step, 0);
+    return status == SHOAL_OK ? append(step) : status;
+}
+
+shoal_status kmeans_count_rows(shoal_group *world, kmeans_job *job, shoal_imru_report **report) {
+    size_t chunks = count_partitions(job->table.bytes, LEAST_CHUNK_BYTES);
+    shoal_status status =
+        shoal_imru_run(world,
+                       SHOAL_IMRU_JOB(.context = job, .partitions = chunks, .load = start_chunk, .unload = free_chunk,
+                                      .map = count_chunk, .reduce = append, .output_bytes = sizeof(kmeans_chunk),
+                                      .update = check_chunks, .death = kmeans_report_death),
+                       report);
+    if (status == SHOAL_OK) kmeans_csv_index(&job->table, (*report)->model, chunks);
+    return status;
+}
+
+/* ---- Clustering ---- */
 
 static shoal_status load(shoal_imru_step *step) {
     const kmeans_table *table = &((const kmeans_job *)step->context)->table;
     size_t first = kmeans_cut(table->rows, step->partition, step->partitions);
     size_t count = kmeans_cut(table->rows, step->partition + 1, step->partitions) - first;
-    kmeans_share *share = kmeans_share_create((kmeans_rows){NULL, count, table->width, table->single}, first);
-    if (!share)
+    kmeans_partition *partition =
+        kmeans_partition_create((kmeans_rows){NULL, count, table->width, table->single}, first);
+    if (!partition)
         return shoal_imru_fail(step, "no memory for rows %zu to %zu of %s", first + 1, first + count, table->path);
-    if (!kmeans_table_read(table, first, &share->rows)) {
-        kmeans_share_free(share);
+    if (kmeans_table_read(table, first, &partition->rows) != SHOAL_OK) {
+        kmeans_partition_free(partition);
         return shoal_imru_fail(step, "%s", sh_error_text());
     }
-    shoal_imru_fingerprint(step, share->rows.values, count * kmeans_row_bytes(&share->rows));
-    step->data = share;
+    shoal_imru_fingerprint(step, partition->rows.values, count * kmeans_row_bytes(&partition->rows));
+    step->data = partition;
     return SHOAL_OK;
 }
 
 static void unload(void *data, void *context) {
     (void)context;
-    kmeans_share_free(data);
+    kmeans_partition_free(data);
 }
 
 /* An update in progress. `next` starts as a copy of `model`, and has room for whatever the phase may add. */
-typedef struct turn {
+typedef struct kmeans_update {
     const kmeans_job *job;
     size_t width;
     const kmeans_model *model;
-    kmeans_tally total;
+    kmeans_partial total;
     kmeans_model *next;
-} turn;
+} kmeans_update;
 
-static void start_lloyd(const turn *it) {
+static void start_lloyd(const kmeans_update *it) {
     it->next->phase = it->job->options.most_iterations ? KMEANS_LLOYD : KMEANS_LABEL;
     it->next->count = it->job->clusters;
     it->next->wanted = 0;
 }
 
-static void take_mean(const turn *it) {
+/* reference + sum / size, with the errors of the division and the addition put back, so that it is rounded once. */
+static double mean_of(double reference, double sum, double size) {
+    double offset = sum / size, mean = reference + offset, taken = mean - reference;
+    return mean + ((reference - (mean - taken)) + (offset - taken) + fma(-offset, size, sum) / size);
+}
+
+static void take_mean(const kmeans_update *it) {
     for (size_t column = 0; column < it->width; column++)
-        it->next->centres[column] = it->total.sums[column] / it->total.sizes[0];
+        it->next->centres[column] = mean_of(it->total.references[column], it->total.sums[column], it->total.sizes[0]);
     it->next->phase = KMEANS_VARIANCE;
 }
 
-static void take_variance(const turn *it) {
+static void take_variance(const kmeans_update *it) {
     it->next->tolerance = it->job->options.tolerance * (*it->total.loss / it->total.sizes[0] / (double)it->width);
     if (it->job->init) {
         memcpy(it->next->centres, it->job->init, it->job->clusters * it->width * sizeof(double));
@@ -64,7 +138,7 @@ static void take_variance(const turn *it) {
 }
 
 /* A candidate that repeats an earlier one has no rows. Sampling goes on until enough are distinct, or all rows are. */
-static void take_sample(const turn *it) {
+static void take_sample(const kmeans_update *it) {
     const kmeans_model *model = it->model;
     size_t distinct = 0;
     for (size_t i = 0; i < model->count; i++) distinct += it->total.sizes[i] > 0;
@@ -74,43 +148,45 @@ static void take_sample(const turn *it) {
         return;
     }
     for (size_t i = 0; i < it->total.pick_count; i++)
-        memcpy(it->next->centres + it->next->count++ * it->width, kmeans_tally_pick(&it->total, i)->values,
+        memcpy(it->next->centres + it->next->count++ * it->width, kmeans_partial_pick(&it->total, i)->values,
                it->width * sizeof(double));
     it->next->samplings++;
     it->next->wanted = sh_max(2 * it->job->clusters, LEAST_SAMPLED);
 }
 
 /* Each empty cluster takes one of the rows that are farthest from their centres. */
-static void fill_empty_clusters(const turn *it, double *sums, double *sizes) {
+static void fill_empty_clusters(const kmeans_update *it, double *sums, double *references, double *sizes) {
     for (size_t empty = 0, used = 0; empty < it->model->count && used < it->total.pick_count; empty++) {
         if (it->total.sizes[empty] > 0) continue;
-        const kmeans_pick *far = kmeans_tally_pick(&it->total, used++);
-        for (size_t column = 0; column < it->width; column++) {
-            sums[far->label * it->width + column] -= far->values[column];
-            sums[empty * it->width + column] = far->values[column];
-        }
+        const kmeans_pick *far = kmeans_partial_pick(&it->total, used++);
+        const double *reference = it->total.references + far->label * it->width;
+        for (size_t column = 0; column < it->width; column++)
+            sums[far->label * it->width + column] -= far->values[column] - reference[column];
+        memcpy(references + empty * it->width, far->values, it->width * sizeof(double));
         sizes[far->label]--;
         sizes[empty] = 1;
     }
 }
 
 /* A cluster that is still empty goes to the place of the largest. */
-static void move_centres(const turn *it) {
+static void move_centres(const kmeans_update *it) {
     size_t count = it->model->count, width = it->width, largest = 0;
     double *centres = memcpy(it->next->centres, it->total.sums, count * width * sizeof(double));
     double *sizes = memcpy(centres + count * width, it->total.sizes, count * sizeof(double));
-    fill_empty_clusters(it, centres, sizes);
+    double *references = sh_duplicate(it->total.references, count * width * sizeof(double));
+    fill_empty_clusters(it, centres, references, sizes);
     for (size_t centre = 0; centre < count; centre++) {
-        for (size_t column = 0; sizes[centre] > 0 && column < width; column++)
-            centres[centre * width + column] /= sizes[centre];
+        for (size_t at = centre * width; sizes[centre] > 0 && at < (centre + 1) * width; at++)
+            centres[at] = mean_of(references[at], centres[at], sizes[centre]);
         if (sizes[centre] > sizes[largest]) largest = centre;
     }
     for (size_t centre = 0; centre < count; centre++)
         if (sizes[centre] <= 0) memcpy(centres + centre * width, centres + largest * width, width * sizeof(double));
+    free(references);
 }
 
 /* Empty clusters are rare, so the round is done again to pick rows for them. */
-static void iterate(const turn *it) {
+static void iterate(const kmeans_update *it) {
     const kmeans_model *model = it->model;
     kmeans_model *next = it->next;
     next->wanted = 0;
@@ -119,30 +195,36 @@ static void iterate(const turn *it) {
     if (next->wanted) return;
 
     move_centres(it);
-    next->shift = it->job->guide.kernels->distance(model->centres, next->centres, model->count * it->width);
+    next->shift = it->job->kernels->distance(model->centres, next->centres, model->count * it->width);
     next->converged = next->shift <= model->tolerance;
     if (++next->iterations == it->job->options.most_iterations || next->converged) next->phase = KMEANS_LABEL;
-}
-
-/* If the leader dies here, the next one writes the same files again. */
-static shoal_status finish(shoal_imru_step *step, const turn *it) {
-    step->stop = true;
-    memcpy(it->next->centres + it->model->count * it->width, it->total.sizes, it->model->count * sizeof(double));
-    if (kmeans_write_outputs(it->job, it->model->centres, it->total.labels)) return SHOAL_OK;
-    return shoal_imru_fail(step, "%s", sh_error_text());
 }
 
 static size_t model_bytes(size_t centres, size_t width) {
     return sizeof(kmeans_model) + centres * width * sizeof(double);
 }
 
+/* If the leader dies here, the next one writes the same files again. Standard output cannot be written twice, so what
+ * goes there waits in the model for the job's end. */
+static shoal_status finish(shoal_imru_step *step, const kmeans_update *it) {
+    const kmeans_job *job = it->job;
+    if (kmeans_write_outputs(job, it->model->centres, it->total.labels) != SHOAL_OK)
+        return shoal_imru_fail(step, "%s", sh_error_text());
+    step->stop = true;
+    memcpy(it->next->centres + it->model->count * it->width, it->total.sizes, it->model->count * sizeof(double));
+    size_t bytes = model_bytes(it->model->count, it->width + 1);
+    size_t label_bytes = kmeans_is_standard_output(job->options.labels) ? job->table.rows * kmeans_label_bytes(job) : 0;
+    SH_TRY(shoal_imru_resize(step, bytes + label_bytes));
+    memcpy((char *)step->output + bytes, it->total.labels, label_bytes);
+    return SHOAL_OK;
+}
+
 static shoal_status update(shoal_imru_step *step) {
-    turn it = {.job = step->context, .model = step->model};
+    kmeans_update it = {.job = step->context, .model = step->model};
     it.width = it.job->table.width;
-    it.total = kmeans_tally_of(it.model, it.width, step->input, step->input_bytes);
+    it.total = kmeans_partial_of(it.model, it.width, step->input, step->input_bytes);
     size_t most_centres = sh_max(it.model->count + it.total.pick_count, it.job->clusters);
-    shoal_status status = shoal_imru_resize(step, model_bytes(most_centres, it.width + 1));
-    if (status != SHOAL_OK) return status;
+    SH_TRY(shoal_imru_resize(step, model_bytes(most_centres, it.width + 1)));
     it.next = step->output;
     it.next->loss = *it.total.loss;
     switch (it.model->phase) {
@@ -155,7 +237,7 @@ static shoal_status update(shoal_imru_step *step) {
     return shoal_imru_resize(step, model_bytes(it.next->count, it.width));
 }
 
-/* All that a checkpoint must share with this job, apart from the data and the first model. */
+/* All that a checkpoint must partition with this job, apart from the data and the first model. */
 static char *describe(const kmeans_job *job) {
     const kmeans_options *options = &job->options;
     return sh_format("kmeans 1: %zu rows, %zu columns, -k %zu --seed %" PRIu64 " --max-iter %" PRIu64 " --tol %.15g%s",
@@ -170,10 +252,10 @@ shoal_status kmeans_cluster(shoal_group *world, kmeans_job *job, shoal_imru_repo
     *first = (kmeans_model){.phase = KMEANS_MEAN, .count = 1};
     if (job->init) memcpy(first->centres + width, job->init, job->clusters * width * sizeof(double));
 
-    /* A partition's tally should be small beside its rows. */
-    size_t partitions = kmeans_partitions(job->table.rows, sh_max(LEAST_PARTITION_ROWS, 8 * job->clusters));
+    /* A partition's output should be small beside its rows. */
+    size_t partitions = count_partitions(job->table.rows, sh_max(LEAST_PARTITION_ROWS, 8 * job->clusters));
     char *description = describe(job);
-    job->guide.kernels = kmeans_kernels_at(0);
+    job->kernels = job->hamerly.kernels = kmeans_kernels_at(0);
     shoal_status status = shoal_imru_run(
         world,
         SHOAL_IMRU_JOB(.context = job, .partitions = partitions, .model = first, .model_bytes = bytes, .load = load,
@@ -182,7 +264,7 @@ shoal_status kmeans_cluster(shoal_group *world, kmeans_job *job, shoal_imru_repo
                        .checkpoint = job->options.checkpoint, .checkpoint_seconds = job->options.checkpoint_seconds,
                        .resume = job->options.resume),
         report);
-    kmeans_guide_free(&job->guide);
+    kmeans_hamerly_free(&job->hamerly);
     free(description);
     free(first);
     return status;

@@ -1,12 +1,31 @@
 /* k-means as an IMRU job. The model holds the phase and all else that lasts from round to round. Partitions are ranges
- * of rows that depend only on the size of the table and on k, so the format of the file does not change a bit. */
+ * of rows that depend only on the size of the table and on k, so the format of the file does not change a bit.
+ * The tool takes its plumbing from base/, and reaches the other workers only through the public API. */
 #ifndef KMEANS_JOB_H
 #define KMEANS_JOB_H
 
-#include "options.h"
-#include "share.h"
+#include "partition.h"
+#include "table.h"
 
 #include <shoal/imru.h>
+
+#include <string.h>
+
+typedef struct kmeans_options {
+    const char *data, *columns, *init, *centroids, *labels, *checkpoint, *resume;
+    kmeans_dialect dialect;
+    uint64_t workers, clusters; /* zero if not given */
+    uint64_t seed, most_iterations;
+    double tolerance, checkpoint_seconds;
+    bool json, quiet, help;
+} kmeans_options;
+
+static inline bool kmeans_only_labels(const kmeans_options *options) {
+    return options->init && !options->most_iterations;
+}
+
+/* For the centroids or the labels. */
+static inline bool kmeans_is_standard_output(const char *path) { return path && strcmp(path, "-") == 0; }
 
 /* Checkpoints store these numbers, and the model as it is. */
 typedef enum kmeans_phase {
@@ -24,7 +43,7 @@ typedef struct kmeans_model {
     uint64_t samplings, iterations, converged;
     double tolerance; /* in the data's units */
     double loss, shift;
-    double centres[]; /* after the last round, they are followed by the sizes of their clusters */
+    double centres[]; /* after the last round, they are followed by the sizes, and any labels to print */
 } kmeans_model;
 
 /* A row that a round picked, by the highest keys and then the lowest rows. */
@@ -34,29 +53,34 @@ typedef struct kmeans_pick {
     double values[];
 } kmeans_pick;
 
-/* What a round finds in some partitions, as a view of an output. */
-typedef struct kmeans_tally {
-    double *loss, *sizes, *sums; /* one array, which reducing adds up; only some phases have sums */
-    size_t numbers;              /* in that array */
+/* What a round finds in some partitions, as a view of an output.
+ *
+ * A cluster's rows are summed as differences from the first of them, its reference. So an offset costs no precision,
+ * the mean of equal rows is exact, and a centre depends only on which rows it has. */
+typedef struct kmeans_partial {
+    double *loss, *sizes;
+    double *sums, *references; /* only in some phases */
+    size_t numbers;            /* in all those, which are one array */
     char *picks;
     size_t pick_count, pick_bytes;
     uint8_t *labels; /* in the place of picks, in the last phase */
-} kmeans_tally;
+} kmeans_partial;
 
 typedef struct kmeans_job {
     kmeans_options options;
-    kmeans_table table;
+    kmeans_table table, init_table;
     size_t clusters;
     double *init;
 
-    kmeans_guide guide;
-    uint64_t guide_round; /* plus one */
+    const kmeans_kernels *kernels;
+    kmeans_hamerly hamerly;
+    uint64_t hamerly_round; /* plus one */
 
     /* For the reports of this worker. */
     bool shows_progress;
     double shown_at, lloyd_seconds, first_shift;
     uint64_t lloyd_rounds, iterations_seen, first_iteration;
-    bool *mourned; /* by rank */
+    bool *death_reported; /* by rank */
 } kmeans_job;
 
 /* The leader collects every label, so each travels in as few bytes as it can, the lowest first. */
@@ -64,21 +88,24 @@ static inline size_t kmeans_label_bytes(const kmeans_job *job) {
     return job->clusters <= 1 << 8 ? 1 : job->clusters <= 1 << 16 ? 2 : 4;
 }
 
-/* ---- survey.c ---- */
+/* ---- options.c ---- */
 
-/* Counts the rows of a CSV table, as a job of its own in which each worker reads a part. */
-shoal_status kmeans_survey(shoal_group *world, kmeans_job *job, shoal_imru_report **report);
+shoal_status kmeans_options_parse(kmeans_options *options, int count, char **words);
+void kmeans_print_help(void);
 
 /* ---- job.c ---- */
 
+/* Counts the rows of a CSV table, as a job of its own in which each worker reads a part. */
+shoal_status kmeans_count_rows(shoal_group *world, kmeans_job *job, shoal_imru_report **report);
+
 shoal_status kmeans_cluster(shoal_group *world, kmeans_job *job, shoal_imru_report **report);
 
-/* ---- tally.c ---- */
+/* ---- mapreduce.c ---- */
 
-kmeans_tally kmeans_tally_of(const kmeans_model *model, size_t width, const void *output, size_t bytes);
+kmeans_partial kmeans_partial_of(const kmeans_model *model, size_t width, const void *output, size_t bytes);
 
-static inline kmeans_pick *kmeans_tally_pick(const kmeans_tally *tally, size_t index) {
-    return (kmeans_pick *)(void *)(tally->picks + index * tally->pick_bytes);
+static inline kmeans_pick *kmeans_partial_pick(const kmeans_partial *partial, size_t index) {
+    return (kmeans_pick *)(void *)(partial->picks + index * partial->pick_bytes);
 }
 
 shoal_imru_function kmeans_map, kmeans_reduce;
@@ -94,14 +121,20 @@ void kmeans_choose_seeds(const kmeans_job *job, const kmeans_model *model, const
 /* ---- output.c ---- */
 
 /* Before any work: that the files can be written, and that none would replace another or the data. */
-bool kmeans_check_outputs(const kmeans_options *options);
-bool kmeans_write_outputs(const kmeans_job *job, const double *centres, const uint8_t *labels);
-void kmeans_print_centroids(const kmeans_job *job, const double *centres);
+shoal_status kmeans_check_outputs(const kmeans_options *options);
+
+/* The first writes those that go to files, and the second the one that goes to standard output. */
+shoal_status kmeans_write_outputs(const kmeans_job *job, const double *centres, const uint8_t *labels);
+void kmeans_print_output(const kmeans_job *job, const double *centres, const uint8_t *labels);
 
 /* ---- report.c ---- */
 
+/* Writes a line to standard error, over the line of progress if there is one. */
+SH_PRINTF(1, 2) void kmeans_say(const char *format, ...);
+
+void kmeans_report_start(const kmeans_job *job, int workers);
 void kmeans_report_progress(const shoal_imru_report *report, void *context);
 void kmeans_report_death(int rank, int signal, const shoal_imru_report *report, void *context);
-bool kmeans_report_result(const kmeans_job *job, const shoal_imru_report *report, int workers);
+shoal_status kmeans_report_result(const kmeans_job *job, const shoal_imru_report *report, int workers);
 
 #endif

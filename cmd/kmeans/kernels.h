@@ -1,6 +1,6 @@
 /* The kernels of nearest.h for one level of vector instructions. nearest.c includes this once for each.
  *
- * The sieve multiplies a tile of rows by the centres in single precision, with a row in each lane, so that keeping the
+ * The filter multiplies a tile of rows by the centres in single precision, with a row in each lane, so that keeping the
  * best two scores takes no step across lanes. Its scores are lower bounds: where the true distance to the best centre
  * is below the second score, that centre wins. The few rows that this leaves open are measured against every centre.
  * Whatever is computed in double precision uses four lanes and no fused multiply-add, at every level. */
@@ -56,19 +56,21 @@ static TARGET void LEVEL(measure)(const kmeans_block *block, const double *centr
     block->rows.single ? LEVEL(measure_as)(block, true, centres) : LEVEL(measure_as)(block, false, centres);
 }
 
-INLINE void LEVEL(add_as)(const kmeans_block *block, bool single, double *sums) {
+INLINE void LEVEL(add_as)(const kmeans_block *block, bool single, const double *references, double *sums) {
     size_t width = block->rows.width;
     for (size_t row = 0; row < block->rows.count; row++) {
         const void *values = ROW_AT(block, single, row);
+        const double *reference = references + block->labels[row] * width;
         double *sum = sums + block->labels[row] * width;
         size_t at = 0;
-        UNROLLED for (; at + 4 <= width; at += 4) * (four_doubles *)(sum + at) += FOUR_AT(values, single, at);
-        for (; at < width; at++) sum[at] += ONE_AT(values, single, at);
+        UNROLLED for (; at + 4 <= width; at += 4) * (four_doubles *)(sum + at) +=
+            FOUR_AT(values, single, at) - FOUR_AT(reference, false, at);
+        for (; at < width; at++) sum[at] += ONE_AT(values, single, at) - reference[at];
     }
 }
 
-static TARGET void LEVEL(add)(const kmeans_block *block, double *sums) {
-    block->rows.single ? LEVEL(add_as)(block, true, sums) : LEVEL(add_as)(block, false, sums);
+static TARGET void LEVEL(add)(const kmeans_block *block, const double *references, double *sums) {
+    block->rows.single ? LEVEL(add_as)(block, true, references, sums) : LEVEL(add_as)(block, false, references, sums);
 }
 
 /* Moves and scales four rows as the centres were, and turns them into four lanes of a tile. */
@@ -124,8 +126,9 @@ INLINE void LEVEL(score_centres)(const Floats *tile, const kmeans_centres *centr
 }
 
 /* Meanwhile it fetches `ahead_bytes` from `ahead`, since memory would otherwise stand idle. */
-static TARGET __attribute__((noinline)) void LEVEL(sieve)(const Floats *tile, const kmeans_centres *centres,
-                                                          LEVEL(scores) * scores, uintptr_t ahead, size_t ahead_bytes) {
+static TARGET __attribute__((noinline)) void LEVEL(filter)(const Floats *tile, const kmeans_centres *centres,
+                                                           LEVEL(scores) * scores, uintptr_t ahead,
+                                                           size_t ahead_bytes) {
     Floats square[TILE_VECTORS] = {{0}};
     for (size_t at = 0; at < centres->width; at++) {
         EACH_VECTOR square[v] = MULTIPLY_ADD(tile[at * TILE_VECTORS + v], tile[at * TILE_VECTORS + v], square[v]);
@@ -155,7 +158,7 @@ INLINE void LEVEL(measure_all)(const kmeans_block *block, bool single, const kme
     block->others[row] = kmeans_at_least(second);
 }
 
-/* Takes the sieve's centre if it is sure to win. `second` bounds the squared distance to every other. */
+/* Takes the filter's centre if it is sure to win. `second` bounds the squared distance to every other. */
 INLINE bool LEVEL(confirm)(const kmeans_block *block, bool single, const kmeans_centres *centres, size_t row,
                            uint32_t centre, double second) {
     if (block->labels[row] != centre)
@@ -181,12 +184,12 @@ INLINE void LEVEL(search_as)(const kmeans_block *block, bool single, const kmean
         }
         LEVEL(scores) scores;
         uintptr_t next_block = (uintptr_t)block->rows.values + (KMEANS_BLOCK_ROWS + first) * row_bytes;
-        LEVEL(sieve)((const Floats *)tile, centres, &scores, next_block, TILE_ROWS * row_bytes);
+        LEVEL(filter)((const Floats *)tile, centres, &scores, next_block, TILE_ROWS * row_bytes);
         for (size_t i = 0; i < sh_min(TILE_ROWS, count - first); i++) {
             size_t v = i / LANES, lane = i % LANES, row = listed[first + i];
             double square = scores.square[v][lane];
             double second = (square * centres->keep + 2.0 * scores.second[v][lane] - UNDERFLOW_ERROR) * unscale;
-            bool sure = square < LONGEST_SIEVED && second > 1e-280 &&
+            bool sure = square < LONGEST_FILTERED && second > 1e-280 &&
                         LEVEL(confirm)(block, single, centres, row, (uint32_t)scores.centre[v][lane], second);
             if (!sure) LEVEL(measure_all)(block, single, centres, row);
         }

@@ -2,9 +2,7 @@
 #include "common/relaunch.h"
 #include "job.h"
 
-#include <inttypes.h>
-#include <stdio.h>
-#include <string.h>
+#include <signal.h>
 #include <unistd.h>
 
 enum { EXIT_USAGE = 2, EXIT_CANCELLED = 130 };
@@ -13,57 +11,49 @@ enum { EXIT_USAGE = 2, EXIT_CANCELLED = 130 };
 #define TERMINAL_VARIABLE "SHOAL_JOB_ON_TERMINAL"
 
 /* Returns only if it cannot. */
-static bool launch(const kmeans_options *options, char *const *arguments) {
+static shoal_status launch(const kmeans_options *options, char *const *arguments) {
     setenv(TERMINAL_VARIABLE, isatty(STDERR_FILENO) ? "1" : "0", 1);
-    return sh_relaunch((int)options->workers, true, arguments) == SHOAL_OK;
+    return sh_relaunch((int)options->workers, true, arguments);
 }
 
-/* By name if it can; otherwise all its numbers; otherwise the same places as in the data. */
-static bool choose_init_columns(kmeans_table *init, const kmeans_table *data) {
-    if (kmeans_table_choose_like(init, data)) return true;
-    if (!kmeans_table_choose(init, NULL)) return false;
-    if (init->width == data->width) return true;
-    if (init->column_count != data->column_count)
-        return kmeans_fail("%s has %zu columns of numbers, but %zu of %s are in use", init->path, init->width,
-                           data->width, data->path);
-    init->width = data->width;
-    memcpy(init->chosen, data->chosen, data->width * sizeof *init->chosen);
-    return true;
-}
-
-static bool read_init(kmeans_job *job, kmeans_table *init) {
-    if (!choose_init_columns(init, &job->table)) return false;
+static shoal_status read_init(kmeans_job *job, kmeans_dialect dialect) {
+    kmeans_table *init = &job->init_table;
+    kmeans_table_close(init);
+    SH_TRY(kmeans_table_open(init, job->options.init, dialect, &job->table));
+    SH_TRY(kmeans_table_match(&job->table, init, job->options.columns, kmeans_only_labels(&job->options)));
     if (!init->is_npy) {
-        kmeans_piece whole = {.begin = KMEANS_NEXT_LINE};
-        if (!kmeans_csv_count(init, 0, 1, &whole)) return false;
-        kmeans_csv_mark(init, &whole, 1);
+        kmeans_chunk whole = {.begin = KMEANS_NEXT_LINE};
+        SH_TRY(kmeans_csv_count(init, 0, 1, &whole));
+        kmeans_csv_index(init, &whole, 1);
     }
-    if (job->clusters && job->clusters != init->rows)
-        return kmeans_fail("-k is %zu, but %s has %zu rows", job->clusters, init->path, init->rows);
+    if (job->options.clusters && job->options.clusters != init->rows)
+        return sh_fail(SHOAL_INVALID, "-k is %zu, but %s has %zu rows", job->clusters, init->path, init->rows);
     job->clusters = init->rows;
-    job->init = sh_allocate_zeroed(init->rows * init->width, sizeof(double));
+    job->init = sh_reallocate(job->init, init->rows * init->width, sizeof(double));
     return kmeans_table_read(init, 0, &(kmeans_rows){job->init, init->rows, init->width, false});
 }
 
-/* The options on how the data is written apply to the initial centroids only where those cannot be read without. */
-static bool take_init(kmeans_job *job) {
-    kmeans_table init;
-    bool good = kmeans_table_open(&init, job->options.init, (kmeans_dialect){0});
-    if (!good) {
-        kmeans_table_close(&init);
-        good = kmeans_table_open(&init, job->options.init, job->options.dialect);
-    }
-    good = good && read_init(job, &init);
-    kmeans_table_close(&init);
-    return good;
+/* The data's separator and decimal mark apply to the initial centroids only where those cannot be read without. */
+static shoal_status take_init(kmeans_job *job) {
+    kmeans_dialect given = {.separator = job->options.dialect.separator, .decimal = job->options.dialect.decimal};
+    shoal_status status = read_init(job, (kmeans_dialect){0});
+    if (status == SHOAL_OK || (!given.separator && !given.decimal)) return status;
+    char *cause = sh_duplicate_text(sh_error_text());
+    status = read_init(job, given) == SHOAL_OK ? SHOAL_OK : sh_fail(status, "%s", cause);
+    free(cause);
+    return status;
 }
 
-static bool prepare(kmeans_job *job) {
+static shoal_status prepare(kmeans_job *job) {
     const kmeans_options *options = &job->options;
     job->clusters = options->clusters;
-    return kmeans_table_open(&job->table, options->data, options->dialect) &&
-           kmeans_table_choose(&job->table, options->columns) && (!options->init || take_init(job)) &&
-           kmeans_check_outputs(options);
+    SH_TRY(kmeans_table_open(&job->table, options->data, options->dialect, NULL));
+    SH_TRY(options->init ? take_init(job) : kmeans_table_choose(&job->table, options->columns));
+    return kmeans_check_outputs(options);
+}
+
+static bool has_enough_rows(const kmeans_job *job) {
+    return job->clusters <= job->table.rows || kmeans_only_labels(&job->options);
 }
 
 static int complain(void) {
@@ -86,30 +76,34 @@ static int conclude(const kmeans_job *job, shoal_status status, const shoal_imru
         kmeans_say("%s", report && report->failure ? report->failure : cause);
         return EXIT_FAILURE;
     }
-    if (job->clusters > job->table.rows) {
+    if (!has_enough_rows(job)) {
         kmeans_say("k is %zu, but %s has only %zu rows", job->clusters, job->table.path, job->table.rows);
         return EXIT_FAILURE;
     }
-    return kmeans_report_result(job, report, workers) ? EXIT_SUCCESS : complain();
+    return kmeans_report_result(job, report, workers) == SHOAL_OK ? EXIT_SUCCESS : complain();
 }
 
-static void greet(const kmeans_job *job, int workers) {
-    if (job->options.workers && job->options.workers != (uint64_t)workers)
-        kmeans_say("ignoring -n %" PRIu64 ", since this is already a job of %d", job->options.workers, workers);
-    kmeans_table_give_notices(&job->table, !job->options.columns);
-    if (job->shows_progress) kmeans_show_progress("reading the rows");
+/* Nobody can take over printing, since nobody knows how much was printed. So the job fails if the leader dies at it. */
+static int await_printing(shoal_group *world, const kmeans_options *options, bool leader) {
+    bool prints =
+        options->json || kmeans_is_standard_output(options->centroids) || kmeans_is_standard_output(options->labels);
+    uint64_t is_unprinted = !leader;
+    if (prints) (void)shoal_agree(world, &is_unprinted, NULL);
+    if (!prints || !is_unprinted) return EXIT_SUCCESS;
+    kmeans_say("the worker that was printing the result has died, so standard output may be cut short");
+    return EXIT_FAILURE;
 }
 
 static int work(shoal_group *world, kmeans_job *job) {
     int workers = shoal_size(world);
     const char *on_terminal = getenv(TERMINAL_VARIABLE);
     job->shows_progress = !job->options.quiet && (on_terminal ? *on_terminal == '1' : isatty(STDERR_FILENO));
-    job->mourned = sh_allocate_zeroed((size_t)workers, sizeof *job->mourned);
-    if (shoal_rank(world) == 0 && !job->options.quiet) greet(job, workers);
+    job->death_reported = sh_allocate_zeroed((size_t)workers, sizeof *job->death_reported);
+    if (shoal_rank(world) == 0 && !job->options.quiet) kmeans_report_start(job, workers);
 
     shoal_imru_report *report = NULL;
-    shoal_status status = job->table.is_npy ? SHOAL_OK : kmeans_survey(world, job, &report);
-    bool possible = status == SHOAL_OK && job->clusters <= job->table.rows;
+    shoal_status status = job->table.is_npy ? SHOAL_OK : kmeans_count_rows(world, job, &report);
+    bool possible = status == SHOAL_OK && has_enough_rows(job);
     if (possible) {
         shoal_imru_free_report(report);
         status = kmeans_cluster(world, job, &report);
@@ -119,13 +113,15 @@ static int work(shoal_group *world, kmeans_job *job) {
                : possible && status == SHOAL_OK ? EXIT_SUCCESS
                                                 : EXIT_FAILURE;
     if (leader) code = conclude(job, status, report, workers);
+    if (possible && status == SHOAL_OK) code |= await_printing(world, &job->options, leader);
     shoal_imru_free_report(report);
-    free(job->mourned);
+    free(job->death_reported);
     return code;
 }
 
 static int join_and_work(kmeans_job *job) {
     shoal_group *world;
+    signal(SIGPIPE, SIG_IGN); /* a reader that has had enough, as `head` soon has, is no death */
     shoal_check(shoal_join_surviving(&world));
     int code = work(world, job);
     shoal_check(shoal_leave(world));
@@ -134,7 +130,7 @@ static int join_and_work(kmeans_job *job) {
 
 int main(int count, char **words) {
     kmeans_job job = {0};
-    if (!kmeans_options_parse(&job.options, count, words)) {
+    if (kmeans_options_parse(&job.options, count, words) != SHOAL_OK) {
         kmeans_say("%s; see `shoal kmeans --help`", sh_error_text());
         return EXIT_USAGE;
     }
@@ -142,9 +138,11 @@ int main(int count, char **words) {
         kmeans_print_help();
         return EXIT_SUCCESS;
     }
-    bool ready = prepare(&job) && (sh_was_launched() || launch(&job.options, words + 1));
-    int code = ready ? join_and_work(&job) : complain();
+    shoal_status status = prepare(&job);
+    if (status == SHOAL_OK && !sh_was_launched()) status = launch(&job.options, words + 1);
+    int code = status == SHOAL_OK ? join_and_work(&job) : complain();
     kmeans_table_close(&job.table);
+    kmeans_table_close(&job.init_table);
     free(job.init);
     return code;
 }

@@ -1,4 +1,4 @@
-/* Prepares centres for the sieve, and compiles kernels.h for each level of vector instructions. */
+/* Prepares centres for the filter, and compiles kernels.h for each level of vector instructions. */
 #include "nearest.h"
 
 #include <float.h>
@@ -9,8 +9,8 @@ typedef double four_doubles __attribute__((vector_size(32), aligned(8), may_alia
 typedef float four_floats __attribute__((vector_size(16), aligned(4), may_alias));
 
 #define INLINE static inline __attribute__((always_inline)) TARGET
-#define NEVER_NEAREST 1e37f /* the score of the centres that fill up the last tile */
-#define LONGEST_SIEVED 1e30 /* the squared length of a row whose scores are sure to stay below that */
+#define NEVER_NEAREST 1e37f   /* the score of the centres that fill up the last tile */
+#define LONGEST_FILTERED 1e30 /* the squared length of a row whose scores are sure to stay below that */
 #define UNDERFLOW_ERROR 1e-30
 
 /* NOLINTBEGIN(readability-duplicate-include): once for each level */
@@ -60,7 +60,7 @@ static int compare_doubles(const void *left, const void *right) {
     return (a > b) - (a < b);
 }
 
-/* The sieve is sharpest near the origin. A median keeps that among the rows, whatever outliers there are. */
+/* The filter is sharpest near the origin. A median keeps that among the rows, whatever outliers there are. */
 static void choose_origin(kmeans_centres *centres) {
     enum { MOST_SAMPLES = 15 };
     size_t samples = sh_min(centres->count, MOST_SAMPLES);

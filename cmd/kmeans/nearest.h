@@ -1,12 +1,12 @@
 /* Finding the centre nearest to a row.
  *
  * One rule decides: the least squared distance, summed from differences in double precision and in a fixed order, and
- * the first centre of several that tie. All else, such as the single-precision sieve and the bounds, only proves that
+ * the first centre of several that tie. All else, such as the single-precision filter and the bounds, only proves that
  * a centre cannot win. So no result depends on the processor, or on which bounds happen to be known. */
 #ifndef KMEANS_NEAREST_H
 #define KMEANS_NEAREST_H
 
-#include "support.h"
+#include "base/memory.h"
 
 #define KMEANS_NO_LABEL UINT32_MAX
 
@@ -16,6 +16,11 @@ enum { KMEANS_MOST_COLUMNS = 1000000 };
 
 enum { KMEANS_TILE_CENTRES = 4, KMEANS_MOST_TILE_ROWS = 48 };
 enum { KMEANS_BLOCK_ROWS = 10 * KMEANS_MOST_TILE_ROWS }; /* a block stays in the cache for several passes */
+
+/* Where part `part` starts, when `total` is cut into `parts` that differ by one at most. */
+static inline size_t kmeans_cut(size_t total, size_t part, size_t parts) {
+    return total / parts * part + total % parts * part / parts;
+}
 
 typedef struct kmeans_rows {
     void *values;
@@ -32,15 +37,15 @@ static inline double kmeans_value(const kmeans_rows *rows, size_t row, size_t co
     return rows->single ? ((const float *)rows->values)[at] : ((const double *)rows->values)[at];
 }
 
-/* Centres, and a copy for the sieve: moved by -origin and multiplied by `scale`, so that floats hold them well. */
+/* Centres, and a copy for the filter: moved by -origin and multiplied by `scale`, so that floats hold them well. */
 typedef struct kmeans_centres {
     size_t count, width;
     double *values, *origin;
     double scale;
-    double keep;    /* 1 less the sieve's greatest relative error */
+    double keep;    /* 1 less the filter's greatest relative error */
     float *negated; /* [tile][column][KMEANS_TILE_CENTRES] */
     float *halves;  /* of each squared length, times `keep` */
-    float *tile;    /* room for the rows being sieved */
+    float *tile;    /* room for the rows being filtered */
 } kmeans_centres;
 
 void kmeans_centres_prepare(kmeans_centres *centres, const double *values, size_t count, size_t width);
@@ -59,8 +64,8 @@ typedef struct kmeans_kernels {
     void (*measure)(const kmeans_block *block, const double *centres);
     /* Sets all three for the rows listed. A row that already has a label must have its distance. */
     void (*search)(const kmeans_block *block, const kmeans_centres *centres, const uint32_t *listed, size_t count);
-    /* Adds each row to sums[label], in order. */
-    void (*add)(const kmeans_block *block, double *sums);
+    /* Adds each row, less references[label], to sums[label], in order. */
+    void (*add)(const kmeans_block *block, const double *references, double *sums);
 } kmeans_kernels;
 
 /* Those that this processor can run, the fastest first; NULL past the last. */

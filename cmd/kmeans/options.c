@@ -1,12 +1,12 @@
 /* The command line of `shoal kmeans`, and its help. */
-#include "options.h"
+#include "job.h"
 
-#include <errno.h>
+#include "base/number.h"
+
 #include <getopt.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
-#include <string.h>
 
 void kmeans_print_help(void) {
     fputs(
@@ -18,15 +18,16 @@ void kmeans_print_help(void) {
         "  -k, --clusters K      the number of clusters (default: the rows of --init)\n"
         "  -n, --workers N       default: one a core; under srun or mpiexec, the ranks of that job\n"
         "  --seed N              for the k-means++ seeding (default: 0)\n"
-        "  --init FILE           start from these centroids instead\n"
+        "  --init FILE           start from these centroids instead; columns are matched by name\n"
         "  --max-iter N          default: 300; 0 only labels the rows\n"
         "  --tol X               stop when the centroids' squared moves add up to at most X times the columns'\n"
         "                        mean variance (default: 1e-4)\n"
-        "  --centroids FILE      write them as CSV (default: standard output, if nothing else is asked for)\n"
-        "  --labels FILE         write each row's cluster, from 0, one a line\n"
+        "  --centroids FILE      write them as CSV under the columns' names, or as .npy or .tsv if FILE ends so;\n"
+        "                        - is standard output, the default if nothing else is asked for\n"
+        "  --labels FILE         write each row's cluster, from 0, one a line; FILE may be .npy or -\n"
         "  --json                print a summary\n"
         "  --quiet               print only errors and deaths\n"
-        "  --checkpoint FILE     save the job there now and then, and on Ctrl-C or SIGTERM\n"
+        "  --checkpoint FILE     save the job there now and then, and on Ctrl-C, SIGTERM or SIGHUP\n"
         "  --checkpoint-every S  in seconds (default: 60)\n"
         "  --resume FILE         go on from a checkpoint of the same data and options\n"
         "  --columns LIST        names, numbers from 1 and ranges, such as height,4-7 (default: all with numbers)\n"
@@ -71,48 +72,51 @@ static const struct option OPTIONS[] = {
     {0},
 };
 
-static bool take_count(const char *name, uint64_t least, uint64_t most, uint64_t *value) {
-    char *end;
-    errno = 0;
-    *value = strtoull(optarg, &end, 10);
-    if (*optarg >= '0' && *optarg <= '9' && !*end && !errno && *value >= least && *value <= most) return true;
-    return kmeans_fail("%s takes a whole number from %" PRIu64 " to %" PRIu64 ", not \"%s\"", name, least, most,
-                       optarg);
+static shoal_status take_count(const char *name, uint64_t least, uint64_t most, uint64_t *value) {
+    if (sh_parse_unsigned(optarg, least, most, value)) return SHOAL_OK;
+    return sh_fail(SHOAL_INVALID, "%s takes a whole number from %" PRIu64 " to %" PRIu64 ", not \"%s\"", name, least,
+                   most, optarg);
 }
 
-static bool take_real(const char *name, bool may_be_zero, double *value) {
-    char *end;
-    *value = strtod(optarg, &end);
-    if (end != optarg && !*end && isfinite(*value) && (*value > 0 || (may_be_zero && *value == 0))) return true;
-    return kmeans_fail("%s takes a number %s 0, not \"%s\"", name, may_be_zero ? "of at least" : "above", optarg);
+static shoal_status take_real(const char *name, bool may_be_zero, double *value) {
+    if (sh_parse_real(optarg, 0, INFINITY, value) && (*value > 0 || may_be_zero)) return SHOAL_OK;
+    return sh_fail(SHOAL_INVALID, "%s takes a number %s 0, not \"%s\"", name, may_be_zero ? "of at least" : "above",
+                   optarg);
 }
 
-static bool take_separator(char *separator) {
+static shoal_status take_file(const char *name, const char *word, const char **path) {
+    *path = word;
+    return strcmp(word, "-") ? SHOAL_OK
+                             : sh_fail(SHOAL_INVALID, "%s must be a file that every worker can reach, not -", name);
+}
+
+static shoal_status take_separator(char *separator) {
     const char *text = !strcmp(optarg, "tab") || !strcmp(optarg, "\\t") ? "\t"
                        : !strcmp(optarg, "space")                       ? " "
                                                                         : optarg;
     *separator = *text;
-    if (strlen(text) == 1 && !strchr("\"\r\n.+-eE0123456789", *text)) return true;
-    return kmeans_fail("--separator takes tab, space or one character that no number has, not \"%s\"", optarg);
+    if (strlen(text) == 1 && !strchr("\"\r\n.+-eE0123456789", *text)) return SHOAL_OK;
+    return sh_fail(SHOAL_INVALID, "--separator takes tab, space or one character that no number has, not \"%s\"",
+                   optarg);
 }
 
-static bool take(kmeans_options *options, int option, const char *word) {
+static shoal_status take(kmeans_options *options, int option, const char *word) {
     switch (option) {
     case OPERAND:
-        if (options->data) return kmeans_fail("name one file of data, not both %s and %s", options->data, word);
-        options->data = word;
-        break;
+        if (options->data)
+            return sh_fail(SHOAL_INVALID, "name one file of data, not both %s and %s", options->data, word);
+        return take_file("the data", word, &options->data);
     case 'k': return take_count("-k", 1, INT32_MAX / 16, &options->clusters);
     case 'n': return take_count("-n", 1, INT32_MAX, &options->workers);
     case SEED: return take_count("--seed", 0, INT64_MAX, &options->seed);
     case MAX_ITER: return take_count("--max-iter", 0, 1000000000, &options->most_iterations);
     case TOL: return take_real("--tol", true, &options->tolerance);
     case EVERY: return take_real("--checkpoint-every", false, &options->checkpoint_seconds);
-    case INIT: options->init = optarg; break;
+    case INIT: return take_file("--init", optarg, &options->init);
     case CENTROIDS: options->centroids = optarg; break;
     case LABELS: options->labels = optarg; break;
-    case CHECKPOINT: options->checkpoint = optarg; break;
-    case RESUME: options->resume = optarg; break;
+    case CHECKPOINT: return take_file("--checkpoint", optarg, &options->checkpoint);
+    case RESUME: return take_file("--resume", optarg, &options->resume);
     case COLUMNS: options->columns = optarg; break;
     case JSON: options->json = true; break;
     case QUIET: options->quiet = true; break;
@@ -122,23 +126,27 @@ static bool take(kmeans_options *options, int option, const char *word) {
     case SEPARATOR: return take_separator(&options->dialect.separator);
     case DECIMAL:
         options->dialect.decimal = *optarg;
-        return !strcmp(optarg, ".") || !strcmp(optarg, ",") || kmeans_fail("--decimal takes . or , not \"%s\"", optarg);
-    case ':': return kmeans_fail("%s needs a value", word);
-    default: return kmeans_fail("there is no option %s", word);
+        if (!strcmp(optarg, ".") || !strcmp(optarg, ",")) break;
+        return sh_fail(SHOAL_INVALID, "--decimal takes . or , not \"%s\"", optarg);
+    case ':': return sh_fail(SHOAL_INVALID, "%s needs a value", word);
+    default: return sh_fail(SHOAL_INVALID, "there is no option %s", word);
     }
-    return true;
+    return SHOAL_OK;
 }
 
-bool kmeans_options_parse(kmeans_options *options, int count, char **words) {
+shoal_status kmeans_options_parse(kmeans_options *options, int count, char **words) {
     *options = (kmeans_options){.most_iterations = 300, .tolerance = 1e-4};
     for (int option, at = 1; (option = getopt_long(count, words, "-:k:n:h", OPTIONS, NULL)) != -1; at = optind)
-        if (!take(options, option, words[at])) return false;
-    while (optind < count)
-        if (!take(options, OPERAND, words[optind++])) return false;
-    if (options->help) return true;
-    if (!options->data) return kmeans_fail("name a file of data");
-    if (!options->clusters && !options->init) return kmeans_fail("give the number of clusters with -k, or --init");
+        SH_TRY(take(options, option, words[at]));
+    while (optind < count) SH_TRY(take(options, OPERAND, words[optind++]));
+    if (options->help) return SHOAL_OK;
+    if (!options->data) return sh_fail(SHOAL_INVALID, "name a file of data");
+    if (!options->clusters && !options->init)
+        return sh_fail(SHOAL_INVALID, "give the number of clusters with -k, or --init");
     if (options->checkpoint_seconds > 0 && !options->checkpoint)
-        return kmeans_fail("--checkpoint-every needs --checkpoint");
-    return true;
+        return sh_fail(SHOAL_INVALID, "--checkpoint-every needs --checkpoint");
+    if (options->json + kmeans_is_standard_output(options->centroids) + kmeans_is_standard_output(options->labels) > 1)
+        return sh_fail(SHOAL_INVALID, "only one of --centroids -, --labels - and --json can have standard output");
+    if (!options->centroids && !options->labels && !options->json) options->centroids = "-";
+    return SHOAL_OK;
 }

@@ -1,14 +1,31 @@
-/* The files of centroids and labels. Both are written in full beside their places before either is renamed into it. */
-#include "base/draft.h"
+/* The centroids and the labels, in the format that a file's name says. Both files are written in full beside their
+ * places before either is renamed into it. */
 #include "job.h"
+#include "records.h"
 
-#include <errno.h>
+#include "base/draft.h"
+#include "base/number.h"
+
 #include <inttypes.h>
 #include <libgen.h>
-#include <stdio.h>
-#include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
+
+static bool ends_in(const char *path, const char *extension) {
+    const char *point = strrchr(path, '.');
+    return point && strcasecmp(point + 1, extension) == 0;
+}
+
+static bool is_file(const char *path) { return path && !kmeans_is_standard_output(path); }
+
+/* ---- Checks ---- */
+
+static shoal_status check_format(const char *path) {
+    static const char *const OTHERS[] = {"gz",      "bz2", "xz",   "zst", "zip", "npz", "json", "parquet",
+                                         "feather", "h5",  "hdf5", "mat", "pkl", "rds", "xls",  "xlsx"};
+    for (size_t i = 0; is_file(path) && i < SH_COUNT_OF(OTHERS); i++)
+        if (ends_in(path, OTHERS[i]))
+            return sh_fail(SHOAL_INVALID, "cannot write %s as .%s; name a .csv, .tsv or .npy file", path, OTHERS[i]);
+    return SHOAL_OK;
+}
 
 /* One name for each file, which need not exist. */
 static char *resolve(const char *path) {
@@ -22,89 +39,123 @@ static char *resolve(const char *path) {
     return resolved;
 }
 
-static bool check_writable(const char *path) {
-    struct stat status;
-    bool exists = stat(path, &status) == 0;
-    if (!*path || (exists && S_ISDIR(status.st_mode)))
-        return kmeans_fail("cannot write \"%s\": it names no file", path);
-    char *target = resolve(path);
-    bool good =
-        ((!exists || access(path, W_OK) == 0) && (sh_is_special_file(path) || access(dirname(target), W_OK) == 0)) ||
-        kmeans_fail("cannot write %s: %s", path, strerror(errno));
-    free(target);
-    return good;
-}
-
-static bool check_distinct(const char *written, const char *other) {
-    if (!other || sh_is_special_file(written)) return true;
+static shoal_status check_distinct(const char *written, const char *other) {
+    if (!is_file(other) || sh_is_special_file(written)) return SHOAL_OK;
     char *a = resolve(written), *b = resolve(other);
     bool distinct = strcmp(a, b) != 0;
     free(a);
     free(b);
-    return distinct || kmeans_fail("%s is named for two purposes, and one would overwrite the other", written);
+    return distinct
+               ? SHOAL_OK
+               : sh_fail(SHOAL_INVALID, "%s is named for two purposes, and one would overwrite the other", written);
 }
 
-bool kmeans_check_outputs(const kmeans_options *options) {
+/* Centroids may replace those that they started from, and a checkpoint the one that it resumed from. */
+shoal_status kmeans_check_outputs(const kmeans_options *options) {
     enum { WRITTEN = 3, NAMED };
     const char *paths[NAMED] = {options->centroids, options->labels, options->checkpoint, options->data};
+    SH_TRY(check_format(options->centroids));
+    SH_TRY(check_format(options->labels));
     for (size_t i = 0; i < WRITTEN; i++) {
-        if (!paths[i]) continue;
-        if (!check_writable(paths[i])) return false;
-        if (paths[i] != options->centroids && !check_distinct(paths[i], options->init)) return false;
-        for (size_t other = i + 1; other < NAMED; other++)
-            if (!check_distinct(paths[i], paths[other])) return false;
+        if (!is_file(paths[i])) continue;
+        SH_TRY(sh_draft_check(paths[i]));
+        if (paths[i] != options->centroids) SH_TRY(check_distinct(paths[i], options->init));
+        if (paths[i] != options->checkpoint) SH_TRY(check_distinct(paths[i], options->resume));
+        for (size_t other = i + 1; other < NAMED; other++) SH_TRY(check_distinct(paths[i], paths[other]));
     }
-    return true;
+    return SHOAL_OK;
 }
+
+/* ---- Formats ---- */
 
 /* With few digits, if they read back exactly, and never like an integer: a row of those could pass for a header. */
 static void print_number(FILE *to, double value, char after) {
     char text[32];
     for (int digits = 15; digits <= 17; digits++) {
         snprintf(text, sizeof text, "%.*g", digits, value);
-        if (strtod(text, NULL) == value) break;
+        if (sh_parse_real(text, value, value, &(double){0})) break;
     }
     fprintf(to, "%s%s%c", text, strpbrk(text, ".e") ? "" : ".0", after);
 }
 
+/* All are quoted if any could be read as something else, which also shows that numbers among them are names. */
+static void print_names(FILE *to, const kmeans_table *table, char separator) {
+    bool is_plain = true;
+    for (size_t i = 0; i < table->width; i++) {
+        const char *name = table->columns[table->chosen[i]].name;
+        is_plain &= kmeans_cell_kind(name) == KMEANS_TEXT && !strpbrk(name, "\",;|#\t\r\n") && *name != ' ' &&
+                    name[strlen(name) - 1] != ' ';
+    }
+    for (size_t i = 0; i < table->width; i++) {
+        const char *name = table->columns[table->chosen[i]].name;
+        is_plain ? fputs(name, to) : csv_fwrite(to, name, strlen(name));
+        fputc(i + 1 < table->width ? separator : '\n', to);
+    }
+}
+
 static void print_centroids(FILE *to, const kmeans_job *job, const void *centres) {
     size_t width = job->table.width;
+    if (ends_in(job->options.centroids, "npy")) {
+        kmeans_npy_print_header(to, "f8", job->clusters, width);
+        fwrite(centres, sizeof(double), job->clusters * width, to);
+        return;
+    }
+    char separator = ends_in(job->options.centroids, "tsv") ? '\t' : ',';
+    if (job->table.by_name) print_names(to, &job->table, separator);
     for (size_t at = 0; at < job->clusters * width; at++)
-        print_number(to, ((const double *)centres)[at], (at + 1) % width ? ',' : '\n');
+        print_number(to, ((const double *)centres)[at], (at + 1) % width ? separator : '\n');
 }
 
 static void print_labels(FILE *to, const kmeans_job *job, const void *labels) {
     const uint8_t *packed = labels;
+    bool is_npy = ends_in(job->options.labels, "npy");
+    if (is_npy) kmeans_npy_print_header(to, "i4", job->table.rows, 0);
     for (size_t row = 0; row < job->table.rows; row++) {
         uint32_t label = 0;
         for (size_t byte = 0; byte < kmeans_label_bytes(job); byte++) label |= (uint32_t)*packed++ << 8 * byte;
-        fprintf(to, "%" PRIu32 "\n", label);
+        if (is_npy)
+            fwrite(&label, sizeof label, 1, to);
+        else
+            fprintf(to, "%" PRIu32 "\n", label);
     }
 }
 
-typedef struct output {
+void kmeans_print_output(const kmeans_job *job, const double *centres, const uint8_t *labels) {
+    if (kmeans_is_standard_output(job->options.centroids)) print_centroids(stdout, job, centres);
+    if (kmeans_is_standard_output(job->options.labels)) print_labels(stdout, job, labels);
+}
+
+/* ---- Files ---- */
+
+typedef struct kmeans_output {
     const char *path;
     void (*print)(FILE *to, const kmeans_job *job, const void *values);
     const void *values;
     sh_draft draft;
-} output;
+} kmeans_output;
 
-static bool cannot_write(const output *it) { return kmeans_fail("cannot write %s: %s", it->path, strerror(errno)); }
+static shoal_status cannot_write(const kmeans_output *it) { return sh_fail_system("cannot write %s", it->path); }
 
-/* The draft's name is fixed, so that a leader removes what a dead one left. */
-static bool write_draft(output *it, const kmeans_job *job) {
-    if (!it->path) return true;
+static shoal_status write_draft(kmeans_output *it, const kmeans_job *job) {
+    if (!is_file(it->path)) return SHOAL_OK;
     if (!sh_draft_open(&it->draft, it->path)) return cannot_write(it);
     it->print(it->draft.file, job, it->values);
-    return sh_draft_close(&it->draft) || cannot_write(it);
+    return sh_draft_close(&it->draft) ? SHOAL_OK : cannot_write(it);
 }
 
-static bool settle(output *it, bool good) { return sh_draft_settle(&it->draft, good) || (good && cannot_write(it)); }
-
-bool kmeans_write_outputs(const kmeans_job *job, const double *centres, const uint8_t *labels) {
-    output first = {.path = job->options.centroids, .print = print_centroids, .values = centres};
-    output second = {.path = job->options.labels, .print = print_labels, .values = labels};
-    return settle(&second, settle(&first, write_draft(&first, job) && write_draft(&second, job)));
+/* A leader removes the drafts that dead ones left. One beyond a split in the network takes this one for dead. */
+static shoal_status settle(kmeans_output *it, const kmeans_job *job, shoal_status status) {
+    while (!sh_draft_settle(&it->draft, status == SHOAL_OK)) {
+        if (!it->draft.was_removed || status != SHOAL_OK) return status ?: cannot_write(it);
+        status = write_draft(it, job);
+    }
+    if (is_file(it->path) && !sh_is_special_file(it->path)) sh_draft_remove_others(it->path, NULL);
+    return SHOAL_OK;
 }
 
-void kmeans_print_centroids(const kmeans_job *job, const double *centres) { print_centroids(stdout, job, centres); }
+shoal_status kmeans_write_outputs(const kmeans_job *job, const double *centres, const uint8_t *labels) {
+    kmeans_output first = {.path = job->options.centroids, .print = print_centroids, .values = centres};
+    kmeans_output second = {.path = job->options.labels, .print = print_labels, .values = labels};
+    shoal_status status = write_draft(&first, job) ?: write_draft(&second, job);
+    return settle(&second, job, settle(&first, job, status));
+}

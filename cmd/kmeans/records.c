@@ -1,7 +1,10 @@
 /* libcsv is fed a line at a time, so that the place of every record is known. */
 #include "records.h"
 
+#include "base/number.h"
+
 #include <ctype.h>
+#include <math.h>
 #include <string.h>
 
 enum { READ_BYTES = 1 << 16 };
@@ -9,7 +12,7 @@ enum { READ_BYTES = 1 << 16 };
 static void *reallocate_bytes(void *memory, size_t bytes) { return sh_reallocate(memory, bytes, 1); }
 static int is_padding(unsigned char byte) { return byte == ' '; }
 
-void kmeans_records_open(kmeans_records *records, const kmeans_table *table, char separator, kmeans_mark from) {
+void kmeans_records_open(kmeans_records *records, const kmeans_table *table, char separator, kmeans_position from) {
     *records = (kmeans_records){.table = table, .separator = separator, .next = from};
     records->buffer = sh_grow(NULL, &records->buffer_capacity, READ_BYTES, 1);
     records->buffer[0] = '\0';
@@ -20,30 +23,30 @@ void kmeans_records_open(kmeans_records *records, const kmeans_table *table, cha
     if (separator == '\t') csv_set_space_func(&records->parser, is_padding);
 }
 
-bool kmeans_records_close(kmeans_records *records) {
+shoal_status kmeans_records_close(kmeans_records *records) {
     csv_free(&records->parser);
     free(records->buffer);
     free(records->text);
-    free(records->starts);
-    return !records->failed;
+    free(records->fields);
+    return records->status;
 }
 
 /* Keeps what is not yet taken, and a null after the last byte. False at the end of the file. */
 static bool read_more(kmeans_records *records) {
     size_t kept = records->filled - records->taken, offset = records->next.offset + kept;
-    if (records->failed || offset >= records->table->bytes) return false;
+    if (records->status != SHOAL_OK || offset >= records->table->bytes) return false;
     size_t bytes = sh_min(READ_BYTES, records->table->bytes - offset);
     if (records->taken) memmove(records->buffer, records->buffer + records->taken, kept);
     records->buffer = sh_grow(records->buffer, &records->buffer_capacity, kept + bytes + 1, 1);
-    records->failed = !kmeans_table_read_bytes(records->table, offset, records->buffer + kept, bytes);
+    records->status = kmeans_table_read_bytes(records->table, offset, records->buffer + kept, bytes);
     records->taken = 0;
-    records->filled = kept + (records->failed ? 0 : bytes);
+    records->filled = kept + (records->status == SHOAL_OK ? bytes : 0);
     records->buffer[records->filled] = '\0';
-    return !records->failed;
+    return records->status == SHOAL_OK;
 }
 
 /* Takes a line, and gives its length without its end. NULL at the end of the file. */
-static const char *take_line(kmeans_records *records, size_t *length) {
+static char *take_line(kmeans_records *records, size_t *length) {
     size_t at = 0, left;
     for (;;) {
         const char *line = records->buffer + records->taken;
@@ -52,7 +55,7 @@ static const char *take_line(kmeans_records *records, size_t *length) {
         if (at + 1 < left || !read_more(records)) break;
     }
     if (!left) return NULL;
-    const char *line = records->buffer + records->taken;
+    char *line = records->buffer + records->taken;
     *length = at;
     if (at < left) at += line[at] == '\r' && line[at + 1] == '\n' ? 2 : 1;
     records->taken += at;
@@ -65,16 +68,18 @@ void kmeans_records_skip_line(kmeans_records *records) { take_line(records, &(si
 
 static void keep_cell(void *bytes, size_t length, void *context) {
     kmeans_records *records = context;
-    if (!length && records->separator == ' ') return;
+    bool quoted = records->in_quoted_cell;
+    records->in_quoted_cell = false;
+    if (!length && !quoted && records->separator == ' ') return;
     if (records->count > KMEANS_MOST_COLUMNS) return; /* one too many is enough to refuse it */
-    records->starts = sh_grow(records->starts, &records->start_capacity, records->count + 1, sizeof(size_t));
+    records->fields = sh_grow(records->fields, &records->field_capacity, records->count + 1, sizeof *records->fields);
     records->text = sh_grow(records->text, &records->text_capacity, records->text_bytes + length + 1, 1);
     char *cell = records->text + records->text_bytes;
     if (length) memcpy(cell, bytes, length);
     cell[length] = '\0';
     for (size_t at = strlen(cell); at < length; at += strlen(cell + at))
         cell[at] = '?'; /* a null would hide the rest */
-    records->starts[records->count++] = records->text_bytes;
+    records->fields[records->count++] = (struct kmeans_field){records->text_bytes, quoted};
     records->text_bytes += length + 1;
 }
 
@@ -83,13 +88,30 @@ static void end_record(int terminator, void *context) {
     ((kmeans_records *)context)->ended = true;
 }
 
+/* R's write.table, whose separator is a space, escapes a quote with a backslash. */
+static void double_escaped_quotes(char *line, size_t length) {
+    for (char *at = line; (at = memmem(at, length - (size_t)(at - line), "\\\"", 2));) *at = '"';
+}
+
+/* libcsv does not tell which cells had quotes, so a line with any is fed to it a separator at a time. */
+static void feed(kmeans_records *records, const char *line, size_t length) {
+    const char *end = line + length, *padding = records->separator == ' ' ? "" : " ";
+    for (bool has_quotes = memchr(line, '"', length); line < end; line += length) {
+        const char *separator = has_quotes ? memchr(line, records->separator, (size_t)(end - line)) : NULL;
+        length = (size_t)((separator ? separator + 1 : end) - line);
+        records->in_quoted_cell |= line[strspn(line, padding)] == '"';
+        csv_parse(&records->parser, line, length, keep_cell, end_record, records);
+    }
+    csv_parse(&records->parser, "\n", 1, keep_cell, end_record, records);
+}
+
 /* Takes further lines while a quote is open. */
-static void split_record(kmeans_records *records, const char *line, size_t length) {
+static void split_record(kmeans_records *records, char *line, size_t length) {
     records->count = records->text_bytes = 0;
     records->ended = false;
     do {
-        csv_parse(&records->parser, line, length, keep_cell, end_record, records);
-        csv_parse(&records->parser, "\n", 1, keep_cell, end_record, records);
+        if (records->separator == ' ') double_escaped_quotes(line, length);
+        feed(records, line, length);
     } while (!records->ended && (line = take_line(records, &length)));
     records->unclosed = !records->ended;
 }
@@ -101,16 +123,19 @@ static bool is_blank(const char *line, size_t length, char separator) {
 bool kmeans_records_next(kmeans_records *records, size_t limit, bool split) {
     while (records->next.offset < limit) {
         size_t length;
-        records->mark = records->next;
-        const char *line = take_line(records, &length);
+        records->start = records->next;
+        char *line = take_line(records, &length);
         if (!line) break;
-        if (is_blank(line, length, records->separator)) continue;
-        if (split || memchr(line, '"', length)) {
+        bool is_empty = is_blank(line, length, records->separator);
+        if (!is_empty && (split || memchr(line, '"', length))) {
             split_record(records, line, length);
-            if (records->count > 1 && records->text_bytes == records->count && !records->unclosed) continue;
+            is_empty = records->count > 1 && records->text_bytes == records->count && !records->unclosed;
         }
-        records->next.row++;
-        return true;
+        if (!is_empty) {
+            records->next.row++;
+            return true;
+        }
+        if (!records->empty_rows++) records->first_empty_line = records->start.line + 1;
     }
     return false;
 }
@@ -126,7 +151,7 @@ static kmeans_cell number_kind(const char *text, size_t *mark) {
     while (*start == ' ') start++;
     start += *start == '-' || *start == '+';
     const char *end = after_digits(start);
-    kmeans_cell kind = *end == '.' ? KMEANS_POINTED : *end == ',' ? KMEANS_COMMAED : KMEANS_INTEGER;
+    kmeans_cell kind = *end == '.' ? KMEANS_WITH_POINT : *end == ',' ? KMEANS_WITH_COMMA : KMEANS_INTEGER;
     *mark = (size_t)(end - text);
     if (kind != KMEANS_INTEGER) end = after_digits(end + 1);
     if (end - start <= (kind != KMEANS_INTEGER) || end[-1] == ',') return KMEANS_TEXT;
@@ -142,13 +167,13 @@ bool kmeans_cell_parse(char *text, char decimal, double *value) {
     size_t mark;
     kmeans_cell kind = number_kind(text, &mark);
     if (kind == KMEANS_TEXT || (kind != KMEANS_INTEGER && text[mark] != decimal)) return false;
-    if (kind == KMEANS_COMMAED) text[mark] = '.';
-    *value = strtod(text, NULL);
-    if (kind == KMEANS_COMMAED) text[mark] = ',';
+    if (kind == KMEANS_WITH_COMMA) text[mark] = '.';
+    if (!sh_parse_real(text, -INFINITY, INFINITY, value)) *value = INFINITY; /* it can only be too large */
+    if (kind == KMEANS_WITH_COMMA) text[mark] = ',';
     return true;
 }
 
-static bool is_absent(const char *text) {
+static bool is_missing(const char *text) {
     static const char *const WORDS[] = {"", "?", "na", "n/a", "nan", "null", "none", "inf", "infinity", "#n/a", NULL};
     text += *text == '-' || *text == '+';
     for (const char *const *word = WORDS; *word; word++)
@@ -157,7 +182,7 @@ static bool is_absent(const char *text) {
 }
 
 /* Whether a number is left without signs of currency and the like, which are taken to be all that is not ASCII. */
-static bool is_dressed(const char *text) {
+static bool is_formatted(const char *text) {
     char bare[48] = "";
     size_t length = 0, foreign = 0, mark;
     for (const char *at = text; *at; at++) {
@@ -175,5 +200,5 @@ kmeans_cell kmeans_cell_kind(const char *text) {
     kmeans_cell kind = number_kind(text, &mark);
     if (kind != KMEANS_TEXT) return kind;
     if (!text[strspn(text, " ")]) return KMEANS_EMPTY;
-    return is_absent(text) ? KMEANS_ABSENT : is_dressed(text) ? KMEANS_DRESSED : KMEANS_TEXT;
+    return is_missing(text) ? KMEANS_MISSING : is_formatted(text) ? KMEANS_FORMATTED : KMEANS_TEXT;
 }

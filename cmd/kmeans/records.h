@@ -10,25 +10,28 @@
 typedef struct kmeans_records {
     const kmeans_table *table;
     char separator;
-    kmeans_mark next; /* of the first byte not yet taken */
-    bool failed;      /* the file could not be read */
+    kmeans_position next;                /* of the first byte not yet taken */
+    shoal_status status;                 /* of reading the file */
+    size_t empty_rows, first_empty_line; /* of those passed over; the line counts from 1 */
 
     /* The last record. */
-    kmeans_mark mark;
+    kmeans_position start;
     size_t count;  /* of cells */
     bool unclosed; /* it has a quote that lasts to the end of the file */
 
     struct csv_parser parser;
-    bool ended;
+    bool ended, in_quoted_cell;
     char *buffer, *text;
     size_t taken, filled, buffer_capacity, text_bytes, text_capacity;
-    size_t *starts, start_capacity;
+    struct kmeans_field {
+        size_t start; /* in `text` */
+        bool quoted;
+    } * fields;
+    size_t field_capacity;
 } kmeans_records;
 
-void kmeans_records_open(kmeans_records *records, const kmeans_table *table, char separator, kmeans_mark from);
-
-/* False if reading failed. */
-bool kmeans_records_close(kmeans_records *records);
+void kmeans_records_open(kmeans_records *records, const kmeans_table *table, char separator, kmeans_position from);
+shoal_status kmeans_records_close(kmeans_records *records);
 
 /* False when no more start before the offset `limit`. Without `split` it is faster, and gives no cells. */
 bool kmeans_records_next(kmeans_records *records, size_t limit, bool split);
@@ -36,16 +39,16 @@ bool kmeans_records_next(kmeans_records *records, size_t limit, bool split);
 void kmeans_records_skip_line(kmeans_records *records);
 
 static inline char *kmeans_records_cell(const kmeans_records *records, size_t column) {
-    return records->text + records->starts[column];
+    return records->text + records->fields[column].start;
 }
 
 typedef enum kmeans_cell {
     KMEANS_EMPTY,
-    KMEANS_ABSENT, /* NA, nan, inf and the like */
+    KMEANS_MISSING, /* NA, nan, inf and the like */
     KMEANS_INTEGER,
-    KMEANS_POINTED,
-    KMEANS_COMMAED,
-    KMEANS_DRESSED, /* a number with a currency, a per cent sign or groups of thousands */
+    KMEANS_WITH_POINT,
+    KMEANS_WITH_COMMA,
+    KMEANS_FORMATTED, /* a number with a currency, a per cent sign or groups of thousands */
     KMEANS_TEXT,
 } kmeans_cell;
 

@@ -1,14 +1,86 @@
-/* What the leader tells the user: progress, deaths and the summary. */
+/* What the leader tells the user: notices, progress, deaths and the summary. */
 #include "job.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <jansson.h>
 #include <math.h>
+#include <stdarg.h>
 #include <stdio.h>
-#include <string.h>
 
 #define PROGRESS_SECONDS 0.1
+
+enum { LINE_BYTES = 2048 };
+
+static bool progress_shown;
+
+/* Messages quote the user's files, whose control characters must not reach a terminal. */
+SH_PRINTF(2, 0) static void format_line(char *line, const char *format, va_list values) {
+    vsnprintf(line, LINE_BYTES, format, values);
+    for (; *line; line++)
+        if (iscntrl((unsigned char)*line)) *line = ' ';
+}
+
+static void clear_progress(void) {
+    if (progress_shown) fputs("\033[A\r\033[K", stderr);
+    progress_shown = false;
+}
+
+void kmeans_say(const char *format, ...) {
+    char line[LINE_BYTES];
+    va_list values;
+    va_start(values, format);
+    format_line(line, format, values);
+    va_end(values);
+    clear_progress();
+    fprintf(stderr, "shoal kmeans: %s\n", line);
+}
+
+/* A whole line, since launchers hold back unfinished ones; the next one goes up and overwrites it. */
+SH_PRINTF(1, 2) static void print_progress(const char *format, ...) {
+    char line[LINE_BYTES];
+    va_list values;
+    va_start(values, format);
+    format_line(line, format, values);
+    va_end(values);
+    fprintf(stderr, "%s%s\n", progress_shown ? "\033[A\r\033[K" : "", line);
+    progress_shown = true;
+}
+
+/* ---- What was left out or assumed ---- */
+
+static void say_how_read(const kmeans_table *table) {
+    if (table->title_lines) kmeans_say("%s: skipping the title, down to line %zu", table->path, table->title_lines);
+    if (table->has_numbers_for_names)
+        kmeans_say("%s: taking the first row of numbers for a header; --no-header makes it data", table->path);
+}
+
+static void say_columns(const kmeans_table *table) {
+    for (size_t column = 0; column < table->column_count; column++) {
+        const kmeans_column *it = &table->columns[column];
+        const char *name = kmeans_table_name_column(table, column);
+        if (it->left_out)
+            kmeans_say("%s: leaving out %s, which %s", table->path, name, it->left_out);
+        else if (it->counts_rows)
+            kmeans_say("%s: using %s, which counts the rows; --columns can leave it out", table->path, name);
+    }
+}
+
+void kmeans_report_start(const kmeans_job *job, int workers) {
+    const kmeans_table *data = &job->table, *init = &job->init_table;
+    if (job->options.workers && job->options.workers != (uint64_t)workers)
+        kmeans_say("ignoring -n %" PRIu64 ", since this is already a job of %d", job->options.workers, workers);
+    say_how_read(data);
+    if (!job->options.columns) say_columns(data);
+    if (job->init) say_how_read(init);
+    if (job->init && !init->is_matched_by_name && (init->columns[0].name || data->columns[0].name))
+        kmeans_say("%s and %s have no names in common, so their columns are matched by position", init->path,
+                   data->path);
+    if (job->shows_progress) print_progress("reading the rows");
+}
+
+/* ---- Progress ---- */
 
 static double seconds_of(const shoal_imru_times *times) {
     return times->load + times->broadcast + times->map + times->reduce + times->update;
@@ -23,12 +95,12 @@ static double iterations_left(const kmeans_job *job, const kmeans_model *model) 
 
 static void show_progress(const kmeans_job *job, const kmeans_model *model) {
     if (model->phase == KMEANS_LABEL)
-        kmeans_show_progress("labelling the rows");
+        print_progress("labelling the rows");
     else if (!job->lloyd_rounds)
-        kmeans_show_progress(model->phase == KMEANS_SEED ? "seeding" : "starting");
+        print_progress(model->phase == KMEANS_SEED ? "seeding" : "starting");
     else
-        kmeans_show_progress("round %" PRIu64 ", loss %.8g, about %.0f s left", model->iterations, model->loss,
-                             ceil(iterations_left(job, model) * job->lloyd_seconds / (double)job->lloyd_rounds));
+        print_progress("round %" PRIu64 ", loss %.8g, about %.0f s left", model->iterations, model->loss,
+                       ceil(iterations_left(job, model) * job->lloyd_seconds / (double)job->lloyd_rounds));
 }
 
 void kmeans_report_progress(const shoal_imru_report *report, void *context) {
@@ -48,13 +120,15 @@ void kmeans_report_progress(const shoal_imru_report *report, void *context) {
 
 void kmeans_report_death(int rank, int signal, const shoal_imru_report *report, void *context) {
     kmeans_job *job = context;
-    if (job->mourned[rank]) return; /* in the survey */
-    job->mourned[rank] = true;
+    if (job->death_reported[rank]) return; /* while the rows were counted */
+    job->death_reported[rank] = true;
     const char *name = signal ? sigabbrev_np(signal) : NULL;
     kmeans_say("worker %d %s%s; going on with %d worker%s, to the same result", rank,
                name ? "was killed by SIG" : "was lost", name ? name : "", report->workers,
                report->workers == 1 ? "" : "s");
 }
+
+/* ---- The result ---- */
 
 static json_t *list_columns(const kmeans_table *table) {
     json_t *list = json_array();
@@ -69,22 +143,26 @@ static void print_json(const kmeans_job *job, const shoal_imru_report *report, c
     const kmeans_model *model = report->model;
     json_t *size_list = json_array();
     for (size_t i = 0; i < job->clusters; i++) json_array_append_new(size_list, json_integer((json_int_t)sizes[i]));
-    json_t *summary =
-        json_pack("{sI so sI sI sI sb sf so si si sb sf so}", "rows", (json_int_t)job->table.rows, "columns",
-                  list_columns(&job->table), "k", (json_int_t)job->clusters, "seed", (json_int_t)job->options.seed,
-                  "iterations", (json_int_t)model->iterations, "converged", (int)model->converged, "loss", model->loss,
-                  "sizes", size_list, "workers", workers, "deaths", workers - report->workers, "resumed",
-                  report->first_round > 0, "seconds", seconds_of(&report->total), "seconds_per_iteration",
-                  job->lloyd_rounds ? json_real(job->lloyd_seconds / (double)job->lloyd_rounds) : json_null());
+    json_t *summary = json_pack(
+        "{sI sI so sI sI sI sb sf so si si sb sf so}", "rows", (json_int_t)job->table.rows, "empty_rows",
+        (json_int_t)job->table.empty_rows, "columns", list_columns(&job->table), "k", (json_int_t)job->clusters, "seed",
+        (json_int_t)job->options.seed, "iterations", (json_int_t)model->iterations, "converged", (int)model->converged,
+        "loss", model->loss, "sizes", size_list, "workers", workers, "deaths", workers - report->workers, "resumed",
+        report->first_round > 0, "seconds", seconds_of(&report->total), "seconds_per_iteration",
+        job->lloyd_rounds ? json_real(job->lloyd_seconds / (double)job->lloyd_rounds) : json_null());
     json_dumpf(summary, stdout, 0);
     putchar('\n');
     json_decref(summary);
 }
 
 static void say_summary(const kmeans_job *job, const kmeans_model *model, const double *sizes) {
+    const kmeans_table *table = &job->table;
+    if (table->empty_rows)
+        kmeans_say("%s: skipped %zu empty row%s, the first on line %zu; an empty row gets no label", table->path,
+                   table->empty_rows, table->empty_rows == 1 ? "" : "s", table->first_empty_line);
     size_t empty = 0;
     for (size_t i = 0; i < job->clusters; i++) empty += sizes[i] == 0;
-    if (empty)
+    if (empty && !kmeans_only_labels(&job->options))
         kmeans_say("%zu of the %zu clusters got no rows; the data may have too few distinct ones", empty,
                    job->clusters);
     kmeans_say("%zu x %zu, k = %zu: %s after %" PRIu64 " iteration%s, with loss %.8g", job->table.rows,
@@ -92,15 +170,14 @@ static void say_summary(const kmeans_job *job, const kmeans_model *model, const 
                model->iterations, model->iterations == 1 ? "" : "s", model->loss);
 }
 
-bool kmeans_report_result(const kmeans_job *job, const shoal_imru_report *report, int workers) {
+shoal_status kmeans_report_result(const kmeans_job *job, const shoal_imru_report *report, int workers) {
     const kmeans_options *options = &job->options;
     const kmeans_model *model = report->model;
     const double *sizes = model->centres + job->clusters * job->table.width;
-    kmeans_clear_progress();
+    clear_progress();
     if (!options->quiet) say_summary(job, model, sizes);
-    if (options->json)
-        print_json(job, report, sizes, workers);
-    else if (!options->centroids && !options->labels)
-        kmeans_print_centroids(job, model->centres);
-    return (fflush(stdout) == 0 && !ferror(stdout)) || kmeans_fail("cannot write the result: %s", strerror(errno));
+    if (options->json) print_json(job, report, sizes, workers);
+    kmeans_print_output(job, model->centres, (const uint8_t *)(sizes + job->clusters));
+    bool is_written = fflush(stdout) == 0 && !ferror(stdout);
+    return is_written || errno == EPIPE ? SHOAL_OK : sh_fail_system("cannot write the result");
 }

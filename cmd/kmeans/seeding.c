@@ -18,17 +18,17 @@ double kmeans_random(uint64_t seed, uint64_t stream, uint64_t index) {
     return (double)((bits >> 11) + 1) * 0x1p-53;
 }
 
-typedef struct chooser {
+typedef struct kmeans_seeder {
     const kmeans_job *job;
     const kmeans_model *model;
     const double *weights;
     double *costs;        /* of each candidate: its weight times its squared distance to the seeds so far */
     double *trial, *best; /* the same, with one more seed */
     uint64_t draws;
-} chooser;
+} kmeans_seeder;
 
 /* In proportion to `shares`. If all are zero, every distinct row is a seed already, and any will do. */
-static size_t draw(chooser *it, const double *shares) {
+static size_t draw(kmeans_seeder *it, const double *shares) {
     double total = 0;
     for (size_t i = 0; i < it->model->count; i++) total += shares[i];
     double left = total * kmeans_random(it->job->options.seed, UINT64_MAX, it->draws++);
@@ -38,11 +38,11 @@ static size_t draw(chooser *it, const double *shares) {
     return drawn;
 }
 
-static double try_seed(const chooser *it, const double *seed) {
+static double try_seed(const kmeans_seeder *it, const double *seed) {
     size_t width = it->job->table.width;
     double loss = 0;
     for (size_t i = 0; i < it->model->count; i++) {
-        double cost = it->weights[i] * it->job->guide.kernels->distance(it->model->centres + i * width, seed, width);
+        double cost = it->weights[i] * it->job->kernels->distance(it->model->centres + i * width, seed, width);
         loss += it->trial[i] = cost < it->costs[i] ? cost : it->costs[i];
     }
     return loss;
@@ -54,7 +54,7 @@ static void swap(double **a, double **b) {
     *b = held;
 }
 
-static void choose_seed(chooser *it, const double *shares, int trials, double *seed) {
+static void choose_seed(kmeans_seeder *it, const double *shares, int trials, double *seed) {
     size_t width = it->job->table.width;
     double least_loss = 0;
     for (int trial = 0; trial < trials; trial++) {
@@ -70,7 +70,7 @@ static void choose_seed(chooser *it, const double *shares, int trials, double *s
 
 void kmeans_choose_seeds(const kmeans_job *job, const kmeans_model *model, const double *weights, double *seeds) {
     double *room = sh_allocate_zeroed(3 * model->count, sizeof *room);
-    chooser it = {job, model, weights, room, room + model->count, room + 2 * model->count, 0};
+    kmeans_seeder it = {job, model, weights, room, room + model->count, room + 2 * model->count, 0};
     for (size_t i = 0; i < model->count; i++) it.costs[i] = INFINITY;
     int trials = 4 + ilogb((double)job->clusters);
     choose_seed(&it, weights, 1, seeds);

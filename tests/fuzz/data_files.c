@@ -3,42 +3,44 @@
 #include "imru/checkpoint.h"
 #include "table.h"
 
-enum { PIECES = 3 };
+enum { CHUNKS = 3 };
 
-/* As a job does: each piece is counted from a guessed start, and again where the one before ends elsewhere. */
-static bool survey(kmeans_table *table) {
-    kmeans_piece pieces[PIECES], whole = {.begin = KMEANS_NEXT_LINE};
-    for (size_t at = 0; at < PIECES; at++) {
-        pieces[at].begin = KMEANS_NEXT_LINE;
-        if (!kmeans_csv_count(table, at, PIECES, &pieces[at])) return false;
-        if (at == 0 || pieces[at].begin == pieces[at - 1].end) continue;
-        pieces[at].begin = pieces[at - 1].end;
-        if (!kmeans_csv_count(table, at, PIECES, &pieces[at])) return false;
+/* As a job does: each chunk is counted from a guessed start, and again where the one before ends elsewhere. */
+static shoal_status count_rows(kmeans_table *table) {
+    kmeans_chunk chunks[CHUNKS], whole = {.begin = KMEANS_NEXT_LINE};
+    for (size_t at = 0; at < CHUNKS; at++) {
+        chunks[at].begin = KMEANS_NEXT_LINE;
+        SH_TRY(kmeans_csv_count(table, at, CHUNKS, &chunks[at]));
+        if (at == 0 || chunks[at].begin == chunks[at - 1].end) continue;
+        chunks[at].begin = chunks[at - 1].end;
+        SH_TRY(kmeans_csv_count(table, at, CHUNKS, &chunks[at]));
     }
-    if (!kmeans_csv_count(table, 0, 1, &whole)) return false;
-    kmeans_csv_mark(table, pieces, PIECES);
-    fuzz_require(table->rows == whole.rows, "a file has as many rows in pieces as whole");
-    return true;
+    SH_TRY(kmeans_csv_count(table, 0, 1, &whole));
+    kmeans_csv_index(table, chunks, CHUNKS);
+    fuzz_require(table->rows == whole.rows, "a file has as many rows in chunks as whole");
+    return SHOAL_OK;
 }
 
-static bool read_in_halves(const kmeans_table *table) {
-    bool is_good = true;
-    for (size_t half = 0; half < 2 && is_good; half++) {
+static shoal_status read_in_halves(const kmeans_table *table) {
+    shoal_status status = SHOAL_OK;
+    for (size_t half = 0; half < 2 && status == SHOAL_OK; half++) {
         size_t first = kmeans_cut(table->rows, half, 2);
         kmeans_rows rows = {NULL, kmeans_cut(table->rows, half + 1, 2) - first, table->width, table->single};
         rows.values = sh_allocate(rows.count * kmeans_row_bytes(&rows));
-        is_good = kmeans_table_read(table, first, &rows);
+        status = kmeans_table_read(table, first, &rows);
         free(rows.values);
     }
-    return is_good;
+    return status;
 }
 
 shoal_status fuzz_table(fuzz_input input) {
     kmeans_table table;
-    bool is_good = kmeans_table_open(&table, fuzz_file("input", input), (kmeans_dialect){0}) &&
-                   kmeans_table_choose(&table, NULL) && (table.is_npy || survey(&table)) && read_in_halves(&table);
+    shoal_status status = kmeans_table_open(&table, fuzz_file("input", input), (kmeans_dialect){0}, NULL);
+    if (status == SHOAL_OK) status = kmeans_table_choose(&table, NULL);
+    if (status == SHOAL_OK && !table.is_npy) status = count_rows(&table);
+    if (status == SHOAL_OK) status = read_in_halves(&table);
     kmeans_table_close(&table);
-    return is_good ? SHOAL_OK : SHOAL_INVALID;
+    return status;
 }
 
 shoal_status fuzz_checkpoint(fuzz_input input) {

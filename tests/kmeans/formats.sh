@@ -5,10 +5,11 @@ source "$(dirname "$0")/common.sh"
 rows 600 3 >clean.csv
 cluster clean -n 1 -k 4 clean.csv
 
-# agrees ARGUMENT... <FILE
+# agrees ARGUMENT... <FILE: also sets $names to the header of the centroids.
 agrees() {
     cat >variant.csv
     cluster variant -n 2 -k 4 "$@" variant.csv
+    if (($(wc -l <variant.centroids) > 4)); then names=$(head -n 1 variant.centroids) && sed -i 1d variant.centroids; else names=; fi
     same clean variant
 }
 headed() { echo "$1" && cat clean.csv; }
@@ -16,9 +17,10 @@ headed() { echo "$1" && cat clean.csv; }
 agrees < <(printf '\xef\xbb\xbf' && headed a,b,c | sed 's/$/\r/')
 agrees < <(headed a,b,c | tr '\n' '\r')
 agrees < <(printf 'Survey of 2024;;\n\n' && headed a,b,c | tr ,. ';,' | sed '5~7s/$/\n;;\n/')
-printed "skipping the title, down to line 1"
+printed "skipping the title, down to line 1" "skipped 172 empty rows, the first on line 8"
 agrees < <(tr , '\t' <clean.csv | head -c -1)
 agrees < <(headed '# a,b,c' | sed 's/,/   /g; s/^[0-9]/ &/')
+equal "$names" a,b,c
 agrees < <(headed a,b,c | sed 's/[^,]*/"&"/g; s/\./,/g; s/$/,/')
 agrees < <(headed 0,1,2)
 printed "taking the first row of numbers for a header"
@@ -26,6 +28,29 @@ agrees --header < <(headed 7,5,3)
 agrees < <(echo ,a,b,c && awk '{ print NR "," $0 }' clean.csv)
 printed "leaving out column 1, which has no name"
 agrees --columns B,4-5 < <(echo id,a,b,c,d && awk -F, '{ print NR ",0," $0 }' clean.csv)
+
+# As R saves a table: write.csv, write.csv2 and write.table, the last also with text and without quotes or names.
+r_rows() { awk '{ print "\"" 1000 - NR "\"," $0 }' clean.csv; }
+agrees < <(echo '"","a","b","c"' && r_rows)
+agrees < <({ echo '"","a","b","c"' && r_rows; } | tr ,. ';,')
+agrees < <(echo '"400" "410" "420"' && r_rows | tr , ' ')
+equal "$names" '"400","410","420"'
+agrees < <(echo '"a" "b" "c" "note"' && r_rows | tr , ' ' | sed '1~2s/$/ ""/; 2~2s/$/ "a \\"b\\" c"/')
+equal "$names" a,b,c
+agrees < <(echo a b c && awk '{ print NR "," $0 }' clean.csv | tr , ' ')
+agrees < <(r_rows | tr , ' ')
+printed "column 1, which holds row names"
+agrees < <(headed '"7","5","3"')
+
+# As pandas and NumPy save one: names that are numbers, and an index of text, of two levels, or read back.
+agrees < <(echo ,400,410,425 && awk '{ print "s" NR "," $0 }' clean.csv)
+agrees < <(echo ,,0,1,2 && awk '{ print NR % 3 "," NR % 7 "," $0 }' clean.csv)
+agrees < <(echo ',Unnamed: 0,a,b,c' && awk '{ print NR "," 2 * NR "," $0 }' clean.csv)
+agrees < <(echo a,b,c,note && sed 's/$/,from 12345678901234 to 23456789012345 m/' clean.csv)
+agrees < <(headed '# 400,410,425' | tr , ' ')
+equal "$names" '"400","410","425"'
+agrees < <(echo '# run 7 of 12 in 2020' && tr , ' ' <clean.csv)
+equal "$names" ''
 
 # Quotes hold line ends and what looks like rows, across the bounds of the workers' pieces.
 agrees < <(echo id,a,b,c,note && awk '{
@@ -39,7 +64,7 @@ printed 'leaving out column 1 ("id"), which holds text' 'column 5 ("note")'
 printf 'x,y\n1,20\n3,40\n' >named.csv
 printf 'y,x\n7,5\n' >init.csv
 exits 0 shoal kmeans -n 1 --quiet --init init.csv --max-iter 0 named.csv
-equal "$output" 5.0,7.0
+equal "$output" $'x,y\n5.0,7.0'
 
 # has_mean MEAN TYPE FORTRAN_ORDER SHAPE BYTES
 has_mean() {

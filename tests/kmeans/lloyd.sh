@@ -78,6 +78,26 @@ printed '"loss": 0.0'
 cluster rare -n 2 -k 7 rare.csv
 printed "2 of the 7 clusters got no rows"
 
+# Equal rows have an exact mean, so they converge.
+for _ in {1..700}; do printf '%s\n' 0.1 0.7 0.3333333333333333; done >equal.csv
+cluster equal -n 2 -k 5 --tol 0 --json equal.csv
+printed '"converged": true' '"loss": 0.0,'
+equal "$(sort -u equal.centroids | paste -sd' ')" "0.1 0.3333333333333333 0.7"
+
+# The origin does not matter: neither a constant time stamp, nor one for each cluster, nor an offset.
+sed 's/$/,1700000000123456789/' data.csv >stamped.csv
+cluster stamped -n 3 -k 9 --seed 3 stamped.csv
+sed -i 's/,1.7000000001234568e+18$//' stamped.centroids
+same one stamped
+awk '{ print $0 "," (NR % 2 ? "0" : "1700000000123456789") }' data.csv >days.csv
+cluster days -n 2 -k 2 days.csv
+equal "$(cut -d, -f4 days.centroids | sort | paste -sd' ')" "0.0 1.7000000001234568e+18"
+tr -d . <data.csv >near.csv
+awk -F, '{ printf "1700000%06d,-900000%06d,%d\n", $1, 100000 - $2, $3 }' near.csv >far.csv
+cluster near -n 1 -k 9 --tol 0 near.csv
+cluster far -n 3 -k 9 --tol 0 far.csv
+cmp near.labels far.labels
+
 if command -v script >/dev/null; then
     exits 0 script -qec "shoal kmeans -n 2 -k 9 data.csv >centroids" /dev/null </dev/null
     printed "round 1, loss " " s left"

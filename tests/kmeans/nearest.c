@@ -1,6 +1,6 @@
-/* The sieve and the bounds against measuring every distance, with every set of kernels that this processor runs, on
+/* The filter and the bounds against measuring every distance, with every set of kernels that this processor runs, on
  * rows made to tie, to cancel, to overflow floats and to underflow. */
-#include "share.h"
+#include "partition.h"
 
 #include <math.h>
 #include <setjmp.h>
@@ -48,15 +48,15 @@ static void check_block(const kmeans_block *block, size_t first_row, void *conte
     }
 }
 
-static kmeans_share *make_share(shape kind, size_t width, bool single) {
-    kmeans_share *share = kmeans_share_create((kmeans_rows){NULL, ROWS, width, single}, 0);
+static kmeans_partition *make_partition(shape kind, size_t width, bool single) {
+    kmeans_partition *partition = kmeans_partition_create((kmeans_rows){NULL, ROWS, width, single}, 0);
     for (size_t at = 0; at < ROWS * width; at++) {
         if (single)
-            ((float *)share->rows.values)[at] = (float)draw(kind, single);
+            ((float *)partition->rows.values)[at] = (float)draw(kind, single);
         else
-            ((double *)share->rows.values)[at] = draw(kind, single);
+            ((double *)partition->rows.values)[at] = draw(kind, single);
     }
-    return share;
+    return partition;
 }
 
 /* Mostly by a little, so that bounds survive. */
@@ -71,25 +71,25 @@ static void move_centres(expectation *it, const kmeans_rows *rows) {
 
 static void check_case(const kmeans_kernels *kernels, const kmeans_kernels *plain, shape kind, size_t width,
                        bool single) {
-    kmeans_share *share = make_share(kind, width, single);
+    kmeans_partition *partition = make_partition(kind, width, single);
     size_t count = 1 + (size_t)lrand48() % MOST_CENTRES;
     expectation it = {.plain = plain};
     for (size_t at = 0; at < count * width; at++) it.centres[at] = draw(kind, single);
     while (it.count < count) {
         it.count = sh_min(count, 3 * it.count + 1);
-        kmeans_share_extend(share, kernels, it.centres, it.count, check_block, &it);
+        kmeans_partition_extend(partition, kernels, it.centres, it.count, check_block, &it);
     }
-    kmeans_guide guide = {.kernels = kernels};
+    kmeans_hamerly hamerly = {.kernels = kernels};
     it.rows_seen = 0;
     for (int round = 0; round < 7; round++) {
-        kmeans_guide_move(&guide, it.centres, count, width);
+        kmeans_hamerly_move(&hamerly, it.centres, count, width);
         for (int times = round == 2 ? 2 : round != 4; times; times--) /* a round may be repeated, or missed */
-            kmeans_share_label(share, &guide, check_block, &it);
-        move_centres(&it, &share->rows);
+            kmeans_partition_label(partition, &hamerly, check_block, &it);
+        move_centres(&it, &partition->rows);
     }
     assert_int_equal(it.rows_seen, 7 * ROWS);
-    kmeans_guide_free(&guide);
-    kmeans_share_free(share);
+    kmeans_hamerly_free(&hamerly);
+    kmeans_partition_free(partition);
 }
 
 static void labels_are_those_of_measuring_everything(void **state) {
@@ -107,11 +107,11 @@ static void labels_are_those_of_measuring_everything(void **state) {
 static void distances_and_sums_are_right(void **state) {
     (void)state;
     double rows[3][5] = {{1, 2, 3, 4, 5}, {0, 4, 0, 8, 0}, {10, 20, 30, 40, 50}};
-    const double expected[2][5] = {{0, 4, 0, 8, 0}, {11, 22, 33, 44, 55}};
+    const double expected[2][5] = {{0, 4, 0, 8, 0}, {9, 20, 31, 42, 53}};
     for (size_t level = 0; kmeans_kernels_at(level); level++) {
         double sums[2][5] = {{0}};
         kmeans_block block = {.rows = {rows, 3, 5, false}, .labels = (uint32_t[]){1, 0, 1}};
-        kmeans_kernels_at(level)->add(&block, (double *)sums);
+        kmeans_kernels_at(level)->add(&block, (const double[]){0, 0, 0, 0, 0, 1, 1, 1, 1, 1}, (double *)sums);
         assert_memory_equal(sums, expected, sizeof sums);
         assert_true(kmeans_kernels_at(level)->distance(rows[0], rows[1], 5) == 55);
     }

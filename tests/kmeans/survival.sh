@@ -36,6 +36,18 @@ output=$(<log)
 printed "worker 0 was killed by SIGKILL" "worker 2 was killed by SIGKILL" '"deaths": 2'
 same calm killed
 
+# A leader that dies while it prints, to a reader that has stalled, fails the job.
+seq 3000000 >long.csv
+shoal kmeans -n 2 -k 1 --quiet --labels - long.csv >pipe 2>log &
+launcher=$!
+exec 3<pipe
+read -r _ <&3
+kill -KILL "$(process_of 0)"
+cat <&3 >/dev/null
+exec 3<&-
+if wait $launcher; then fail "the labels were cut short, with exit status 0"; fi
+grep -q "may be cut short" log
+
 # A signal may come too late, on a loaded machine.
 for _ in {1..20}; do
     start --centroids stopped.centroids
@@ -51,12 +63,18 @@ cluster resumed -n 3 --resume saved --json "${job[@]}"
 printed '"resumed": true'
 same calm resumed
 
-# A checkpoint that version 0.1 wrote.
+# A checkpoint in the format of release 1.0.0.
 cluster old -n 2 --resume "$here/version-1.checkpoint" "${job[@]}"
 same calm old
 
 exits 1 shoal kmeans -n 2 --resume saved "${job[@]}" --seed 2
 printed "saved" "--seed 2"
+cp saved kept
+exits 1 shoal kmeans -n 2 --checkpoint saved "${job[@]}" --seed 2
+printed "saved is from other options" "will not be overwritten"
 sed -i '15000s/^/1/' data.csv
+exits 1 shoal kmeans -n 2 --checkpoint saved --checkpoint-every 0.000001 "${job[@]}"
+printed "saved is from other data, so it will not be overwritten"
+cmp kept saved
 exits 1 shoal kmeans -n 2 --resume saved "${job[@]}"
 printed "from other data"
