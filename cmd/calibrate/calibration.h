@@ -3,6 +3,7 @@
 #ifndef SH_CMD_CALIBRATE_CALIBRATION_H
 #define SH_CMD_CALIBRATE_CALIBRATION_H
 
+#include "base/status.h"
 #include "sim/platform/model.h"
 
 #include <mpi.h>
@@ -45,7 +46,7 @@ typedef enum sh_trial {
     SH_ROOT_CALL,
     SH_COLD_EXCHANGE, /* of SH_COLD_BYTES, after as many nanoseconds of other work as the size says */
     SH_LOCAL_COPY,
-    SH_LOCAL_FOLD,
+    SH_LOCAL_REDUCE,
     SH_WAKING_TRIP, /* from here on they have no sizes, and are long enough to be timed once a round */
     SH_POLLING,
     SH_TURN,
@@ -82,7 +83,7 @@ typedef struct sh_results {
 
 typedef struct sh_pair {
     MPI_Comm comm;
-    bool leads, has_boards, is_routed, shares_cores;
+    bool leads, has_buffers, is_routed, shares_cores;
     const char *progress; /* what is being measured; null for silence */
     char *out, *in;       /* SH_BUFFER_BYTES each */
 } sh_pair;
@@ -135,5 +136,18 @@ void sh_print_platform(FILE *to, const sh_survey *survey, const sh_costs *costs,
 
 shoal_status sh_print_fit(const char *path, const sh_survey *survey, const sh_results *host, const sh_results *network,
                           sh_costs *costs);
+
+/* The command line of `shoal calibrate`. */
+
+typedef struct sh_calibrate_options {
+    const char *output;
+    double seconds;
+    bool quiet, wants_help, joins, names_hosts, names_ranks;
+    const char **for_launcher; /* ended by a null; the caller frees it */
+    size_t launcher_words;
+} sh_calibrate_options;
+
+shoal_status sh_calibrate_options_parse(sh_calibrate_options *options, int count, char **words);
+void sh_calibrate_print_help(void);
 
 #endif

@@ -16,19 +16,19 @@ static const char *const NAMES[SH_PATTERNS] = {"round trip", "exchange",  "strea
 
 /* One repetition, and where each rank is in them all. */
 typedef struct script {
-    sh_source source;
+    sh_task_source source;
     sh_recorded_group group;
     sh_team team;
     sh_collective shape;
     int repetitions;
-    struct side {
+    struct script_side {
         sh_event events[MOST_EVENTS];
         int count, next;
     } sides[2];
 } script;
 
 static void add(script *script, int rank, sh_event_type type, uint32_t request, size_t bytes) {
-    struct side *side = &script->sides[rank];
+    struct script_side *side = &script->sides[rank];
     side->events[side->count++] = (sh_event){.type = type,
                                              .request = request,
                                              .group = &script->group,
@@ -58,12 +58,12 @@ static void write_side(script *script, int rank, sh_trial trial, size_t bytes) {
     }
 }
 
-static shoal_status next_task(sh_source *source, int rank, sh_task *task) {
+static shoal_status next_task(sh_task_source *source, int rank, sh_sim_task *task) {
     script *owner = SH_CONTAINER_OF(source, script, source);
-    struct side *side = &owner->sides[rank];
+    struct script_side *side = &owner->sides[rank];
     const sh_event *event = &side->events[side->next % side->count];
     bool is_over = side->next++ == side->count * owner->repetitions;
-    *task = (sh_task){.type = is_over ? SH_TASK_END : sh_task_type_of(event), .name = "trial", .event = event};
+    *task = (sh_sim_task){.type = is_over ? SH_TASK_END : sh_task_type_of(event), .name = "trial", .event = event};
     return SHOAL_OK;
 }
 
@@ -145,7 +145,7 @@ static shoal_status print_ways(sh_platform *platform, sh_model *model, const sh_
     int hosts[2];
     const sh_replay replay = {.platform = platform, .model = model, .hosts = hosts};
     SH_TRY(sh_platform_read(platform, model));
-    SH_TRY(sh_model_settle(model, SH_RECORDING));
+    SH_TRY(sh_model_complete(model, SH_RECORDING));
     for (int rank = 0; host && rank < 2; rank++)
         SH_TRY(sh_platform_find_host(platform, survey->paired->name, &hosts[rank]));
     if (host) SH_TRY(print_way(&replay, "Within a host", host, &costs->host));

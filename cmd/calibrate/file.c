@@ -37,9 +37,9 @@ static void print_costs(FILE *to, const sh_survey *survey, const sh_costs *costs
     print_way(to, "network/", &costs->network);
     print_curve(to, "board/", "write", &costs->slot_write);
     print_curve(to, "board/", "read", &costs->slot_read);
-    print_curve(to, "board/", "fold", &costs->slot_fold);
+    print_curve(to, "board/", "fold", &costs->slot_reduce);
     print_curve(to, "", "copy", &costs->copy);
-    print_curve(to, "", "fold", &costs->fold);
+    print_curve(to, "", "fold", &costs->reduce);
     print_curve(to, "", "turn", &costs->turn);
     print_curve(to, "", "slice", &costs->slice);
     print_curve(to, "", "hold", &costs->hold);

@@ -20,21 +20,22 @@ static bool is_fitted(const sh_results *results, sh_trial trial, size_t size) {
     return SH_SIZE_TABLE[size].is_fitted && at(results, trial, size) > 0;
 }
 
-static bool has_boards(const sh_results *results) { return at(results, SH_ROOT_CALL, 1) > 0; }
+static bool has_buffers(const sh_results *results) { return at(results, SH_ROOT_CALL, 1) > 0; }
 
 /* A stream is its head, the rest, and an empty message as a receipt. */
 static void fit_stream(const sh_results *results, size_t size, double send, sh_way *way) {
     if (!is_fitted(results, SH_STREAM, size)) return;
-    int head = sh_stream_head(has_boards(results));
+    int head = sh_stream_head(has_buffers(results));
     double lone = (at(results, SH_ROUND_TRIP, size) + at(results, SH_ROUND_TRIP, 0)) / 2 + (head - 1) * send;
     int others = sh_stream_length(SH_SIZE_TABLE[size].bytes) - head;
     add(&way->stream, size, fmax((at(results, SH_STREAM, size) - lone) / others, LEAST_SECONDS));
 }
 
-/* Without boards an all-to-all is an exchange too, and a copy. Over a socket either may fall into a slower rhythm. */
+/* Without shared buffers an all-to-all is an exchange and a copy. Over a socket either may fall into a slower rhythm.
+ */
 static double exchange_at(const sh_results *results, size_t size) {
     double exchange = at(results, SH_EXCHANGE, size), alltoall = at(results, SH_TRIAL_ALLTOALL, size);
-    if (has_boards(results) || size == 0) return exchange;
+    if (has_buffers(results) || size == 0) return exchange;
     return fmin(exchange, fmax(alltoall - at(results, SH_LOCAL_COPY, size), alltoall / 2));
 }
 
@@ -88,14 +89,14 @@ static void fit_local(const sh_results *results, sh_costs *costs) {
     for (size_t size = 0; size < SH_SIZES; size++) {
         if (!is_fitted(results, SH_LOCAL_COPY, size)) continue;
         add(&costs->copy, size, at(results, SH_LOCAL_COPY, size));
-        add(&costs->fold, size, at(results, SH_LOCAL_FOLD, size));
+        add(&costs->reduce, size, at(results, SH_LOCAL_REDUCE, size));
     }
     set(&costs->turn, at(results, SH_TURN, 0));
     set(&costs->slice, at(results, SH_SLICE, 0));
 }
 
-/* A pair's allreduce is a write and a fold from the other's slot; its allgather a write, a copy and a read. */
-static void fit_boards(const sh_results *results, sh_costs *costs) {
+/* A pair's allreduce is a write and a reduction from the other's slot; its allgather a write, a copy and a read. */
+static void fit_buffers(const sh_results *results, sh_costs *costs) {
     double writer_share = fmin(at(results, SH_ROOT_CALL, 1) / at(results, SH_TRIAL_ALLREDUCE, 0), 0.5);
     for (size_t size = 0; size < SH_SIZES; size++) {
         if (!is_fitted(results, SH_TRIAL_ALLREDUCE, size)) continue;
@@ -105,7 +106,7 @@ static void fit_boards(const sh_results *results, sh_costs *costs) {
         double write = writer_share * allreduce;
         double gathered = size ? at(results, SH_TRIAL_ALLGATHER, size) - at(results, SH_LOCAL_COPY, size) : allreduce;
         add(&costs->slot_write, size, write);
-        add(&costs->slot_fold, size, allreduce - write);
+        add(&costs->slot_reduce, size, allreduce - write);
         add(&costs->slot_read, size, fmax(gathered - write, write / 2));
     }
 }
@@ -115,7 +116,7 @@ void sh_fit(const sh_results *host, sh_results *network, sh_costs *costs) {
     if (host) {
         fit_host(host, &costs->host);
         finish_way(host, &costs->host);
-        if (has_boards(host)) fit_boards(host, costs);
+        if (has_buffers(host)) fit_buffers(host, costs);
     }
     if (network) {
         fit_network(network, &costs->network);

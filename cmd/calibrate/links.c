@@ -14,7 +14,7 @@
 
 enum { TRIES = 5, MOST_BYTES = 1 << 28 };
 
-/* In messages that need no offer. */
+/* In messages that need no rendezvous. */
 static void pour(const sh_pair *buffers, MPI_Comm comm, bool sends, int peer, size_t bytes) {
     for (size_t part; (part = sh_min(bytes, SH_HOST_EAGER_BYTES)); bytes -= part)
         if (sends)

@@ -1,7 +1,6 @@
 /* `shoal calibrate`: starts a job of itself, unless it is a rank already, measures it, and writes a platform file.
  * How well the costs fit goes to standard output; progress and errors go to standard error. */
 #include "calibration.h"
-#include "options.h"
 
 #include "base/draft.h"
 #include "base/memory.h"
@@ -34,12 +33,12 @@ static void measure(const sh_calibrate_options *options, const sh_survey *survey
     double seconds = options->seconds / (paired && survey->host_count > 1 ? 2 : 1);
     sh_pair pair = {.out = sh_allocate_zeroed(1, SH_BUFFER_BYTES), .in = sh_allocate_zeroed(1, SH_BUFFER_BYTES)};
     if (paired) {
-        pair.has_boards = survey->shares_memory;
+        pair.has_buffers = survey->shares_memory;
         pair.progress = options->quiet ? NULL : "within a host";
         *host = measure_pair(survey, &pair, paired->first_rank, paired->last_rank, seconds);
     }
     if (survey->host_count > 1) {
-        pair.has_boards = false;
+        pair.has_buffers = false;
         pair.is_routed = true;
         pair.shares_cores = survey->shared_cores > 0;
         pair.progress = options->quiet ? NULL : "between hosts";

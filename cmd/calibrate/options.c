@@ -1,4 +1,4 @@
-#include "options.h"
+#include "calibration.h"
 
 #include "base/memory.h"
 #include "sim/readers/units.h"

@@ -10,14 +10,14 @@
 #include <string.h>
 #include <unistd.h>
 
-typedef struct card {
+typedef struct rank_facts {
     char name[SH_HOST_NAME_BYTES], boot[40];
     cpu_set_t cpus;
-} card;
+} rank_facts;
 
 /* A rank is bound to one core, so it asks what its launcher may use. Names keep to what needs no quoting. */
-static card own_card(void) {
-    card own = {0};
+static rank_facts own_facts(void) {
+    rank_facts own = {0};
     gethostname(own.name, sizeof own.name - 1);
     for (char *letter = own.name; *letter; letter++)
         if (!isalnum((unsigned char)*letter) && !strchr(".-", *letter)) *letter = '_';
@@ -31,27 +31,27 @@ static card own_card(void) {
     return own;
 }
 
-static size_t find_host(sh_survey *survey, const card *card, int rank) {
+static size_t find_host(sh_survey *survey, const rank_facts *facts, int rank) {
     for (size_t host = survey->host_count; host-- > 0;)
-        if (strcmp(survey->hosts[host].name, card->name) == 0) return host;
+        if (strcmp(survey->hosts[host].name, facts->name) == 0) return host;
     survey->hosts[survey->host_count].first_rank = rank;
-    memcpy(survey->hosts[survey->host_count].name, card->name, sizeof card->name);
+    memcpy(survey->hosts[survey->host_count].name, facts->name, sizeof facts->name);
     return survey->host_count++;
 }
 
-static void gather_hosts(sh_survey *survey, card *cards, int ranks) {
-    cpu_set_t all = cards[0].cpus;
+static void gather_hosts(sh_survey *survey, rank_facts *facts, int ranks) {
+    cpu_set_t all = facts[0].cpus;
     bool is_one_machine = true;
     for (int rank = 0; rank < ranks; rank++) {
-        sh_surveyed_host *host = &survey->hosts[find_host(survey, &cards[rank], rank)];
+        sh_surveyed_host *host = &survey->hosts[find_host(survey, &facts[rank], rank)];
         host->ranks++;
         host->last_rank = rank;
-        CPU_OR(&cards[host->first_rank].cpus, &cards[host->first_rank].cpus, &cards[rank].cpus);
-        CPU_OR(&all, &all, &cards[rank].cpus);
-        is_one_machine &= strcmp(cards[rank].boot, cards[0].boot) == 0;
+        CPU_OR(&facts[host->first_rank].cpus, &facts[host->first_rank].cpus, &facts[rank].cpus);
+        CPU_OR(&all, &all, &facts[rank].cpus);
+        is_one_machine &= strcmp(facts[rank].boot, facts[0].boot) == 0;
     }
     for (sh_surveyed_host *host = survey->hosts; host < survey->hosts + survey->host_count; host++) {
-        host->cores = sh_cpus_usable(&cards[host->first_rank].cpus);
+        host->cores = sh_cpus_usable(&facts[host->first_rank].cpus);
         if (!survey->paired && host->ranks > 1) survey->paired = host;
     }
     if (is_one_machine && survey->host_count > 1) survey->shared_cores = sh_cpus_usable(&all);
@@ -62,10 +62,10 @@ void sh_survey_job(sh_survey *survey) {
     MPI_Comm_size(MPI_COMM_WORLD, &ranks);
     *survey = (sh_survey){.hosts = sh_allocate_zeroed((size_t)ranks, sizeof(sh_surveyed_host))};
     MPI_Comm_rank(MPI_COMM_WORLD, &survey->rank);
-    card own = own_card(), *cards = sh_allocate_zeroed((size_t)ranks, sizeof own);
-    MPI_Allgather(&own, sizeof own, MPI_BYTE, cards, sizeof own, MPI_BYTE, MPI_COMM_WORLD);
-    gather_hosts(survey, cards, ranks);
-    free(cards);
+    rank_facts own = own_facts(), *facts = sh_allocate_zeroed((size_t)ranks, sizeof own);
+    MPI_Allgather(&own, sizeof own, MPI_BYTE, facts, sizeof own, MPI_BYTE, MPI_COMM_WORLD);
+    gather_hosts(survey, facts, ranks);
+    free(facts);
     sh_settings settings;
     (void)sh_settings_read(&settings); /* joining the job has checked them */
     survey->shares_memory = settings.transport <= SH_TRANSPORT_SHM;

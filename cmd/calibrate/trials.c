@@ -82,7 +82,7 @@ static void broadcast(const sh_pair *pair, size_t bytes) {
 
 static void copy(const sh_pair *pair, size_t bytes) { memcpy(pair->in, pair->out, bytes); }
 
-static void fold(const sh_pair *pair, size_t bytes) {
+static void reduce(const sh_pair *pair, size_t bytes) {
     MPI_Reduce_local(pair->out, pair->in, (int)(bytes / sizeof(double)), MPI_DOUBLE, MPI_SUM);
 }
 
@@ -147,14 +147,10 @@ static double time_part(const sh_pair *pair, sh_trial trial, size_t bytes, doubl
 
 /* The mean of so many repetitions. */
 static double time_batch(const sh_pair *pair, sh_trial trial, size_t bytes, int repetitions, double round_trip) {
-    static action *const ACTIONS[SH_TRIALS] = {[SH_ROUND_TRIP] = sh_round_trip,
-                                               [SH_EXCHANGE] = exchange,
-                                               [SH_STREAM] = stream,
-                                               [SH_TRIAL_ALLREDUCE] = allreduce,
-                                               [SH_TRIAL_ALLGATHER] = allgather,
-                                               [SH_TRIAL_ALLTOALL] = alltoall,
-                                               [SH_LOCAL_COPY] = copy,
-                                               [SH_LOCAL_FOLD] = fold};
+    static action *const ACTIONS[SH_TRIALS] = {
+        [SH_ROUND_TRIP] = sh_round_trip,  [SH_EXCHANGE] = exchange,         [SH_STREAM] = stream,
+        [SH_TRIAL_ALLREDUCE] = allreduce, [SH_TRIAL_ALLGATHER] = allgather, [SH_TRIAL_ALLTOALL] = alltoall,
+        [SH_LOCAL_COPY] = copy,           [SH_LOCAL_REDUCE] = reduce};
     if (trial == SH_TURN || trial == SH_SLICE)
         return !pair->leads ? 0 : trial == SH_TURN ? sh_time_turn() : sh_time_slice();
     if (trial == SH_HOLD) return sh_time_hold(pair);
@@ -171,16 +167,16 @@ static double time_batch(const sh_pair *pair, sh_trial trial, size_t bytes, int 
 static bool applies(const sh_pair *pair, const sh_links *links, sh_trial trial, sh_size size) {
     double link_seconds = links->bandwidth > 0 ? (double)size.bytes / links->bandwidth : 0;
     bool goes_at_once = size.bytes <= (link_seconds > BATCH_SECONDS ? SH_PACKET_BYTES : SH_HOST_EAGER_BYTES);
-    if (trial == SH_LOCAL_COPY || trial == SH_LOCAL_FOLD) return size.is_fitted;
+    if (trial == SH_LOCAL_COPY || trial == SH_LOCAL_REDUCE) return size.is_fitted;
     if (trial == SH_COLD_EXCHANGE) return size.bytes == 4096 || size.bytes == 32768 || size.bytes == 262144;
     if (link_seconds > LONGEST_MESSAGE_SECONDS) return false;
     switch (trial) {
     case SH_STREAM: return size.bytes <= SH_PACKET_BYTES;
-    case SH_TRIAL_ALLGATHER: return pair->has_boards && size.bytes;
-    case SH_TRIAL_ALLTOALL: return !size.is_fitted || !(pair->has_boards || pair->is_routed);
+    case SH_TRIAL_ALLGATHER: return pair->has_buffers && size.bytes;
+    case SH_TRIAL_ALLTOALL: return !size.is_fitted || !(pair->has_buffers || pair->is_routed);
     case SH_SEND_CALL:
     case SH_LATE_RECEIVE: return size.is_fitted && goes_at_once;
-    case SH_ROOT_CALL: return pair->has_boards && size.is_fitted && size.bytes && goes_at_once;
+    case SH_ROOT_CALL: return pair->has_buffers && size.is_fitted && size.bytes && goes_at_once;
     case SH_HOLD: return size.bytes == 0 && pair->shares_cores;
     default: return trial < SH_WAKING_TRIP || size.bytes == 0;
     }

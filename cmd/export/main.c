@@ -2,6 +2,7 @@
 #include "export.h"
 
 #include "base/draft.h"
+#include "base/hash.h"
 #include "base/memory.h"
 #include "sim/readers/units.h"
 
@@ -9,6 +10,22 @@
 #include <string.h>
 #include <strings.h>
 #include <unistd.h>
+
+sh_count *sh_tally_find(sh_map *tally, uint64_t key) {
+    sh_count *count = sh_map_find(tally, key);
+    if (!count) {
+        count = sh_duplicate(&(sh_count){.key = key}, sizeof *count);
+        sh_map_put(tally, key, count);
+    }
+    return count;
+}
+
+uint64_t sh_channel_key(const sh_event *message) {
+    bool sends = message->type == SH_EVENT_SEND;
+    const int channel[] = {sends ? message->position : message->peer, sends ? message->peer : message->position,
+                           message->tag};
+    return sh_hash(channel, sizeof channel, message->group->index);
+}
 
 enum { EXIT_USAGE = 2 };
 
@@ -35,14 +52,14 @@ static const char HELP[] =
     "  shoal export run1\n"
     "  shoal export --format simgrid --speed 10Gf --output traces run1\n";
 
-static const struct format {
+static const struct export_format {
     const char *name, *suffix;
     shoal_status (*write)(const sh_export *export);
 } FORMATS[] = {{"perfetto", "json", sh_export_perfetto}, {"simgrid", "simgrid", sh_export_simgrid}};
 
 typedef struct order {
     sh_export export;
-    const struct format *format;
+    const struct export_format *format;
     const char *folder;
     bool wants_help;
 } order;

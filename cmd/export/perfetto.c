@@ -1,7 +1,6 @@
 /* The trace-event JSON that Perfetto opens: a process for each host, a thread for each rank, a slice for each call and
  * for the time between two, and a flow for each message. Perfetto sorts them by time. */
 #include "export.h"
-#include "tally.h"
 
 #include "base/draft.h"
 #include "base/hash.h"
@@ -21,7 +20,7 @@ static const uint64_t MARGIN_NS = 4;
 typedef struct page {
     FILE *file;
     const char *separator;
-    sh_tally channels;
+    sh_map channels;
     int process, thread;
     uint64_t since_ns;  /* when the present call, or the time before it, began */
     json_t *started;    /* by the present call */
@@ -167,7 +166,7 @@ static shoal_status write_all(const sh_export *export, FILE *file) {
         status = write_rank(&page, export->recording, rank);
     fputs("\n]}\n", file);
     json_decref(page.started);
-    free(page.channels.counts);
+    sh_map_destroy(&page.channels, free);
     free(page.flows);
     free(page.arrivals);
     return status;

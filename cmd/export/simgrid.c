@@ -180,6 +180,6 @@ shoal_status sh_export_simgrid(const sh_export *export) {
     if (status == SHOAL_OK) status = write_folder(&script);
     for (size_t request = 0; request < script.request_count; request++) free(script.requests[request].items);
     free(script.requests);
-    free(script.tally.counts);
+    sh_map_destroy(&script.tally, free);
     return status;
 }

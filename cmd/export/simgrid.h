@@ -5,7 +5,6 @@
 #define SH_CMD_SIMGRID_H
 
 #include "export.h"
-#include "tally.h"
 
 typedef enum sh_loss {
     SH_LOST_GROUP_MESSAGE,
@@ -41,7 +40,7 @@ typedef struct sh_script {
     const sh_export *export;
     uint64_t losses[SH_LOSSES];
     /* By the survey. */
-    sh_tally tally;
+    sh_map tally;
     bool keeps_collectives; /* all ranks would write the same ones as SimGrid's own, in the same order */
     /* Of the rank that is being read. */
     int rank;

@@ -5,7 +5,7 @@
 
 /* Each letter is a field: a block's bytes, its elements with no flops, the root, the elements' type, and the lists of
  * the input's and the output's blocks, in capitals with their total first. */
-static const struct action {
+static const struct collective_action {
     const char *name, *fields;
 } ACTIONS[SH_KINDS] = {
     [SH_BARRIER] = {"barrier", ""},
@@ -75,7 +75,7 @@ static void write_field(FILE *file, const sh_collective *shape, char field) {
 }
 
 void sh_script_write_collective(sh_script *script, const sh_collective *shape) {
-    const struct action *action = &ACTIONS[shape->kind];
+    const struct collective_action *action = &ACTIONS[shape->kind];
     fprintf(script->file, "%d %s", script->rank, action->name);
     for (const char *field = action->fields; *field; field++) write_field(script->file, shape, *field);
     fputc('\n', script->file);

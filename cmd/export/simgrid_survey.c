@@ -81,6 +81,7 @@ shoal_status sh_survey(sh_script *script) {
     script->keeps_collectives = true;
     SH_TRY(read_through(script, count));
     SH_TRY(read_through(script, digest_collective));
-    for (size_t place = 0; place < script->tally.capacity; place++) script->tally.counts[place].done[0] = 0;
+    size_t cursor = 0;
+    for (sh_count *each; (each = sh_map_next(&script->tally, &cursor));) each->done[0] = 0;
     return SHOAL_OK;
 }

@@ -1,5 +1,5 @@
 # What the report is made from: the options, and the replays with their results.
-add_library(shoal_replay_parts STATIC options.c player.c summary.c sweep.c words.c)
+add_library(shoal_replay_parts STATIC options.c player.c summary.c sweep.c)
 target_include_directories(shoal_replay_parts PUBLIC ${PROJECT_SOURCE_DIR}/cmd)
 find_library(CSV_LIBRARY csv REQUIRED)
 target_link_libraries(shoal_replay_parts PUBLIC shoal_sim ${CSV_LIBRARY})

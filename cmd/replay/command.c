@@ -1,6 +1,5 @@
 #include "command.h"
 
-#include "report/page.h"
 #include "report/report.h"
 #include "summary.h"
 #include "sweep.h"
@@ -9,18 +8,18 @@
 
 enum { EXIT_USAGE = 2 };
 
-typedef struct session {
+typedef struct replay_session {
     const sh_replay_options *options;
     FILE *details; /* for --verbose and --map, which must not break JSON or CSV */
     sh_player player;
     sh_outcome outcome;
-    sh_sweep sweep;
+    sh_parameter_sweep sweep;
     json_t *report;
-} session;
+} replay_session;
 
-static void show_action(void *context, int rank, const sh_task *task, double start, double end) {
-    const session *session = sh_listener_of(context);
-    const sh_source *source = session->player.scenario.source;
+static void show_action(void *context, int rank, const sh_sim_task *task, double start, double end) {
+    const replay_session *session = sh_listener_of(context);
+    const sh_task_source *source = session->player.scenario.source;
     if (!task->text) return;
     const char *name = source->name_of(source, rank);
     fprintf(session->details, "%.12f %.12f ", end, end - start);
@@ -30,11 +29,11 @@ static void show_action(void *context, int rank, const sh_task *task, double sta
         fprintf(session->details, "%d %s\n", rank, task->text);
 }
 
-static shoal_status play_as_given(session *session) {
+static shoal_status play_as_given(replay_session *session) {
     const sh_scenario *scenario = &session->player.scenario;
     for (size_t rank = 0; session->options->map && rank < (size_t)scenario->source->ranks; rank++)
         fprintf(session->details, "[rank %zu] -> %s\n", rank, sh_host_of(scenario, rank));
-    sh_observer observer = {.context = session, .action_ends = session->options->verbose ? show_action : NULL};
+    sh_replay_observer observer = {.context = session, .action_ends = session->options->verbose ? show_action : NULL};
     shoal_status status = sh_play(&session->player, "the replay", NULL, observer, &session->outcome);
     sh_warnings warnings = sh_scenario_warnings(scenario, status == SHOAL_OK ? &session->outcome : NULL);
     for (size_t i = 0; i < warnings.count; i++) sh_say("warning: %s", warnings.items[i]);
@@ -42,7 +41,7 @@ static shoal_status play_as_given(session *session) {
     return status;
 }
 
-static void print_for_people(const session *session) {
+static void print_for_people(const replay_session *session) {
     const sh_replay_options *options = session->options;
     if (options->command == SH_REPLAY_COMMAND) sh_print_summary(&session->player.scenario, &session->outcome);
     if (options->command == SH_REPLAY_COMMAND && session->report) putchar('\n');
@@ -52,7 +51,7 @@ static void print_for_people(const session *session) {
     if (session->report) printf("\nreport: %s\n", options->report);
 }
 
-static shoal_status print_result(const session *session) {
+static shoal_status print_result(const replay_session *session) {
     if (session->options->json)
         sh_print_json(&session->player.scenario, &session->outcome, sh_sweep_json(&session->sweep));
     else if (session->options->csv)
@@ -63,7 +62,7 @@ static shoal_status print_result(const session *session) {
 }
 
 /* What can be refused is refused before the first replay, which may be long. */
-static shoal_status run(session *session) {
+static shoal_status run(replay_session *session) {
     const sh_replay_options *options = session->options;
     sh_player *player = &session->player;
     SH_TRY(sh_player_load(player, &options->inputs, options->quiet));
@@ -81,7 +80,7 @@ static shoal_status run(session *session) {
 }
 
 static int replay(const sh_replay_options *options) {
-    session session = {.options = options, .details = options->json || options->csv ? stderr : stdout};
+    replay_session session = {.options = options, .details = options->json || options->csv ? stderr : stdout};
     shoal_status status = run(&session);
     fflush(stdout);
     if (status != SHOAL_OK) sh_say("%s", sh_error_text());

@@ -71,10 +71,10 @@ enum { OPERAND = 1, PLATFORM, CLUSTER, HOSTFILE, DEPLOYMENT, RANKS, OPTION, COLL
 enum { JSON = 16, CSV, VERBOSE, QUIET, MAP, HELP, VERSION, IGNORED };
 enum { REPLAY = SH_REPLAY_COMMAND, REPORT = SH_REPORT_COMMAND, BOTH = REPLAY | REPORT };
 
-static const struct offer {
+static const struct known_option {
     const char *name;
     int argument, meaning, commands;
-} OFFERS[] = {
+} OPTIONS[] = {
     {"platform", required_argument, PLATFORM, BOTH},
     {"cluster", required_argument, CLUSTER, BOTH},
     {"hostfile", required_argument, HOSTFILE, BOTH},
@@ -122,7 +122,7 @@ static shoal_status take_collectives(sh_inputs *inputs, const char *whose) {
     return sh_fail(SHOAL_INVALID, "--collectives is simgrid or shoal, not \"%s\"", whose);
 }
 
-static shoal_status take_window(sh_window *window, char *text) {
+static shoal_status take_window(sh_time_window *window, char *text) {
     const char *from = strsep(&text, ":");
     if (!text) return sh_fail(SHOAL_INVALID, "--window takes FROM:TO, such as 20ms:25ms");
     if (sh_read_quantity(from, SH_TIME, &window->start) != SHOAL_OK ||
@@ -177,7 +177,7 @@ static char *page_named_after(const char *subject) {
     return page;
 }
 
-static shoal_status settle(sh_replay_options *options) {
+static shoal_status check_together(sh_replay_options *options) {
     const sh_inputs *inputs = &options->inputs;
     if (!sh_subject_of(inputs)) return sh_fail(SHOAL_INVALID, "name a trace or a recording");
     if (inputs->platform && inputs->cluster) return sh_fail(SHOAL_INVALID, "give either --platform or --cluster");
@@ -197,14 +197,14 @@ shoal_status sh_replay_options_parse(sh_replay_options *options, sh_command comm
                                    .inputs = {.traces = sh_allocate_zeroed((size_t)count, sizeof(char *)),
                                               .options = sh_allocate_zeroed((size_t)count, sizeof(char *))},
                                    .window = {0, INFINITY}};
-    struct option offered[SH_COUNT_OF(OFFERS) + 1] = {0}, *next = offered;
-    for (const struct offer *offer = OFFERS; offer < OFFERS + SH_COUNT_OF(OFFERS); offer++)
-        if (offer->commands & (int)command)
-            *next++ = (struct option){offer->name, offer->argument, NULL, offer->meaning};
-    for (int option; (option = getopt_long_only(count, words, "-:", offered, NULL)) != -1;)
+    struct option accepted[SH_COUNT_OF(OPTIONS) + 1] = {0}, *next = accepted;
+    for (const struct known_option *known = OPTIONS; known < OPTIONS + SH_COUNT_OF(OPTIONS); known++)
+        if (known->commands & (int)command)
+            *next++ = (struct option){known->name, known->argument, NULL, known->meaning};
+    for (int option; (option = getopt_long_only(count, words, "-:", accepted, NULL)) != -1;)
         SH_TRY(take(options, option, words[optind - 1]));
     while (optind < count) options->inputs.traces[options->inputs.trace_count++] = words[optind++];
-    return options->wants_help || options->wants_version ? SHOAL_OK : settle(options);
+    return options->wants_help || options->wants_version ? SHOAL_OK : check_together(options);
 }
 
 void sh_replay_options_free(sh_replay_options *options) {

@@ -8,16 +8,16 @@
 typedef enum sh_command { SH_REPLAY_COMMAND = 1, SH_REPORT_COMMAND = 2 } sh_command;
 
 /* A stretch of the run, in seconds. */
-typedef struct sh_window {
+typedef struct sh_time_window {
     double start, end;
-} sh_window;
+} sh_time_window;
 
 typedef struct sh_replay_options {
     sh_command command;
     sh_inputs inputs;
     char *report; /* the page's path, or null for none */
     const char *sweep;
-    sh_window window;
+    sh_time_window window;
     bool json, csv, verbose, quiet, map, wants_help, wants_version;
 } sh_replay_options;
 

@@ -34,7 +34,7 @@ static void show_progress(void *context, uint64_t actions, double now) {
             player->line_is_open ? "\033[K\r" : "\n");
 }
 
-shoal_status sh_play(sh_player *player, const char *purpose, const sh_changes *changes, sh_observer observer,
+shoal_status sh_play(sh_player *player, const char *purpose, const sh_changes *changes, sh_replay_observer observer,
                      sh_outcome *outcome) {
     player->purpose = purpose;
     player->listener = observer.context;
@@ -48,7 +48,7 @@ shoal_status sh_play(sh_player *player, const char *purpose, const sh_changes *c
 
 shoal_status sh_play_for_makespan(sh_player *player, const char *purpose, const sh_changes *changes, double *seconds) {
     sh_outcome outcome;
-    shoal_status status = sh_play(player, purpose, changes, (sh_observer){0}, &outcome);
+    shoal_status status = sh_play(player, purpose, changes, (sh_replay_observer){0}, &outcome);
     *seconds = outcome.makespan;
     sh_outcome_destroy(&outcome);
     return status == SHOAL_OK ? status : sh_fail(status, "with %s: %s", purpose, sh_error_text());

@@ -17,7 +17,7 @@ shoal_status sh_player_load(sh_player *player, const sh_inputs *inputs, bool qui
 
 /* As sh_scenario_run, but the observer's functions find its context through sh_listener_of. The purpose is shown with
  * the progress. */
-shoal_status sh_play(sh_player *player, const char *purpose, const sh_changes *changes, sh_observer observer,
+shoal_status sh_play(sh_player *player, const char *purpose, const sh_changes *changes, sh_replay_observer observer,
                      sh_outcome *outcome);
 static inline void *sh_listener_of(void *context) { return ((sh_player *)context)->listener; }
 

@@ -2,6 +2,7 @@
 #ifndef SH_CMD_REPLAY_SUMMARY_H
 #define SH_CMD_REPLAY_SUMMARY_H
 
+#include "sim/readers/units.h"
 #include "sim/replay/scenario.h"
 
 #include <jansson.h>
@@ -26,5 +27,22 @@ typedef struct sh_leaders {
 
 /* By the share of their bandwidth that they used over the run. */
 sh_leaders sh_busiest_links(const sh_outcome *outcome, size_t wanted);
+
+/* Quantities and users' names, made fit to be shown. */
+
+typedef struct sh_quantity_text {
+    char text[48];
+} sh_quantity_text;
+
+/* With four digits and a unit that sh_read_quantity takes back, such as "1.25 GBps". */
+sh_quantity_text sh_text_of(double value, sh_quantity quantity);
+sh_quantity_text sh_text_of_bit_rate(double bytes_a_second);
+static inline sh_quantity_text sh_text_of_time(double seconds) { return sh_text_of(seconds, SH_TIME); }
+
+/* A JSON string of any bytes: those that are not UTF-8 become U+FFFD, and an ellipsis stands for what is beyond
+ * `most_bytes`. Null for null. */
+json_t *sh_json_text(const char *text, size_t most_bytes);
+
+static inline double sh_share(double part, double whole) { return whole > 0 ? part / whole : 0; }
 
 #endif

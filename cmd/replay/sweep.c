@@ -1,6 +1,6 @@
 #include "sweep.h"
 
-#include "words.h"
+#include "summary.h"
 
 #include "base/memory.h"
 
@@ -15,7 +15,7 @@ typedef struct sh_sweep_point point;
 static const char *const UNITS[] = {[SH_PLAIN] = "", [SH_SPEED] = "flop/s", [SH_BANDWIDTH] = "B/s", [SH_TIME] = "s"};
 
 /* By equal factors or, where an end is zero, by equal steps. */
-static void fill_range(sh_sweep *sweep, double from, double to, size_t count) {
+static void fill_range(sh_parameter_sweep *sweep, double from, double to, size_t count) {
     for (sweep->count = 0; sweep->count < count; sweep->count++) {
         double along = (double)sweep->count / (double)(count - 1);
         sweep->points[sweep->count].value =
@@ -24,7 +24,7 @@ static void fill_range(sh_sweep *sweep, double from, double to, size_t count) {
     sweep->points[count - 1].value = to;
 }
 
-static shoal_status read_range(sh_sweep *sweep, char *text) {
+static shoal_status read_range(sh_parameter_sweep *sweep, char *text) {
     double from, to;
     int64_t count = USUAL_POINTS;
     SH_TRY(sh_read_quantity(strsep(&text, ":"), sweep->quantity, &from));
@@ -34,7 +34,7 @@ static shoal_status read_range(sh_sweep *sweep, char *text) {
     return SHOAL_OK;
 }
 
-static shoal_status read_list(sh_sweep *sweep, char *text) {
+static shoal_status read_list(sh_parameter_sweep *sweep, char *text) {
     while (text) {
         if (sweep->count == SH_MOST_SWEEP_POINTS)
             return sh_fail(SHOAL_INVALID, "there are more values than the limit of %d", SH_MOST_SWEEP_POINTS);
@@ -43,7 +43,7 @@ static shoal_status read_list(sh_sweep *sweep, char *text) {
     return SHOAL_OK;
 }
 
-static shoal_status choose_values(sh_sweep *sweep, char *values) {
+static shoal_status choose_values(sh_parameter_sweep *sweep, char *values) {
     sweep->in_bits = values && strstr(values, "bps");
     if (values) return strchr(values, ':') ? read_range(sweep, values) : read_list(sweep, values);
     if (sweep->present == 0) return sh_fail(SHOAL_INVALID, "it is now zero, so give a range, as in NAME=FROM:TO");
@@ -57,14 +57,14 @@ static int by_value(const void *left, const void *right) {
 }
 
 /* A link's name may have an equals sign too, so the whole text is tried as a name first. */
-static char *cut_off_values(sh_sweep *sweep, sh_scenario *scenario) {
+static char *cut_off_values(sh_parameter_sweep *sweep, sh_scenario *scenario) {
     char *sign = strrchr(sweep->name, '=');
     if (!sign || sh_scenario_value(scenario, sweep->name, &sweep->quantity, &sweep->present) == SHOAL_OK) return NULL;
     *sign = '\0';
     return sign + 1;
 }
 
-shoal_status sh_sweep_plan(sh_sweep *sweep, const char *text, sh_scenario *scenario) {
+shoal_status sh_sweep_plan(sh_parameter_sweep *sweep, const char *text, sh_scenario *scenario) {
     sweep->name = sh_duplicate_text(text);
     char *values = cut_off_values(sweep, scenario);
     shoal_status status = sh_scenario_value(scenario, sweep->name, &sweep->quantity, &sweep->present);
@@ -74,11 +74,11 @@ shoal_status sh_sweep_plan(sh_sweep *sweep, const char *text, sh_scenario *scena
     return SHOAL_OK;
 }
 
-static sh_word word_of(const sh_sweep *sweep, double value) {
-    return sweep->in_bits ? sh_word_of_bit_rate(value) : sh_word_of(value, sweep->quantity);
+static sh_quantity_text word_of(const sh_parameter_sweep *sweep, double value) {
+    return sweep->in_bits ? sh_text_of_bit_rate(value) : sh_text_of(value, sweep->quantity);
 }
 
-shoal_status sh_sweep_run(sh_sweep *sweep, sh_player *player, double makespan) {
+shoal_status sh_sweep_run(sh_parameter_sweep *sweep, sh_player *player, double makespan) {
     sweep->makespan = makespan;
     for (point *point = sweep->points; point < sweep->points + sweep->count; point++) {
         char purpose[192];
@@ -89,18 +89,18 @@ shoal_status sh_sweep_run(sh_sweep *sweep, sh_player *player, double makespan) {
     return SHOAL_OK;
 }
 
-static double speedup_at(const sh_sweep *sweep, const point *point) {
+static double speedup_at(const sh_parameter_sweep *sweep, const point *point) {
     return point->makespan > 0 ? sweep->makespan / point->makespan : 1;
 }
 
-void sh_sweep_print_table(const sh_sweep *sweep) {
+void sh_sweep_print_table(const sh_parameter_sweep *sweep) {
     const point *end = sweep->points + sweep->count;
     double longest = 0;
     for (const point *point = sweep->points; point < end; point++) longest = fmax(longest, point->makespan);
     printf("\nsweep of %s, which is now %s:\n%14s %12s %9s\n", sweep->name, word_of(sweep, sweep->present).text,
            "value", "makespan", "speedup");
     for (const point *point = sweep->points; point < end; point++) {
-        printf("%14s %12s %8.2fx |", word_of(sweep, point->value).text, sh_word_of_time(point->makespan).text,
+        printf("%14s %12s %8.2fx |", word_of(sweep, point->value).text, sh_text_of_time(point->makespan).text,
                speedup_at(sweep, point));
         for (long bar = lround(BAR_COLUMNS * sh_share(point->makespan, longest)); bar > 0; bar--) putchar('#');
         putchar('\n');
@@ -108,7 +108,7 @@ void sh_sweep_print_table(const sh_sweep *sweep) {
 }
 
 /* A name starts with a word of ours, so that a spreadsheet never takes it for a formula. */
-void sh_sweep_print_csv(const sh_sweep *sweep) {
+void sh_sweep_print_csv(const sh_parameter_sweep *sweep) {
     puts("name,value,unit,makespan_seconds,speedup");
     for (const point *point = sweep->points; point < sweep->points + sweep->count; point++) {
         csv_fwrite(stdout, sweep->name, strlen(sweep->name));
@@ -117,7 +117,7 @@ void sh_sweep_print_csv(const sh_sweep *sweep) {
     }
 }
 
-json_t *sh_sweep_json(const sh_sweep *sweep) {
+json_t *sh_sweep_json(const sh_parameter_sweep *sweep) {
     if (!sweep->name) return NULL;
     json_t *points = json_array();
     for (const point *point = sweep->points; point < sweep->points + sweep->count; point++)

@@ -9,7 +9,7 @@
 enum { SH_MOST_SWEEP_POINTS = 256 };
 
 /* A zeroed one is no sweep. Its owner frees the name. */
-typedef struct sh_sweep {
+typedef struct sh_parameter_sweep {
     char *name;
     sh_quantity quantity;
     bool in_bits;             /* as the user wrote its bandwidths */
@@ -18,16 +18,16 @@ typedef struct sh_sweep {
     struct sh_sweep_point {
         double value, makespan;
     } points[SH_MOST_SWEEP_POINTS];
-} sh_sweep;
+} sh_parameter_sweep;
 
 /* The text is NAME, NAME=FROM:TO[:COUNT] or NAME=VALUE,VALUE... */
-shoal_status sh_sweep_plan(sh_sweep *sweep, const char *text, sh_scenario *scenario);
-shoal_status sh_sweep_run(sh_sweep *sweep, sh_player *player, double makespan);
+shoal_status sh_sweep_plan(sh_parameter_sweep *sweep, const char *text, sh_scenario *scenario);
+shoal_status sh_sweep_run(sh_parameter_sweep *sweep, sh_player *player, double makespan);
 
-void sh_sweep_print_table(const sh_sweep *sweep);
-void sh_sweep_print_csv(const sh_sweep *sweep);
+void sh_sweep_print_table(const sh_parameter_sweep *sweep);
+void sh_sweep_print_csv(const sh_parameter_sweep *sweep);
 
 /* Null for no sweep. */
-json_t *sh_sweep_json(const sh_sweep *sweep);
+json_t *sh_sweep_json(const sh_parameter_sweep *sweep);
 
 #endif

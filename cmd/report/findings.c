@@ -1,7 +1,7 @@
 /* Puts a study into words. The predicted time is split into parts by cause, and the largest is named as the limit. */
 #include "study.h"
 
-#include "replay/words.h"
+#include "replay/summary.h"
 
 #include "base/memory.h"
 #include "trace/text.h"
@@ -28,7 +28,7 @@ static const char *const CAUSE_NAMES[CAUSES] = {
     [SLEEP] = "sleep or I/O",
 };
 
-static double mean_of(const sh_study *study, const sh_timeline *timeline, sh_activity activity) {
+static double mean_of(const sh_study *study, const sh_report_timeline *timeline, sh_activity activity) {
     return sh_timeline_seconds(timeline, activity) / (double)study->ranks;
 }
 
@@ -100,12 +100,12 @@ static void give_the_time(sh_text *text, const sh_study *study) {
     const char *platform = study->scenario->platform.origin;
     double measured = study->measured.end;
     double queued_percent = 100 * sh_share(mean_of(study, &study->measured, SH_WAITING), measured);
-    if (measured > 0) sh_text_add(text, "The recorded run took %s", sh_word_of_time(measured).text);
+    if (measured > 0) sh_text_add(text, "The recorded run took %s", sh_text_of_time(measured).text);
     if (queued_percent >= WORTHWHILE_PERCENT)
         sh_text_add(text, ", and its ranks queued for a core at least %.0f%% of that", queued_percent);
     sh_text_add(text, "%sOn %.200s the replay predicts %s", measured > 0 ? ". " : "",
                 strcmp(platform, "--cluster") == 0 ? "the cluster described" : platform,
-                sh_word_of_time(study->outcome->makespan).text);
+                sh_text_of_time(study->outcome->makespan).text);
     if (measured > 0) compare_with_measured(text, study);
     sh_text_add(text, ".");
 }
@@ -151,7 +151,7 @@ static void describe_the_run(sh_text *text, const sh_study *study) {
     if (is_worthwhile(study, SH_TWICE_THE_BANDWIDTH)) name_the_busiest_link(text, study->outcome);
 }
 
-static void tell_of_trial(sh_text *text, const sh_study *study, const sh_trial *trial) {
+static void tell_of_trial(sh_text *text, const sh_study *study, const sh_what_if *trial) {
     double gain = study->outcome->makespan - trial->makespan, percent = fabs(percent_of_run(study, gain));
     sh_text_add(text, "With %s ", trial->name);
     if (trial->failure)
@@ -159,7 +159,7 @@ static void tell_of_trial(sh_text *text, const sh_study *study, const sh_trial *
     else if (percent < NEGLIGIBLE_PERCENT)
         sh_text_add(text, "it would gain nothing.");
     else
-        sh_text_add(text, "it would take %s, %.1f%% %s.", sh_word_of_time(trial->makespan).text, percent,
+        sh_text_add(text, "it would take %s, %.1f%% %s.", sh_text_of_time(trial->makespan).text, percent,
                     gain > 0 ? "less" : "more");
 }
 
@@ -178,7 +178,7 @@ json_t *sh_findings_of(const sh_study *study) {
         WRITERS[i](&text, study);
         end_sentence(sentences, &text);
     }
-    for (size_t i = 0; i < SH_TRIALS; i++) {
+    for (size_t i = 0; i < SH_WHAT_IFS; i++) {
         tell_of_trial(&text, study, &study->trials[i]);
         end_sentence(sentences, &text);
     }

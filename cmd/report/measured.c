@@ -2,7 +2,7 @@
  * slept and polled, but not in what order; they are laid out in this one. */
 #include "study.h"
 
-#include "replay/words.h"
+#include "replay/summary.h"
 
 #include "trace/reader.h"
 
@@ -13,7 +13,7 @@
 enum { LEAST_QUEUED_NS = 20000, MOST_PROGRAM_BYTES = 256 };
 
 typedef struct walk {
-    sh_timeline *timeline; /* null in the pass that only finds the end */
+    sh_report_timeline *timeline; /* null in the pass that only finds the end */
     int rank;
     uint64_t now_ns, end_ns;
 } walk;
@@ -69,7 +69,7 @@ static shoal_status walk_all(walk *walk, sh_recording *recording) {
     return SHOAL_OK;
 }
 
-shoal_status sh_measure(sh_study *study, sh_window window) {
+shoal_status sh_measure(sh_study *study, sh_time_window window) {
     walk walk = {0};
     sh_recording *recording = study->scenario->recorded.recording;
     SH_TRY(walk_all(&walk, recording));

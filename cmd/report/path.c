@@ -1,6 +1,6 @@
-#include "path.h"
+#include "study.h"
 
-#include "replay/words.h"
+#include "replay/summary.h"
 
 #include "base/memory.h"
 #include "sim/readers/spool.h"
@@ -16,7 +16,7 @@ typedef struct step {
     int cause; /* a rank or, without one, -1 less the activity */
 } step;
 
-shoal_status sh_path_init(sh_path *path, size_t ranks, sh_window window) {
+shoal_status sh_path_init(sh_path *path, size_t ranks, sh_time_window window) {
     *path = (sh_path){.rank_seconds = sh_allocate_zeroed(ranks, sizeof(double)),
                       .hops = {.window = window, .most = SH_MOST_PATH_HOPS}};
     return sh_open_nameless(&path->file);
@@ -39,7 +39,7 @@ void sh_path_add(sh_path *path, const sh_stretch *span) {
 
 /* The last hop in each slice of the window is essential, so that even a sample tells where the path is at any time. */
 static void hop_back(sh_path *path, const step *step) {
-    sh_window window = path->hops.window;
+    sh_time_window window = path->hops.window;
     double slice = floor(SLICES * sh_share(fmin(step->end, window.end) - window.start, window.end - window.start));
     sh_arrow hop = {.from = step->cause, .to = step->rank, .start = step->start, .end = step->end};
     sh_arrows_add(&path->hops, hop, slice < path->slice);

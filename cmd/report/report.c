@@ -1,18 +1,24 @@
 #include "report.h"
 
-#include "replay/words.h"
 #include "study.h"
 
+#include "base/draft.h"
 #include "base/memory.h"
+#include "replay/summary.h"
 
+#include <errno.h>
+#include <libgen.h>
 #include <math.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 enum { MOST_TEXT_BYTES = 1024 };
 
 static const struct change {
     const char *name;
     sh_changes changes;
-} CHANGES[SH_TRIALS] = {
+} CHANGES[SH_WHAT_IFS] = {
     [SH_TWICE_THE_BANDWIDTH] = {"twice the bandwidth", {.bandwidth_factor = 2}},
     [SH_HALF_THE_LATENCY] = {"half the latency", {.latency_factor = 0.5}},
     [SH_PERFECT_BALANCE] = {"perfect balance", {.balanced = true}},
@@ -29,11 +35,11 @@ static void hear_message(void *context, const sh_delivery *delivery) {
     sh_traffic_add(&study->traffic, delivery);
 }
 
-static shoal_status watch(sh_study *study, sh_player *player, sh_window window) {
+static shoal_status watch(sh_study *study, sh_player *player, sh_time_window window) {
     sh_timeline_init(&study->predicted, study->ranks, window, study->outcome->makespan);
     sh_traffic_init(&study->traffic, study->ranks, study->predicted.window, study->outcome);
     SH_TRY(sh_path_init(&study->path, study->ranks, study->predicted.window));
-    sh_observer observer = {.context = study, .span_ends = hear_span, .message_arrives = hear_message};
+    sh_replay_observer observer = {.context = study, .span_ends = hear_span, .message_arrives = hear_message};
     sh_outcome again;
     shoal_status status = sh_play(player, "the timeline", NULL, observer, &again);
     sh_outcome_destroy(&again);
@@ -41,16 +47,16 @@ static shoal_status watch(sh_study *study, sh_player *player, sh_window window) 
 }
 
 /* Other times may let a wildcard take another message, and the replay fail. The rest of the report still stands. */
-static sh_trial try_change(sh_player *player, const struct change *change) {
-    sh_trial trial = {.name = change->name};
+static sh_what_if try_change(sh_player *player, const struct change *change) {
+    sh_what_if trial = {.name = change->name};
     if (sh_play_for_makespan(player, change->name, &change->changes, &trial.makespan) == SHOAL_OK) return trial;
     sh_say("warning: %s", sh_error_text());
-    return (sh_trial){change->name, -1, sh_duplicate_text(sh_error_text())};
+    return (sh_what_if){change->name, -1, sh_duplicate_text(sh_error_text())};
 }
 
 static json_t *trials_json(const sh_study *study) {
     json_t *trials = json_array();
-    for (const sh_trial *trial = study->trials; trial < study->trials + SH_TRIALS; trial++)
+    for (const sh_what_if *trial = study->trials; trial < study->trials + SH_WHAT_IFS; trial++)
         json_array_append_new(trials, json_pack("{ss sf so*}", "name", trial->name, "makespan", trial->makespan,
                                                 "failure", sh_json_text(trial->failure, MOST_TEXT_BYTES)));
     return trials;
@@ -58,7 +64,7 @@ static json_t *trials_json(const sh_study *study) {
 
 /* A row of several ranks is known by its first. */
 static json_t *ranks_json(const sh_study *study) {
-    const sh_source *source = study->scenario->source;
+    const sh_task_source *source = study->scenario->source;
     sh_rows rows = study->predicted.total_rows;
     json_t *labels = json_array();
     for (size_t rank = 0; rank < rows.ranks; rank += rows.group)
@@ -111,9 +117,9 @@ static shoal_status carry_out(sh_study *study, sh_player *player, const sh_repla
     if (study->scenario->recording) SH_TRY(sh_measure(study, options->window));
     double end = fmax(study->outcome->makespan, study->measured.end);
     if (options->window.start > 0 && options->window.start >= end)
-        return sh_fail(SHOAL_INVALID, "--window starts after the run ends, at %s", sh_word_of_time(end).text);
+        return sh_fail(SHOAL_INVALID, "--window starts after the run ends, at %s", sh_text_of_time(end).text);
     SH_TRY(watch(study, player, options->window));
-    for (size_t i = 0; i < SH_TRIALS; i++) study->trials[i] = try_change(player, &CHANGES[i]);
+    for (size_t i = 0; i < SH_WHAT_IFS; i++) study->trials[i] = try_change(player, &CHANGES[i]);
     add_study(report, study, options);
     return SHOAL_OK;
 }
@@ -124,10 +130,69 @@ shoal_status sh_report_make(sh_player *player, const sh_replay_options *options,
         .scenario = &player->scenario, .outcome = outcome, .ranks = (size_t)player->scenario.source->ranks};
     *report = json_object();
     shoal_status status = carry_out(&study, player, options, *report);
-    for (size_t i = 0; i < SH_TRIALS; i++) free(study.trials[i].failure);
+    for (size_t i = 0; i < SH_WHAT_IFS; i++) free(study.trials[i].failure);
     sh_traffic_destroy(&study.traffic);
     sh_path_destroy(&study.path);
     sh_timeline_destroy(&study.measured);
     sh_timeline_destroy(&study.predicted);
     return status;
+}
+
+/* Made by embed.cmake. */
+extern const char SH_PAGE_TEMPLATE[];
+
+/* Every release's page starts so, which is how it is known again. */
+static const char SIGNATURE[] = "<!DOCTYPE html>\n<!-- A report by Shoal. -->\n";
+static const char DATA_TAG[] = "<script type=\"application/json\" id=\"data\">";
+
+/* Enough for a nanosecond in a quarter of an hour. */
+enum { DIGITS = 12 };
+
+static bool is_report(const char *path) {
+    char start[sizeof SIGNATURE] = "";
+    FILE *file = fopen(path, "re");
+    if (!file) return false;
+    size_t count = fread(start, 1, sizeof start - 1, file);
+    fclose(file);
+    return count == 0 || strcmp(start, SIGNATURE) == 0;
+}
+
+shoal_status sh_page_check(const char *path) {
+    struct stat status;
+    bool exists = stat(path, &status) == 0;
+    if (!*path || (exists && S_ISDIR(status.st_mode)))
+        return sh_fail(SHOAL_INVALID, "cannot write \"%s\": it names no file", path);
+    if (exists ? access(path, W_OK) != 0 : errno != ENOENT) return sh_fail_system("cannot write %s", path);
+    if (sh_is_special_file(path)) return SHOAL_OK;
+    if (exists && !is_report(path))
+        return sh_fail(SHOAL_INVALID, "%s exists and is not a report; remove it, or name another file", path);
+    char *target = exists ? realpath(path, NULL) : sh_duplicate_text(path);
+    shoal_status result = access(dirname(target), W_OK) == 0 ? SHOAL_OK : sh_fail_system("cannot write %s", path);
+    free(target);
+    return result;
+}
+
+/* JSON has a '<' only in strings. Without any, no name can end the script or start a comment in it. */
+static int put_json(const char *text, size_t bytes, void *file) {
+    for (size_t i = 0; i < bytes; i++) {
+        if (text[i] == '<')
+            fputs("\\u003c", file);
+        else
+            putc_unlocked(text[i], file);
+    }
+    return 0;
+}
+
+static bool fill(FILE *file, const json_t *report) {
+    const char *rest = strstr(SH_PAGE_TEMPLATE, DATA_TAG) + strlen(DATA_TAG);
+    fwrite(SH_PAGE_TEMPLATE, 1, (size_t)(rest - SH_PAGE_TEMPLATE), file);
+    return json_dump_callback(report, put_json, file, JSON_COMPACT | JSON_REAL_PRECISION(DIGITS)) == 0 &&
+           fputs(rest, file) != EOF;
+}
+
+shoal_status sh_page_write(const char *path, const json_t *report) {
+    SH_TRY(sh_page_check(path));
+    sh_draft draft;
+    bool is_whole = sh_draft_open(&draft, path) && fill(draft.file, report) && sh_draft_close(&draft);
+    return sh_draft_settle(&draft, is_whole) ? SHOAL_OK : sh_fail_system("cannot write %s", path);
 }

@@ -2,6 +2,7 @@
 #ifndef SH_CMD_REPORT_REPORT_H
 #define SH_CMD_REPORT_REPORT_H
 
+#include "base/status.h"
 #include "replay/options.h"
 #include "replay/player.h"
 
@@ -11,5 +12,13 @@
  * whose "findings" are sentences; the rest is between this folder and the scripts in page/. */
 shoal_status sh_report_make(sh_player *player, const sh_replay_options *options, const sh_outcome *outcome,
                             json_t **report);
+
+/* The report's file: the sources in page/, with the data set into them. It is written as a draft, and
+ * replaces no file but an earlier report, so that neither a failure nor a slip of the hand loses one. */
+
+/* Fails as sh_page_write would, as far as can be told beforehand. */
+shoal_status sh_page_check(const char *path);
+
+shoal_status sh_page_write(const char *path, const json_t *report);
 
 #endif

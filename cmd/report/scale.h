@@ -23,14 +23,14 @@ enum {
 };
 
 /* The part of the window that is before `end`. It may be empty. */
-sh_window sh_window_until(sh_window window, double end);
+sh_time_window sh_window_until(sh_time_window window, double end);
 
 /* A time as the page has it: a whole number of ticks from the window's start. */
-json_int_t sh_ticks_at(sh_window window, double time);
-json_t *sh_window_json(sh_window window);
+json_int_t sh_ticks_at(sh_time_window window, double time);
+json_t *sh_window_json(sh_time_window window);
 
 /* Cuts the window into `count` bins, and adds to each `rate` times the share of it that lies in `stretch`. */
-void sh_spread(float *bins, size_t count, sh_window window, sh_window stretch, double rate);
+void sh_spread(float *bins, size_t count, sh_time_window window, sh_time_window stretch, double rate);
 
 /* Consecutive ranks, `group` to a row; the last row may have fewer. */
 typedef struct sh_rows {
@@ -41,5 +41,31 @@ sh_rows sh_rows_for(size_t ranks, size_t most_rows);
 static inline size_t sh_ranks_in_row(sh_rows rows, size_t row) {
     return sh_min(rows.group, rows.ranks - row * rows.group);
 }
+
+/* Arrows from one rank at one time to another at a later one: messages, or the hops of the critical path. Where there
+ * are too many, an even sample is kept: each has a fixed lot, and those stay whose lots end in enough zeros. */
+
+typedef struct sh_arrow {
+    int from, to;
+    double start, end;
+    size_t bytes;
+    uint64_t lot;
+} sh_arrow;
+
+/* Set the first two and zero the rest. Its owner frees `kept`. */
+typedef struct sh_arrows {
+    sh_time_window window;
+    size_t most;
+    sh_arrow *kept;
+    size_t count, capacity;
+    uint64_t seen, zeros;
+} sh_arrows;
+
+/* One that lies outside the window is passed over. Essential ones stay in every sample, so they must be fewer than the
+ * most. */
+void sh_arrows_add(sh_arrows *arrows, sh_arrow arrow, bool essential);
+
+/* {seen, list: [from, to, start, length, bytes, ...]}, in the order of their adding. */
+json_t *sh_arrows_json(const sh_arrows *arrows);
 
 #endif

@@ -1,6 +1,6 @@
-#include "timeline.h"
+#include "study.h"
 
-#include "replay/words.h"
+#include "replay/summary.h"
 
 #include "base/memory.h"
 
@@ -13,22 +13,22 @@ static const char LEVELS[] = ".ABCDEFGHIJKLMNOPQRSTUVWXYabcdefghijklmnopqrstuvwx
 enum { FULL_LEVEL = sizeof LEVELS - 2 };
 
 typedef struct sh_kept_span {
-    sh_window stretch;
+    sh_time_window stretch;
     int rank, kind; /* the second is SH_ACTIVITIES times the number of its name, plus its activity */
 } kept_span;
 
-static size_t cell_count(const sh_timeline *timeline) { return timeline->cell_rows.count * timeline->columns; }
+static size_t cell_count(const sh_report_timeline *timeline) { return timeline->cell_rows.count * timeline->columns; }
 
-void sh_timeline_init(sh_timeline *timeline, size_t ranks, sh_window window, double end) {
-    *timeline = (sh_timeline){.window = sh_window_until(window, end),
-                              .end = end,
-                              .total_rows = sh_rows_for(ranks, SH_MOST_TOTAL_ROWS),
-                              .cell_rows = sh_rows_for(ranks, SH_MOST_CELL_ROWS)};
+void sh_timeline_init(sh_report_timeline *timeline, size_t ranks, sh_time_window window, double end) {
+    *timeline = (sh_report_timeline){.window = sh_window_until(window, end),
+                                     .end = end,
+                                     .total_rows = sh_rows_for(ranks, SH_MOST_TOTAL_ROWS),
+                                     .cell_rows = sh_rows_for(ranks, SH_MOST_CELL_ROWS)};
     timeline->totals = sh_allocate_zeroed(timeline->total_rows.count, sizeof *timeline->totals);
     timeline->columns = sh_min(SH_MOST_CELLS / timeline->cell_rows.count, MOST_COLUMNS);
 }
 
-void sh_timeline_destroy(sh_timeline *timeline) {
+void sh_timeline_destroy(sh_report_timeline *timeline) {
     free(timeline->totals);
     free(timeline->calls);
     free(timeline->spans);
@@ -36,7 +36,7 @@ void sh_timeline_destroy(sh_timeline *timeline) {
 }
 
 /* A program uses few calls, so a walk is quick. Where a file claims very many, the rest share a name. */
-static size_t number_of(sh_timeline *timeline, const char *name) {
+static size_t number_of(sh_report_timeline *timeline, const char *name) {
     for (size_t i = 0; i < timeline->call_count; i++)
         if (timeline->calls[i].name == name) return i;
     if (timeline->call_count > MOST_NAMES) return MOST_NAMES;
@@ -47,18 +47,18 @@ static size_t number_of(sh_timeline *timeline, const char *name) {
     return timeline->call_count++;
 }
 
-static void add_to_cells(sh_timeline *timeline, const kept_span *span) {
+static void add_to_cells(sh_report_timeline *timeline, const kept_span *span) {
     size_t row = (size_t)span->rank / timeline->cell_rows.group, activity = (size_t)span->kind % SH_ACTIVITIES;
     sh_spread(timeline->cells + activity * cell_count(timeline) + row * timeline->columns, timeline->columns,
               timeline->window, span->stretch, 1 / (double)sh_ranks_in_row(timeline->cell_rows, row));
 }
 
-static void turn_to_cells(sh_timeline *timeline) {
+static void turn_to_cells(sh_report_timeline *timeline) {
     timeline->cells = sh_allocate_zeroed(SH_ACTIVITIES * cell_count(timeline), sizeof(float));
     for (size_t i = 0; i < timeline->span_count; i++) add_to_cells(timeline, &timeline->spans[i]);
 }
 
-static void keep(sh_timeline *timeline, const kept_span *span) {
+static void keep(sh_report_timeline *timeline, const kept_span *span) {
     bool too_many = ++timeline->spans_seen > SH_MOST_SPANS || timeline->cell_rows.ranks > SH_MOST_SPAN_RANKS;
     if (too_many && !timeline->cells) turn_to_cells(timeline);
     if (too_many) {
@@ -69,16 +69,16 @@ static void keep(sh_timeline *timeline, const kept_span *span) {
     timeline->spans[timeline->span_count++] = *span;
 }
 
-void sh_timeline_add(sh_timeline *timeline, const sh_stretch *span) {
+void sh_timeline_add(sh_report_timeline *timeline, const sh_stretch *span) {
     size_t call = number_of(timeline, span->name);
     timeline->calls[call].seconds[span->activity] += span->end - span->start;
     timeline->totals[(size_t)span->rank / timeline->total_rows.group][span->activity] += span->end - span->start;
-    sh_window stretch = {fmax(span->start, timeline->window.start), fmin(span->end, timeline->window.end)};
+    sh_time_window stretch = {fmax(span->start, timeline->window.start), fmin(span->end, timeline->window.end)};
     if (stretch.start < stretch.end)
         keep(timeline, &(kept_span){stretch, span->rank, (int)(SH_ACTIVITIES * call + span->activity)});
 }
 
-double sh_timeline_seconds(const sh_timeline *timeline, sh_activity activity) {
+double sh_timeline_seconds(const sh_report_timeline *timeline, sh_activity activity) {
     double seconds = 0;
     for (size_t i = 0; i < timeline->call_count; i++) seconds += timeline->calls[i].seconds[activity];
     return seconds;
@@ -92,7 +92,7 @@ static void extend(json_t *row, json_int_t *reached, json_int_t end, int kind) {
 }
 
 /* For each rank [length, kind, ...]. */
-static json_t *spans_json(const sh_timeline *timeline) {
+static json_t *spans_json(const sh_report_timeline *timeline) {
     size_t ranks = sh_min(timeline->cell_rows.ranks, SH_MOST_SPAN_RANKS);
     json_int_t *reached = sh_allocate_zeroed(ranks, sizeof *reached);
     json_t *rows = json_array();
@@ -108,7 +108,7 @@ static json_t *spans_json(const sh_timeline *timeline) {
 }
 
 /* Rounds the running sum of the shares, so that a full cell stays full. */
-static char letter_of(const sh_timeline *timeline, size_t activity, size_t cell) {
+static char letter_of(const sh_report_timeline *timeline, size_t activity, size_t cell) {
     float before = 0;
     for (size_t i = 0; i < activity; i++) before += timeline->cells[i * cell_count(timeline) + cell];
     float after = before + timeline->cells[activity * cell_count(timeline) + cell];
@@ -116,7 +116,7 @@ static char letter_of(const sh_timeline *timeline, size_t activity, size_t cell)
 }
 
 /* A string for each activity, which is empty if the run has none of it. */
-static json_t *cells_json(const sh_timeline *timeline) {
+static json_t *cells_json(const sh_report_timeline *timeline) {
     json_t *planes = json_array();
     char *letters = sh_allocate(cell_count(timeline));
     for (sh_activity activity = 0; activity < SH_ACTIVITIES; activity++) {
@@ -135,7 +135,7 @@ static json_t *seconds_json(const double seconds[SH_ACTIVITIES], size_t ranks) {
     return means;
 }
 
-json_t *sh_timeline_json(const sh_timeline *timeline) {
+json_t *sh_timeline_json(const sh_report_timeline *timeline) {
     json_t *totals = json_array(), *calls = json_array();
     for (size_t row = 0; row < timeline->total_rows.count; row++)
         json_array_append_new(totals, seconds_json(timeline->totals[row], sh_ranks_in_row(timeline->total_rows, row)));

@@ -1,6 +1,6 @@
-#include "traffic.h"
+#include "study.h"
 
-#include "replay/words.h"
+#include "replay/summary.h"
 
 #include "base/memory.h"
 
@@ -14,7 +14,7 @@ static int by_number(const void *left, const void *right) {
     return (a > b) - (a < b);
 }
 
-void sh_traffic_init(sh_traffic *traffic, size_t ranks, sh_window window, const sh_outcome *outcome) {
+void sh_traffic_init(sh_traffic *traffic, size_t ranks, sh_time_window window, const sh_outcome *outcome) {
     sh_leaders busiest = sh_busiest_links(outcome, SH_MOST_LEADERS);
     *traffic = (sh_traffic){.outcome = outcome,
                             .messages = {.window = window, .most = SH_MOST_MESSAGES},
@@ -35,7 +35,7 @@ void sh_traffic_destroy(sh_traffic *traffic) {
 
 /* A message counts as if its rate were even while it was under way. */
 static void load_links(sh_traffic *traffic, const sh_delivery *delivery) {
-    sh_window stretch = {delivery->started, delivery->arrived}, run = {0, traffic->outcome->makespan};
+    sh_time_window stretch = {delivery->started, delivery->arrived}, run = {0, traffic->outcome->makespan};
     double rate = sh_share((double)delivery->bytes, stretch.end - stretch.start);
     for (size_t i = 0; i < delivery->route->count; i++) {
         const sh_hop *hop = &delivery->route->hops[i];
@@ -46,7 +46,7 @@ static void load_links(sh_traffic *traffic, const sh_delivery *delivery) {
 
 void sh_traffic_add(sh_traffic *traffic, const sh_delivery *delivery) {
     size_t row = (size_t)delivery->from / traffic->rows.group, column = (size_t)delivery->to / traffic->rows.group;
-    struct sh_pair *pair = &traffic->matrix[row * traffic->rows.count + column];
+    struct sh_traffic_cell *pair = &traffic->matrix[row * traffic->rows.count + column];
     pair->messages++;
     pair->bytes += delivery->bytes;
     sh_arrow arrow = {delivery->from, delivery->to, delivery->sent, delivery->arrived, .bytes = delivery->bytes};

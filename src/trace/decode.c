@@ -42,14 +42,14 @@ static int take_length(sh_fields *fields) {
     return demand(fields, length <= fields->end - fields->next, "a list is longer than its record") ? length : 0;
 }
 
-static const char *take_text(sh_stream *stream, sh_fields *fields) {
+static const char *take_text(sh_record_stream *stream, sh_fields *fields) {
     size_t length = (size_t)take_length(fields);
     fields->next += length;
     return sh_catalogue_text(stream->catalogue, fields->next - length, length);
 }
 
 /* Room for all the lists of a record, in which each item has a byte at least. */
-static size_t *room_for_lists(sh_stream *stream, const sh_fields *fields) {
+static size_t *room_for_lists(sh_record_stream *stream, const sh_fields *fields) {
     size_t most = (size_t)(fields->end - fields->next) + 1;
     return stream->lists = sh_grow(stream->lists, &stream->list_capacity, most, sizeof(size_t));
 }
@@ -78,7 +78,7 @@ static const size_t *take_sizes(sh_fields *fields, size_t **room, int expected, 
 
 /* Definitions */
 
-void sh_decode_facts(sh_stream *stream, sh_fields *fields) {
+void sh_decode_facts(sh_record_stream *stream, sh_fields *fields) {
     sh_rank_facts *facts = &stream->facts;
     int *numbers[] = {&facts->rank, &facts->ranks, &facts->host, &facts->host_ranks, &facts->host_cpus};
     const char **texts[] = {&facts->host_name, &facts->transport, &facts->program, &facts->release};
@@ -89,7 +89,7 @@ void sh_decode_facts(sh_stream *stream, sh_fields *fields) {
     demand(fields, facts->rank < facts->ranks && facts->host <= facts->rank, "its rank or host is out of range");
 }
 
-static void define_name(sh_stream *stream, sh_fields *fields) {
+static void define_name(sh_record_stream *stream, sh_fields *fields) {
     stream->names = sh_grow(stream->names, &stream->name_capacity, stream->name_count + 1, sizeof *stream->names);
     stream->names[stream->name_count++] = take_text(stream, fields);
 }
@@ -110,7 +110,7 @@ static int position_in(const sh_recorded_group *group, int rank) {
     return position;
 }
 
-static void define_group(sh_stream *stream, sh_fields *fields) {
+static void define_group(sh_record_stream *stream, sh_fields *fields) {
     sh_recorded_group group = {.context = take_any(fields)};
     int listed, ranks = stream->facts.ranks;
     group.size = take_int(fields, ranks, "a group is larger than its job");
@@ -130,12 +130,12 @@ static void define_group(sh_stream *stream, sh_fields *fields) {
 
 /* Events */
 
-static inline void take_time(sh_stream *stream, sh_fields *fields) {
+static inline void take_time(sh_record_stream *stream, sh_fields *fields) {
     stream->time_ns += take_ns(fields);
     demand(fields, stream->time_ns <= SH_MOST_RECORDED_NS, "a time is too late");
 }
 
-static void take_call(sh_stream *stream, sh_fields *fields, sh_event *event) {
+static void take_call(sh_record_stream *stream, sh_fields *fields, sh_event *event) {
     if (event->type == SH_EVENT_CALL) {
         uint64_t name = take_any(fields);
         if (demand(fields, name < stream->name_count, "a call's name is not defined"))
@@ -148,7 +148,7 @@ static void take_call(sh_stream *stream, sh_fields *fields, sh_event *event) {
     event->polled_ns = take_ns(fields);
 }
 
-static inline void open_request(sh_stream *stream, sh_fields *fields, sh_event *event) {
+static inline void open_request(sh_record_stream *stream, sh_fields *fields, sh_event *event) {
     size_t request = event->request = (uint32_t)take(fields, stream->request_count, "a request's number skips others");
     if (SH_UNLIKELY(request == stream->request_count)) {
         stream->is_open = sh_grow(stream->is_open, &stream->request_capacity, ++stream->request_count, sizeof(bool));
@@ -158,7 +158,7 @@ static inline void open_request(sh_stream *stream, sh_fields *fields, sh_event *
     stream->is_open[request] = true;
 }
 
-static void close_request(sh_stream *stream, sh_fields *fields, sh_event *event) {
+static void close_request(sh_record_stream *stream, sh_fields *fields, sh_event *event) {
     uint64_t request = take_any(fields);
     if (!demand(fields, request < stream->request_count && stream->is_open[request], "a request ends unstarted"))
         return;
@@ -166,7 +166,7 @@ static void close_request(sh_stream *stream, sh_fields *fields, sh_event *event)
     event->request = (uint32_t)request;
 }
 
-static inline bool take_group(const sh_stream *stream, sh_fields *fields, sh_event *event) {
+static inline bool take_group(const sh_record_stream *stream, sh_fields *fields, sh_event *event) {
     uint64_t number = take_any(fields);
     if (!demand(fields, number < stream->group_count, "a group is not defined")) return false;
     event->group_number = (uint32_t)number;
@@ -175,7 +175,7 @@ static inline bool take_group(const sh_stream *stream, sh_fields *fields, sh_eve
     return true;
 }
 
-static void take_message(sh_stream *stream, sh_fields *fields, sh_event *event) {
+static void take_message(sh_record_stream *stream, sh_fields *fields, sh_event *event) {
     event->outcome = (sh_fortune)take(fields, SH_OUTCOMES - 1, "an outcome is unknown");
     event->peer = take_shifted(fields, INT_MAX, "a peer is not in its group");
     event->tag = take_shifted(fields, INT_MAX, "a tag is out of range");
@@ -195,7 +195,7 @@ static void take_message(sh_stream *stream, sh_fields *fields, sh_event *event) 
     demand(fields, is_unmatched || (event->peer >= 0 && event->tag >= 0), "a message has no peer or no tag");
 }
 
-static void take_lists(sh_stream *stream, sh_fields *fields, sh_collective *shape) {
+static void take_lists(sh_record_stream *stream, sh_fields *fields, sh_collective *shape) {
     int size = shape->team->size, ordered;
     size_t *room = room_for_lists(stream, fields);
     shape->sources = take_ranks(fields, &room, size, true, &shape->source_count);
@@ -225,7 +225,7 @@ static bool is_possible(const sh_collective *shape) {
     return shape->root != SH_NOBODY;
 }
 
-static void take_collective(sh_stream *stream, sh_fields *fields, sh_event *event) {
+static void take_collective(sh_record_stream *stream, sh_fields *fields, sh_event *event) {
     event->outcome = (sh_fortune)take(fields, SH_OUTCOMES - 1, "an outcome is unknown");
     open_request(stream, fields, event);
     if (!take_group(stream, fields, event)) return;
@@ -255,7 +255,7 @@ static void take_collective(sh_stream *stream, sh_fields *fields, sh_event *even
     demand(fields, is_possible(shape), "a collective has a root, coordinator or neighbours that its group cannot have");
 }
 
-bool sh_decode(sh_stream *stream, unsigned type, sh_fields *fields, sh_event *event) {
+bool sh_decode(sh_record_stream *stream, unsigned type, sh_fields *fields, sh_event *event) {
     if (type == SH_RECORD_NAME) define_name(stream, fields);
     if (type == SH_RECORD_GROUP) define_group(stream, fields);
     if (type >= SH_EVENT_TYPES) return false;
@@ -279,7 +279,7 @@ bool sh_decode(sh_stream *stream, unsigned type, sh_fields *fields, sh_event *ev
     return true;
 }
 
-void sh_stream_destroy(sh_stream *stream) {
+void sh_stream_destroy(sh_record_stream *stream) {
     free(stream->names);
     free(stream->groups);
     free(stream->is_open);

@@ -23,7 +23,7 @@ typedef struct file {
     size_t capacity;
     bool is_over;
     sh_event last; /* once it is over */
-    sh_stream stream;
+    sh_record_stream stream;
 } file;
 
 struct sh_recording {
@@ -201,7 +201,7 @@ void sh_recording_rewind(sh_recording *recording) {
     for (int rank = 0; rank < recording->ranks; rank++) {
         file *file = recording->files[rank];
         if (!file) continue;
-        sh_stream *stream = &file->stream;
+        sh_record_stream *stream = &file->stream;
         file->offset = file->first_offset;
         file->next = file->end;
         file->is_over = false;

@@ -2,6 +2,7 @@
 #ifndef SH_TRACE_STREAM_H
 #define SH_TRACE_STREAM_H
 
+#include "base/map.h"
 #include "trace/format.h"
 
 /* A record's body. Past its end every field is zero. The first fault sticks, and later fields are zero then too. */
@@ -12,8 +13,7 @@ typedef struct sh_fields {
 
 /* The groups and names of a recording, each kept once however many ranks define it. */
 typedef struct sh_catalogue {
-    struct sh_entry **places; /* a hash table, half empty at least */
-    size_t capacity, count;
+    sh_map entries;
     uint32_t groups;
 } sh_catalogue;
 
@@ -23,7 +23,7 @@ typedef struct sh_membership {
 } sh_membership;
 
 /* What a rank's records so far have said. */
-typedef struct sh_stream {
+typedef struct sh_record_stream {
     sh_rank_facts facts;
     sh_catalogue *catalogue;
     uint64_t time_ns;
@@ -36,7 +36,7 @@ typedef struct sh_stream {
     sh_collective shape;
     void *lists; /* of the shape */
     size_t list_capacity;
-} sh_stream;
+} sh_record_stream;
 
 /* The longest form is 64 bits; false where the bytes end first, or go on beyond that. */
 static inline bool sh_number_read(const uint8_t **next, const uint8_t *end, uint64_t *number) {
@@ -49,12 +49,12 @@ static inline bool sh_number_read(const uint8_t **next, const uint8_t *end, uint
     return false;
 }
 
-void sh_decode_facts(sh_stream *stream, sh_fields *fields);
+void sh_decode_facts(sh_record_stream *stream, sh_fields *fields);
 
 /* Says whether the record was an event. The event is zeroed beforehand. */
-bool sh_decode(sh_stream *stream, unsigned type, sh_fields *fields, sh_event *event);
+bool sh_decode(sh_record_stream *stream, unsigned type, sh_fields *fields, sh_event *event);
 
-void sh_stream_destroy(sh_stream *stream);
+void sh_stream_destroy(sh_record_stream *stream);
 
 /* catalogue.c */
 

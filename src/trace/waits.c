@@ -14,21 +14,21 @@ typedef struct edge {
     size_t dependent, next;
 } edge;
 
-typedef struct graph {
+typedef struct wait_edges {
     node *nodes;
     edge *edges;
     size_t edge_count, edge_capacity;
-} graph;
+} wait_edges;
 
 static size_t set_node(const sh_waits *waits, size_t set, bool all) { return waits->rank_count + 2 * set + all; }
 
-static void depend(graph *graph, size_t dependent, size_t on) {
+static void depend(wait_edges *graph, size_t dependent, size_t on) {
     graph->edges = sh_grow(graph->edges, &graph->edge_capacity, graph->edge_count + 1, sizeof(edge));
     graph->edges[graph->edge_count++] = (edge){dependent, graph->nodes[on].first_edge};
     graph->nodes[on].first_edge = graph->edge_count;
 }
 
-static void add_rank(graph *graph, const sh_waits *waits, size_t rank) {
+static void add_rank(wait_edges *graph, const sh_waits *waits, size_t rank) {
     const sh_waiter *waiter = &waits->ranks[rank];
     graph->nodes[rank].lacking = sh_waiter_is_finished(waiter);
     if (waiter->state != SH_WAITER_WAITING) return;
@@ -40,7 +40,7 @@ static void add_rank(graph *graph, const sh_waits *waits, size_t rank) {
     }
 }
 
-static void add_set(graph *graph, const sh_waits *waits, size_t index) {
+static void add_set(wait_edges *graph, const sh_waits *waits, size_t index) {
     const sh_rank_set *set = &waits->sets[index];
     size_t any = set_node(waits, index, false), all = set_node(waits, index, true);
     graph->nodes[any].lacking = 1;
@@ -51,7 +51,7 @@ static void add_set(graph *graph, const sh_waits *waits, size_t index) {
     }
 }
 
-static void spread(graph *graph, size_t node_count) {
+static void spread(wait_edges *graph, size_t node_count) {
     size_t *freed = sh_allocate_zeroed(node_count, sizeof *freed), count = 0;
     for (size_t i = 0; i < node_count; i++)
         if (graph->nodes[i].lacking == 0) freed[count++] = i;
@@ -66,7 +66,7 @@ static void spread(graph *graph, size_t node_count) {
 
 size_t sh_waits_find_stuck(const sh_waits *waits, bool *stuck) {
     size_t node_count = waits->rank_count + 2 * waits->set_count, stuck_count = 0;
-    graph graph = {.nodes = sh_allocate_zeroed(node_count, sizeof(node))};
+    wait_edges graph = {.nodes = sh_allocate_zeroed(node_count, sizeof(node))};
     graph.edges = sh_grow(NULL, &graph.edge_capacity, node_count, sizeof(edge));
     for (size_t rank = 0; rank < waits->rank_count; rank++) add_rank(&graph, waits, rank);
     for (size_t set = 0; set < waits->set_count; set++) add_set(&graph, waits, set);

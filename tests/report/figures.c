@@ -1,8 +1,8 @@
 /* The figures behind a report, each against a plain reference. */
-#include "replay/words.h"
-#include "report/arrows.h"
+#include "replay/summary.h"
 #include "report/report.h"
-#include "report/timeline.h"
+#include "report/scale.h"
+#include "report/study.h"
 
 #include "base/platform.h"
 #include "trace/writer.h"
@@ -31,7 +31,7 @@ static void report_on(run *run, const char *trace, const char *cluster) {
     run->options = (sh_replay_options){.inputs = {.cluster = cluster, .traces = &run->trace, .trace_count = 1},
                                        .window = {0, INFINITY}};
     if (sh_player_load(&run->player, &run->options.inputs, true) != SHOAL_OK ||
-        sh_play(&run->player, "", NULL, (sh_observer){0}, &run->outcome) != SHOAL_OK ||
+        sh_play(&run->player, "", NULL, (sh_replay_observer){0}, &run->outcome) != SHOAL_OK ||
         sh_report_make(&run->player, &run->options, &run->outcome, &run->report) != SHOAL_OK)
         fail_msg("%s", sh_error_text());
 }
@@ -139,7 +139,7 @@ static void measured_times_are_the_recorded_ones(void **state) {
 }
 
 /* The seconds that a row of cells gives an activity, summed over the row's ranks. */
-static double seconds_in_cells(const sh_timeline *timeline, const json_t *cells, size_t row, size_t activity) {
+static double seconds_in_cells(const sh_report_timeline *timeline, const json_t *cells, size_t row, size_t activity) {
     const char *levels = json_string_value(json_object_get(cells, "levels"));
     const char *plane = json_string_value(json_array_get(json_object_get(cells, "planes"), activity));
     double total = 0;
@@ -154,9 +154,9 @@ static void cells_keep_the_time_in_their_window(void **state) {
     (void)state;
     enum { RANKS = 2050, GROUP = 3 };
     static double expected[RANKS / GROUP + 1][SH_ACTIVITIES];
-    const sh_window window = {0.25, 0.75};
+    const sh_time_window window = {0.25, 0.75};
     test_random random = test_random_seeded(1);
-    sh_timeline timeline;
+    sh_report_timeline timeline;
     sh_timeline_init(&timeline, RANKS, window, 1);
     for (int rank = 0; rank < RANKS; rank++) {
         sh_stretch span = {.rank = rank, .name = "call"};
@@ -223,7 +223,8 @@ static void quantities_read_back(void **state) {
     for (int i = 0; i < 3000; i++) {
         sh_quantity quantity = (sh_quantity)(SH_SPEED + i % 3);
         double value = pow(10, 32 * erand48(random.state) - 12), found;
-        sh_word word = quantity == SH_BANDWIDTH && i % 2 ? sh_word_of_bit_rate(value) : sh_word_of(value, quantity);
+        sh_quantity_text word =
+            quantity == SH_BANDWIDTH && i % 2 ? sh_text_of_bit_rate(value) : sh_text_of(value, quantity);
         assert_int_equal(sh_read_quantity(word.text, quantity, &found), SHOAL_OK);
         assert_near(found / value, 1, 5.1e-4);
     }

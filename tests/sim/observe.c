@@ -72,7 +72,7 @@ static void observer_hears_all_and_changes_nothing(void **state) {
     if (sh_scenario_run(&scenario, NULL, NULL, &plain) != SHOAL_OK) fail_msg("%s", sh_error_text());
     assert_int_equal(sh_scenario_run(&scenario, &(sh_changes){2, 0.5, true, NULL, 0}, NULL, &balanced), SHOAL_OK);
     heard heard = {.ends = sh_allocate_zeroed((size_t)scenario.source->ranks, sizeof(double))};
-    sh_observer observer = {&heard, .span_ends = hear_span, .message_arrives = hear_message};
+    sh_replay_observer observer = {&heard, .span_ends = hear_span, .message_arrives = hear_message};
     assert_int_equal(sh_scenario_run(&scenario, NULL, &observer, &observed), SHOAL_OK);
     assert_true(observed.makespan == plain.makespan && balanced.makespan != plain.makespan);
     compare(&heard, &observed, scenario.source->ranks);

@@ -155,8 +155,8 @@ static void changes_are_made_and_undone(void **state) {
     assert_int_equal(try_on(ONE_HOST, "", &(sh_changes){.name = "colour", .value = 1}), SHOAL_INVALID);
 }
 
-/* The offer is taken at 100, cleared at 102, and that is taken at 105; the data leaves at 107. */
-static void a_synchronous_send_is_offered(void **state) {
+/* Ready to send is taken at 100, clear to send leaves at 102 and is taken at 105; the data leaves at 107. */
+static void a_synchronous_send_is_a_rendezvous(void **state) {
     (void)state;
     record(2);
     block(0, 0, (sh_event){SH_EVENT_SEND, .peer = 1, .bytes = 8, .synchronous = true});
@@ -184,7 +184,7 @@ static void record_overlap(uint64_t polls) {
     block(1, 0, receive_of(0, 2 * SH_NETWORK_EAGER_BYTES));
 }
 
-static void data_moves_only_in_calls_unless_it_is_pulled(void **state) {
+static void data_moves_only_in_calls_unless_by_a_single_copy(void **state) {
     (void)state;
     record_overlap(0);
     replay(ONE_HOST, "shoal/transport:tcp");
@@ -313,9 +313,9 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(an_eager_send_does_not_wait),
         TEST(changes_are_made_and_undone),
-        TEST(a_synchronous_send_is_offered),
+        TEST(a_synchronous_send_is_a_rendezvous),
         TEST(the_eager_limit_is_the_transports),
-        TEST(data_moves_only_in_calls_unless_it_is_pulled),
+        TEST(data_moves_only_in_calls_unless_by_a_single_copy),
         TEST(polls_move_data),
         TEST(a_probe_waits_for_its_message),
         TEST(collectives_of_two_groups_overlap),

@@ -1,4 +1,4 @@
-/* The incremental solver, crowds and all, against plain progressive filling from scratch at every event. */
+/* The incremental solver, cohorts and all, against plain progressive filling from scratch at every event. */
 #include "sim/engine/sharing.h"
 
 #include "support/test.h"
@@ -85,13 +85,13 @@ static void time_plainly(const scene *scene, double *end) {
     }
 }
 
-/* Returns whether a crowd formed. */
+/* Returns whether a cohort formed. */
 static bool time_incrementally(const scene *scene, double *end) {
     sh_clock clock = {0};
     sh_pool pool = {0};
     sh_sharing sharing;
     sh_resource resources[RESOURCES];
-    bool crowded = false;
+    bool congested = false;
     sh_sharing_init(&sharing, &clock, &pool);
     for (size_t r = 0; r < scene->resource_count; r++) sh_resource_init(&resources[r], scene->capacity[r]);
     for (size_t f = 0; f < scene->flow_count; f++) {
@@ -100,35 +100,35 @@ static bool time_incrementally(const scene *scene, double *end) {
         sh_sharing_add(&sharing, &scene->work[f])->owner = &end[f];
     }
     for (sh_sharing_solve(&sharing); sh_clock_advance(&clock); sh_sharing_solve(&sharing)) {
-        crowded |= !sh_list_is_empty(&sharing.crowds);
-        for (sh_timer *timer; (timer = sh_clock_take_due(&clock));) {
+        congested |= !sh_list_is_empty(&sharing.cohorts);
+        for (sh_sim_timer *timer; (timer = sh_clock_take_due(&clock));) {
             sh_flow *flow = SH_CONTAINER_OF(timer, sh_flow, timer);
             *(double *)flow->owner = clock.now;
-            (timer->alarm == SH_ALARM_FLOW_STARTS ? sh_sharing_start : sh_sharing_end)(&sharing, flow);
+            (timer->kind == SH_TIMER_FLOW_STARTS ? sh_sharing_start : sh_sharing_end)(&sharing, flow);
         }
     }
     sh_sharing_destroy(&sharing);
     sh_clock_destroy(&clock);
     sh_pool_destroy(&pool);
-    return crowded;
+    return congested;
 }
 
 static void agrees_with_filling_from_scratch(void **state) {
     (void)state;
     enum { TRIALS = 60 };
     static scene scene;
-    int crowded = 0;
+    int congested = 0;
     for (uint32_t seed = 0; seed < TRIALS; seed++) {
         test_random random = test_random_seeded(seed);
         invent(&scene, &random);
         double expected[FLOWS] = {0}, actual[FLOWS] = {0};
         time_plainly(&scene, expected);
-        crowded += time_incrementally(&scene, actual);
+        congested += time_incrementally(&scene, actual);
         for (size_t f = 0; f < scene.flow_count; f++)
             if (!(fabs(actual[f] - expected[f]) < 1e-7 * expected[f]))
                 fail_msg("seed %u: flow %zu ends at %.12g, not %.12g", seed, f, actual[f], expected[f]);
     }
-    assert_true(crowded > TRIALS / 4);
+    assert_true(congested > TRIALS / 4);
 }
 
 int main(void) {

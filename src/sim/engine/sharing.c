@@ -7,17 +7,104 @@
 #include "sim/engine/sharing.h"
 
 #include "base/memory.h"
-#include "sim/engine/crowd.h"
 
 #include <math.h>
 
 #define ROUNDING 1e-12 /* levels that are relatively closer than this are the same */
 #define FIRST_STAGE 1.25
 #define LATER_STAGES 2.0
-#define LEAST_HEADROOM 1.02 /* of a crowd's member: with less it would leave again at once */
+#define LEAST_HEADROOM 1.02 /* of a cohort's member: with less it would leave again at once */
 #define MOST_HEADROOM 4.0
 
-enum { CROWD_FLOWS = 8 };
+enum { COHORT_FLOWS = 8 };
+
+/* The many flows that one resource holds to the same level, moved as one: when that level changes, as it does at each
+ * arrival on a busy backbone, none of them is touched. Their ends are kept in the cohort's own time, the integral of
+ * its level, and only the first to end has its timer set.
+ *
+ * A member has booked a level, at least the cohort's, that all its other resources have room for; none of those is a
+ * bottleneck. Its own level and remaining work are stale until it leaves. A cohort exists while it has members. */
+typedef struct sh_cohort {
+    sh_link link;
+    double level, weight;
+    double progress, since; /* the cohort's own time, at that virtual time */
+    sh_heap ends, bookings;
+    sh_flow *armed;
+} sh_cohort;
+
+static bool is_in_cohort(const sh_flow *flow) { return flow->end_position != 0; }
+
+static void cohort_free(sh_cohort *cohort) {
+    sh_list_remove(&cohort->link);
+    sh_heap_destroy(&cohort->ends);
+    sh_heap_destroy(&cohort->bookings);
+    free(cohort);
+}
+
+static sh_use *use_of_bottleneck(sh_flow *flow) {
+    sh_use *use = flow->uses;
+    while (use->resource != flow->bottleneck) use++;
+    return use;
+}
+
+static void catch_up(sh_cohort *cohort, double now) {
+    cohort->progress += cohort->level * (now - cohort->since);
+    cohort->since = now;
+}
+
+static void arm(sh_clock *clock, sh_cohort *cohort) {
+    sh_heap_entry first = sh_heap_first(&cohort->ends);
+    if (cohort->armed) sh_clock_cancel(clock, &cohort->armed->timer);
+    cohort->armed = SH_CONTAINER_OF(first.position, sh_flow, end_position);
+    sh_clock_set(clock, &cohort->armed->timer, cohort->since + (first.key - cohort->progress) / cohort->level,
+                 SH_TIMER_FLOW_ENDS);
+}
+
+/* The cohort is that of the flow's bottleneck. */
+static void cohort_join(sh_sharing *sharing, sh_flow *flow) {
+    double now = sharing->clock->now;
+    sh_cohort *cohort = flow->bottleneck->cohort;
+    if (!cohort) {
+        cohort = flow->bottleneck->cohort =
+            sh_duplicate(&(sh_cohort){.level = flow->level, .since = now}, sizeof *cohort);
+        sh_list_append(&sharing->cohorts, &cohort->link);
+    }
+    sh_use *use = use_of_bottleneck(flow);
+    sh_list_remove(&use->link);
+    cohort->weight += use->weight;
+    catch_up(cohort, now);
+    double ahead = flow->remaining / flow->speed - flow->level * (now - flow->since);
+    sh_heap_push(&cohort->ends, &flow->end_position, cohort->progress + ahead);
+    sh_heap_push(&cohort->bookings, &flow->booking_position, flow->booked_level);
+    sh_clock_cancel(sharing->clock, &flow->timer);
+    if (flow->end_position == 1) arm(sharing->clock, cohort);
+}
+
+/* It has no timer afterwards. */
+static void cohort_leave(sh_sharing *sharing, sh_flow *flow) {
+    sh_cohort *cohort = flow->bottleneck->cohort;
+    sh_use *use = use_of_bottleneck(flow);
+    sh_list_append(&use->resource->uses, &use->link);
+    cohort->weight -= use->weight;
+    catch_up(cohort, sharing->clock->now);
+    flow->remaining = (sh_heap_remove(&cohort->ends, &flow->end_position) - cohort->progress) * flow->speed;
+    flow->since = cohort->since;
+    flow->level = cohort->level;
+    sh_heap_remove(&cohort->bookings, &flow->booking_position);
+    if (cohort->ends.count == 0) {
+        sh_clock_cancel(sharing->clock, &flow->timer);
+        cohort_free(cohort);
+        use->resource->cohort = NULL;
+    } else if (cohort->armed == flow) {
+        arm(sharing->clock, cohort);
+    }
+}
+
+static void cohort_set_level(sh_sharing *sharing, sh_cohort *cohort, double level) {
+    catch_up(cohort, sharing->clock->now);
+    cohort->level = level;
+    arm(sharing->clock, cohort);
+}
 
 static double lesser(double a, double b) { return a < b ? a : b; }
 static double greater(double a, double b) { return a > b ? a : b; }
@@ -46,12 +133,12 @@ static void set_level(sh_sharing *sharing, sh_flow *flow, double level) {
     flow->remaining -= flow->level * flow->speed * (now - flow->since);
     flow->since = now;
     flow->level = level;
-    sh_clock_set(sharing->clock, &flow->timer, now + flow->remaining / (level * flow->speed), SH_ALARM_FLOW_ENDS);
+    sh_clock_set(sharing->clock, &flow->timer, now + flow->remaining / (level * flow->speed), SH_TIMER_FLOW_ENDS);
 }
 
-/* Makes an ordinary flow of a crowd's member, in the state that the sweep has brought the crowd to. */
+/* Makes an ordinary flow of a cohort's member, in the state that the sweep has brought the cohort to. */
 static void single_out(sh_sharing *sharing, sh_flow *flow) {
-    sh_crowd_leave(sharing, flow);
+    cohort_leave(sharing, flow);
     set_level(sharing, flow, flow->level);
     if (!takes_part(sharing, &flow->bottleneck->mark)) return;
     flow->mark.sweep = sharing->sweep;
@@ -60,7 +147,7 @@ static void single_out(sh_sharing *sharing, sh_flow *flow) {
 }
 
 static void track(sh_sharing *sharing, sh_flow *flow) {
-    if (sh_is_in_crowd(flow)) single_out(sharing, flow);
+    if (is_in_cohort(flow)) single_out(sharing, flow);
     if (takes_part(sharing, &flow->mark)) return;
     flow->mark.sweep = sharing->sweep;
     flow->state = flow->level < sharing->level ? SH_FLOW_FROZEN : SH_FLOW_TRACKED;
@@ -69,8 +156,8 @@ static void track(sh_sharing *sharing, sh_flow *flow) {
 }
 
 static void measure(sh_sharing *sharing, sh_resource *resource) {
-    double room = resource->capacity, weight = resource->crowd ? resource->crowd->weight : 0;
-    size_t rising = resource->crowd ? resource->crowd->ends.count : 0;
+    double room = resource->capacity, weight = resource->cohort ? resource->cohort->weight : 0;
+    size_t rising = resource->cohort ? resource->cohort->ends.count : 0;
     SH_LIST_EACH (link, &resource->uses) {
         const sh_use *use = SH_CONTAINER_OF(link, sh_use, link);
         track(sharing, use->flow);
@@ -86,10 +173,10 @@ static void measure(sh_sharing *sharing, sh_resource *resource) {
     resource->rising = rising;
 }
 
-/* Where the resource fills, unless a member of its crowd outgrows its booking first. It never falls in a sweep. */
+/* Where the resource fills, unless a member of its cohort outgrows its booking first. It never falls in a sweep. */
 static double next_level(const sh_resource *resource) {
     double full = resource->room / resource->weight;
-    return resource->crowd ? lesser(full, sh_heap_first(&resource->crowd->bookings).key) : full;
+    return resource->cohort ? lesser(full, sh_heap_first(&resource->cohort->bookings).key) : full;
 }
 
 static void open_resource(sh_sharing *sharing, sh_resource *resource) {
@@ -134,12 +221,12 @@ static void freeze(sh_sharing *sharing, sh_flow *flow, double level, sh_resource
 
 static void fill(sh_sharing *sharing, sh_resource *resource) {
     resource->rising = 0;
-    if (resource->crowd) sh_crowd_set_level(sharing, resource->crowd, sharing->level);
+    if (resource->cohort) cohort_set_level(sharing, resource->cohort, sharing->level);
     SH_LIST_EACH (link, &resource->uses) {
         sh_flow *flow = SH_CONTAINER_OF(link, sh_use, link)->flow;
         if (flow->state != SH_FLOW_FROZEN) freeze(sharing, flow, sharing->level, resource);
     }
-    if (resource->holds >= CROWD_FLOWS) remember(&sharing->crowded, resource);
+    if (resource->holds >= COHORT_FLOWS) remember(&sharing->congested, resource);
 }
 
 static void reach_resource(sh_sharing *sharing, sh_resource *resource) {
@@ -150,9 +237,9 @@ static void reach_resource(sh_sharing *sharing, sh_resource *resource) {
         fill(sharing, resource);
         return;
     }
-    while (resource->crowd && sh_heap_first(&resource->crowd->bookings).key <= sharing->level)
+    while (resource->cohort && sh_heap_first(&resource->cohort->bookings).key <= sharing->level)
         single_out(sharing,
-                   SH_CONTAINER_OF(sh_heap_first(&resource->crowd->bookings).position, sh_flow, booking_position));
+                   SH_CONTAINER_OF(sh_heap_first(&resource->cohort->bookings).position, sh_flow, booking_position));
     expect(sharing, &resource->mark, next_level(resource));
 }
 
@@ -180,26 +267,26 @@ static double headroom(const sh_flow *flow) {
     return factor;
 }
 
-static void gather_crowd(sh_sharing *sharing, sh_resource *resource) {
+static void gather_cohort(sh_sharing *sharing, sh_resource *resource) {
     SH_LIST_EACH (link, &resource->uses) {
         sh_flow *flow = SH_CONTAINER_OF(link, sh_use, link)->flow;
         double factor = flow->bottleneck == resource ? headroom(flow) : 1;
         if (factor < LEAST_HEADROOM) continue;
         book(flow, lesser(flow->level * factor, flow->cap_level));
-        sh_crowd_join(sharing, flow);
+        cohort_join(sharing, flow);
     }
 }
 
-/* A flow that meets a crowd will most likely end at its level. */
+/* A flow that meets a cohort will most likely end at its level. */
 static double first_booking(const sh_flow *flow) {
     double level = flow->cap_level;
     for (size_t i = 0; i < flow->use_count; i++)
-        if (flow->uses[i].resource->crowd) level = lesser(level, flow->uses[i].resource->crowd->level * FIRST_STAGE);
+        if (flow->uses[i].resource->cohort) level = lesser(level, flow->uses[i].resource->cohort->level * FIRST_STAGE);
     return level;
 }
 
 void sh_sharing_solve(sh_sharing *sharing) {
-    sh_pointers *arrivals = &sharing->arrivals, *relieved = &sharing->relieved, *crowded = &sharing->crowded;
+    sh_pointers *arrivals = &sharing->arrivals, *relieved = &sharing->relieved, *congested = &sharing->congested;
     for (size_t i = 0; i < arrivals->count; i++) loosen(sharing, arrivals->items[i], first_booking(arrivals->items[i]));
     for (size_t i = 0; i < relieved->count; i++)
         if (((sh_resource *)relieved->items[i])->holds) open_resource(sharing, relieved->items[i]);
@@ -211,8 +298,8 @@ void sh_sharing_solve(sh_sharing *sharing) {
         else
             reach_resource(sharing, SH_CONTAINER_OF(mark, sh_resource, mark));
     }
-    for (size_t i = 0; i < crowded->count; i++) gather_crowd(sharing, crowded->items[i]);
-    arrivals->count = relieved->count = crowded->count = 0;
+    for (size_t i = 0; i < congested->count; i++) gather_cohort(sharing, congested->items[i]);
+    arrivals->count = relieved->count = congested->count = 0;
     sharing->level = 0;
     sharing->sweep++;
 }
@@ -226,7 +313,7 @@ void sh_sharing_start(sh_sharing *sharing, sh_flow *flow) {
 }
 
 static void withdraw(sh_sharing *sharing, sh_flow *flow) {
-    if (sh_is_in_crowd(flow)) sh_crowd_leave(sharing, flow);
+    if (is_in_cohort(flow)) cohort_leave(sharing, flow);
     if (flow->bottleneck) flow->bottleneck->holds--;
     book(flow, 0);
     for (size_t i = 0; i < flow->use_count; i++) {
@@ -285,7 +372,7 @@ sh_flow *sh_sharing_add(sh_sharing *sharing, const sh_work *work) {
         flow->uses[i] = (sh_use){.resource = use->resource, .flow = flow, .weight = use->weight * weight_a_load};
         if (cap * use->weight > use->resource->capacity) cap = use->resource->capacity / use->weight;
     }
-    flow->timer = (sh_timer){0};
+    flow->timer = (sh_sim_timer){0};
     flow->bottleneck = NULL;
     flow->remaining = work->amount;
     flow->speed = work->factor * weight_a_load;
@@ -296,7 +383,7 @@ sh_flow *sh_sharing_add(sh_sharing *sharing, const sh_work *work) {
     flow->use_count = (uint32_t)sharing->draft_count;
     sharing->draft_count = 0;
     if (work->delay > 0)
-        sh_clock_set(sharing->clock, &flow->timer, sharing->clock->now + work->delay, SH_ALARM_FLOW_STARTS);
+        sh_clock_set(sharing->clock, &flow->timer, sharing->clock->now + work->delay, SH_TIMER_FLOW_STARTS);
     else
         sh_sharing_start(sharing, flow);
     return flow;
@@ -309,14 +396,14 @@ void sh_resource_init(sh_resource *resource, double capacity) {
 
 void sh_sharing_init(sh_sharing *sharing, sh_clock *clock, sh_pool *pool) {
     *sharing = (sh_sharing){.clock = clock, .pool = pool, .sweep = 1};
-    sh_list_init(&sharing->crowds);
+    sh_list_init(&sharing->cohorts);
 }
 
 void sh_sharing_destroy(sh_sharing *sharing) {
-    SH_LIST_EACH (link, &sharing->crowds) sh_crowd_free(SH_CONTAINER_OF(link, sh_crowd, link));
+    SH_LIST_EACH (link, &sharing->cohorts) cohort_free(SH_CONTAINER_OF(link, sh_cohort, link));
     sh_heap_destroy(&sharing->events);
     free(sharing->draft);
     free(sharing->arrivals.items);
     free(sharing->relieved.items);
-    free(sharing->crowded.items);
+    free(sharing->congested.items);
 }

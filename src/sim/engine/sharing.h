@@ -7,7 +7,7 @@
 #define SH_SIM_ENGINE_SHARING_H
 
 #include "sim/engine/clock.h"
-#include "sim/engine/pool.h"
+#include "sim/engine/containers.h"
 
 /* What a flow or a resource needs in order to take part in a sweep. */
 typedef struct sh_sweep_mark {
@@ -19,8 +19,8 @@ typedef struct sh_sweep_mark {
 typedef struct sh_resource {
     double capacity;
     double booked; /* at least what its flows take */
-    sh_link uses;  /* except by the members of its crowd */
-    struct sh_crowd *crowd;
+    sh_link uses;  /* except by the members of its cohort */
+    struct sh_cohort *cohort;
     uint32_t holds;      /* how many flows it is the bottleneck of */
     uint32_t draft_slot; /* a hint for finding it in the draft */
     /* During a sweep: what the frozen flows leave, and the weight and number of the others. */
@@ -43,14 +43,14 @@ typedef enum sh_flow_state {
 } sh_flow_state;
 
 typedef struct sh_flow {
-    sh_timer timer;
+    sh_sim_timer timer;
     void *owner;
     sh_resource *bottleneck; /* null for its cap */
     double remaining, since; /* the work that was left at that time */
     double speed;            /* work a second at level one */
     double level, booked_level, cap_level;
     sh_sweep_mark mark;
-    uint32_t end_position, booking_position; /* in its bottleneck's crowd; zero outside one */
+    uint32_t end_position, booking_position; /* in its bottleneck's cohort; zero outside one */
     uint32_t use_count;
     uint8_t state;   /* an sh_flow_state */
     bool of_message; /* for the owner */
@@ -67,8 +67,8 @@ typedef struct sh_sharing {
     sh_pool *pool;
     sh_use *draft; /* the loads of the next flow */
     size_t draft_count, draft_capacity;
-    sh_pointers arrivals, relieved, crowded;
-    sh_link crowds;
+    sh_pointers arrivals, relieved, congested;
+    sh_link cohorts;
     uint64_t sweep;
     double level;
     sh_heap events;
@@ -90,7 +90,7 @@ void sh_resource_init(sh_resource *resource, double capacity);
 void sh_sharing_load(sh_sharing *sharing, sh_resource *resource, double load);
 sh_flow *sh_sharing_add(sh_sharing *sharing, const sh_work *work);
 
-/* The answers to SH_ALARM_FLOW_STARTS and SH_ALARM_FLOW_ENDS. The second frees the flow. */
+/* The answers to SH_TIMER_FLOW_STARTS and SH_TIMER_FLOW_ENDS. The second frees the flow. */
 void sh_sharing_start(sh_sharing *sharing, sh_flow *flow);
 void sh_sharing_end(sh_sharing *sharing, sh_flow *flow);
 

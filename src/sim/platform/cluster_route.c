@@ -1,5 +1,5 @@
 /* The routes inside clusters, as SimGrid 3.32 takes them, its oddities included. docs/replay-model.md states them. */
-#include "sim/platform/cluster.h"
+#include "sim/platform/platform.h"
 
 static void cross(sh_route *route, const sh_cables *cables, size_t cable, bool down) {
     if (cables) sh_route_add(route, sh_hop_on(cables, cable, down));

@@ -36,10 +36,10 @@ static const sh_costs TYPICAL = {
                 .poll = CONSTANT(1e-3),
                 .wake = CONSTANT(60e-6)},
     .copy = CURVE(5e-9, 60e-9, 30e-6),
-    .fold = CURVE(5e-9, 100e-9, 40e-6),
+    .reduce = CURVE(5e-9, 100e-9, 40e-6),
     .slot_write = CURVE(20e-9, 400e-9, 50e-6),
     .slot_read = CURVE(150e-9, 600e-9, 50e-6),
-    .slot_fold = CURVE(150e-9, 600e-9, 60e-6),
+    .slot_reduce = CURVE(150e-9, 600e-9, 60e-6),
     .turn = CONSTANT(2e-6),
     .slice = CONSTANT(3e-3),
     .hold = CONSTANT(0),
@@ -86,7 +86,7 @@ static void fill(sh_curve *curve, const sh_curve *typical) {
     if (curve->count == 0) *curve = *typical;
 }
 
-static void settle_way(sh_way *way, const sh_way *typical) {
+static void complete_way(sh_way *way, const sh_way *typical) {
     way->is_typical = way->send.count == 0;
     fill(&way->send, &typical->send);
     fill(&way->receive, &typical->receive);
@@ -101,14 +101,14 @@ static void settle_way(sh_way *way, const sh_way *typical) {
     way->latency = way->own_latency = fmax(sh_curve_at(&way->delay, 0) + sh_curve_at(&way->receive, 0), least);
 }
 
-void sh_costs_settle(sh_costs *costs) {
-    settle_way(&costs->host, costs->lacks_shared_memory ? &TYPICAL_LOOPBACK : &TYPICAL.host);
-    settle_way(&costs->network, &TYPICAL.network);
+void sh_costs_complete(sh_costs *costs) {
+    complete_way(&costs->host, costs->lacks_shared_memory ? &TYPICAL_LOOPBACK : &TYPICAL.host);
+    complete_way(&costs->network, &TYPICAL.network);
     fill(&costs->copy, &TYPICAL.copy);
-    fill(&costs->fold, &TYPICAL.fold);
+    fill(&costs->reduce, &TYPICAL.reduce);
     fill(&costs->slot_write, &TYPICAL.slot_write);
     fill(&costs->slot_read, &TYPICAL.slot_read);
-    fill(&costs->slot_fold, &TYPICAL.slot_fold);
+    fill(&costs->slot_reduce, &TYPICAL.slot_reduce);
     fill(&costs->slice, &TYPICAL.slice);
     fill(&costs->hold, &TYPICAL.hold);
     fill(&costs->turn, &TYPICAL.turn);

@@ -39,7 +39,7 @@ typedef struct sh_way {
 
 typedef struct sh_costs {
     sh_way host, network;
-    sh_curve copy, fold, slot_write, slot_read, slot_fold;
+    sh_curve copy, reduce, slot_write, slot_read, slot_reduce;
     /* Without sizes: a core going from one rank to another; how long a rank that computes keeps it from the others; and
      * how long one that waits does, which is no time unless it is given. */
     sh_curve turn, slice, hold;
@@ -68,6 +68,6 @@ size_t sh_packet_count(size_t bytes);
 double sh_delay_for(size_t bytes, double send, double receive, double one_way);
 
 /* Gives typical costs to whatever has none, and works out the ways' bandwidths and latencies. */
-void sh_costs_settle(sh_costs *costs);
+void sh_costs_complete(sh_costs *costs);
 
 #endif

@@ -46,9 +46,9 @@ void sh_model_init(sh_model *model) {
 static double chosen_or(double chosen, double usual) { return chosen < 0 ? usual : chosen; }
 static sh_pieces constant(double factor) { return (sh_pieces){1, {{-1, factor, 0}}}; }
 
-shoal_status sh_model_settle(sh_model *model, sh_workload workload) {
+shoal_status sh_model_complete(sh_model *model, sh_workload workload) {
     bool legacy = workload == SH_MSG_TRACE, recording = workload == SH_RECORDING;
-    sh_costs_settle(&model->costs);
+    sh_costs_complete(&model->costs);
     if (model->network == SH_MODEL_OF_DIALECT && recording) model->network = SH_MODEL_CM02;
     if (model->network == SH_MODEL_OF_DIALECT) model->network = legacy ? SH_MODEL_LV08 : SH_MODEL_SMPI;
     bool smpi = model->network == SH_MODEL_SMPI, lv08 = model->network == SH_MODEL_LV08;

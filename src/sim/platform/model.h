@@ -12,7 +12,7 @@ typedef enum sh_workload { SH_SMPI_TRACE, SH_MSG_TRACE, SH_RECORDING } sh_worklo
 
 typedef struct sh_model {
     sh_network_model network;
-    double latency_factor, bandwidth_factor, weight_bytes; /* negative until settled */
+    double latency_factor, bandwidth_factor, weight_bytes; /* negative until completed */
     sh_pieces latency_factors, bandwidth_factors;
     double window_bytes, envelope_bytes, eager_below_bytes, detached_below_bytes;
     double loopback_bandwidth, loopback_seconds, test_seconds, probe_seconds, slot_bandwidth, slot_seconds;
@@ -25,7 +25,7 @@ typedef struct sh_model {
 void sh_model_init(sh_model *model);
 
 /* Fills in what depends on the network model and the trace's dialect, once all options are set. */
-shoal_status sh_model_settle(sh_model *model, sh_workload workload);
+shoal_status sh_model_complete(sh_model *model, sh_workload workload);
 
 const char *sh_model_name(const sh_model *model);
 

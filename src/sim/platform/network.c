@@ -18,7 +18,7 @@ typedef struct sh_wire {
 
 /* A flow that depends on profiles. Its timer is set for their next step. */
 typedef struct varying_flow {
-    sh_timer timer;
+    sh_sim_timer timer;
     sh_flow *flow;
     int from, to;
     sh_resource *processor; /* null for a message */
@@ -26,21 +26,23 @@ typedef struct varying_flow {
     double bound; /* as in SimGrid, a message never goes faster than its slowest link did when it was sent */
 } varying_flow;
 
-static double now_of(const sh_network *network) { return network->sharing->clock->now; }
+static double now_of(const sh_sim_network *network) { return network->sharing->clock->now; }
 
-static double bandwidth_of(const sh_network *network, const sh_cables *cables) {
+static double bandwidth_of(const sh_sim_network *network, const sh_cables *cables) {
     const sh_profile *profile = cables->bandwidth_profile;
     return profile ? sh_profile_at(profile, now_of(network), cables->bandwidth) : cables->bandwidth;
 }
 
-static double latency_of(const sh_network *network, const sh_cables *cables) {
+static double latency_of(const sh_sim_network *network, const sh_cables *cables) {
     const sh_profile *profile = cables->latency_profile;
     return profile ? sh_profile_at(profile, now_of(network), cables->latency) : cables->latency;
 }
 
-static size_t page_count(const sh_network *network) { return sh_divide_up(network->platform->link_count, PAGE_WIRES); }
+static size_t page_count(const sh_sim_network *network) {
+    return sh_divide_up(network->platform->link_count, PAGE_WIRES);
+}
 
-static wire *wire_of(sh_network *network, sh_hop hop) {
+static inline wire *wire_of(sh_sim_network *network, sh_hop hop) {
     wire **page = &network->pages[hop.link / PAGE_WIRES];
     if (!*page) *page = sh_allocate_zeroed(PAGE_WIRES, sizeof(wire));
     wire *found = &(*page)[hop.link % PAGE_WIRES];
@@ -54,7 +56,7 @@ static wire *wire_of(sh_network *network, sh_hop hop) {
 }
 
 /* A fat pipe limits each flow by itself, so it is only a cap. Other links are loaded only for a new flow. */
-static void load_route(sh_network *network, double load, bool is_new, sh_work *work) {
+static void load_route(sh_sim_network *network, double load, bool is_new, sh_work *work) {
     for (size_t i = 0; i < network->route.count; i++) {
         wire *wire = wire_of(network, network->route.hops[i]);
         if (wire->cables->policy == SH_FATPIPE)
@@ -65,7 +67,7 @@ static void load_route(sh_network *network, double load, bool is_new, sh_work *w
 }
 
 /* A route of Vivaldi's may have no links, and then costs only its latency. */
-static sh_work work_on_route(const sh_network *network, double bytes) {
+static sh_work work_on_route(const sh_sim_network *network, double bytes) {
     const sh_model *model = network->model;
     const sh_route *route = &network->route;
     double latency = route->distance * network->platform->seconds_a_distance, slowness = 0;
@@ -81,7 +83,7 @@ static sh_work work_on_route(const sh_network *network, double bytes) {
     return route->count ? work : (sh_work){.penalty = 1, .cap = 1, .factor = 1, .delay = work.delay};
 }
 
-static shoal_status check_link(const sh_network *network, const sh_cables *cables) {
+static shoal_status check_link(const sh_sim_network *network, const sh_cables *cables) {
     if (cables->policy == SH_WIFI)
         return sh_fail(SHOAL_UNSUPPORTED, "the route crosses the link %.100s, and Wi-Fi is not modelled", cables->name);
     if (bandwidth_of(network, cables) > 0 && sh_profile_at(cables->state_profile, now_of(network), 1) > 0)
@@ -91,13 +93,13 @@ static shoal_status check_link(const sh_network *network, const sh_cables *cable
                    cables->name, now_of(network));
 }
 
-static shoal_status check_route(const sh_network *network) {
+static shoal_status check_route(const sh_sim_network *network) {
     for (size_t i = 0; network->platform->links_vary && i < network->route.count; i++)
         SH_TRY(check_link(network, network->route.hops[i].cables));
     return SHOAL_OK;
 }
 
-static double next_step_on_route(const sh_network *network) {
+static double next_step_on_route(const sh_sim_network *network) {
     double next = INFINITY, now = now_of(network);
     for (size_t i = 0; network->platform->links_vary && i < network->route.count; i++) {
         const sh_cables *cables = network->route.hops[i].cables;
@@ -108,14 +110,14 @@ static double next_step_on_route(const sh_network *network) {
     return next;
 }
 
-static double least_bandwidth(const sh_network *network) {
+static double least_bandwidth(const sh_sim_network *network) {
     double least = INFINITY;
     for (size_t i = 0; network->platform->links_vary && i < network->route.count; i++)
         least = fmin(least, bandwidth_of(network, network->route.hops[i].cables));
     return least;
 }
 
-static shoal_status fail_to_route(const sh_network *network, int from, int to) {
+static shoal_status fail_to_route(const sh_sim_network *network, int from, int to) {
     const sh_platform *platform = network->platform;
     const char *hint = from == to ? " (a cluster's loopback_bw gives one)" : "";
     if (network->route.legs + network->route.count > SH_MOST_HOPS) hint = " within the limit of 2^20 hops";
@@ -124,7 +126,7 @@ static shoal_status fail_to_route(const sh_network *network, int from, int to) {
 }
 
 /* Finds the route, and counts the bytes on its links. */
-static shoal_status set_out(sh_network *network, int from, int to, size_t payload_bytes, sh_work *work) {
+static shoal_status set_out(sh_sim_network *network, int from, int to, size_t payload_bytes, sh_work *work) {
     sh_platform_route(network->platform, from, to, &network->route);
     if (network->route.broken) return fail_to_route(network, from, to);
     SH_TRY(check_route(network));
@@ -134,7 +136,7 @@ static shoal_status set_out(sh_network *network, int from, int to, size_t payloa
 }
 
 /* Loads the route that was last found, and the way back. Gives the time of the next step of their profiles. */
-static shoal_status load_both_ways(sh_network *network, const varying_flow *message, sh_work *work, double *next) {
+static shoal_status load_both_ways(sh_sim_network *network, const varying_flow *message, sh_work *work, double *next) {
     load_route(network, 1, !message->flow, work);
     work->cap = fmin(work->cap, message->bound);
     *next = next_step_on_route(network);
@@ -145,17 +147,17 @@ static shoal_status load_both_ways(sh_network *network, const varying_flow *mess
     return check_route(network);
 }
 
-static sh_flow *start_flow(sh_network *network, const varying_flow *like, const sh_work *work, double next) {
+static sh_flow *start_flow(sh_sim_network *network, const varying_flow *like, const sh_work *work, double next) {
     sh_flow *flow = sh_sharing_add(network->sharing, work);
     if (isinf(next)) return flow;
     varying_flow *varying = sh_duplicate(like, sizeof *like);
     varying->flow = flow;
     sh_map_put(&network->varying, (uintptr_t)flow, varying);
-    sh_clock_set(network->sharing->clock, &varying->timer, next, SH_ALARM_PROFILE);
+    sh_clock_set(network->sharing->clock, &varying->timer, next, SH_TIMER_PROFILE);
     return flow;
 }
 
-static shoal_status add_flow(sh_network *network, int from, int to, size_t payload_bytes, sh_work *work,
+static shoal_status add_flow(sh_sim_network *network, int from, int to, size_t payload_bytes, sh_work *work,
                              sh_flow **flow) {
     varying_flow message = {.from = from,
                             .to = to,
@@ -167,7 +169,7 @@ static shoal_status add_flow(sh_network *network, int from, int to, size_t paylo
     return SHOAL_OK;
 }
 
-shoal_status sh_network_send(sh_network *network, int from, int to, size_t payload_bytes, sh_flow **flow) {
+shoal_status sh_sim_network_send(sh_sim_network *network, int from, int to, size_t payload_bytes, sh_flow **flow) {
     sh_work work;
     SH_TRY(set_out(network, from, to, payload_bytes, &work));
     return add_flow(network, from, to, payload_bytes, &work, flow);
@@ -177,7 +179,7 @@ static shoal_status fail_stopped(const sh_point *host) {
     return sh_fail(SHOAL_INVALID, "the speed of %s falls to zero for good, so its computing never ends", host->name);
 }
 
-static shoal_status load_processor(const sh_network *network, const varying_flow *computing, sh_work *work,
+static shoal_status load_processor(const sh_sim_network *network, const varying_flow *computing, sh_work *work,
                                    double *next) {
     const sh_point *host = &network->platform->points[computing->from];
     if (sh_profile_has_stopped(host->speed_profile, now_of(network))) return fail_stopped(host);
@@ -187,7 +189,8 @@ static shoal_status load_processor(const sh_network *network, const varying_flow
     return SHOAL_OK;
 }
 
-shoal_status sh_network_compute(sh_network *network, int host, sh_resource *processor, double flops, sh_flow **flow) {
+shoal_status sh_sim_network_compute(sh_sim_network *network, int host, sh_resource *processor, double flops,
+                                    sh_flow **flow) {
     varying_flow computing = {.from = host, .processor = processor};
     sh_work work = {.amount = flops, .penalty = 1, .factor = 1};
     double next;
@@ -197,14 +200,14 @@ shoal_status sh_network_compute(sh_network *network, int host, sh_resource *proc
     return SHOAL_OK;
 }
 
-shoal_status sh_network_time_compute(const sh_network *network, int host, double flops, double *seconds) {
+shoal_status sh_sim_network_time_compute(const sh_sim_network *network, int host, double flops, double *seconds) {
     const sh_point *point = &network->platform->points[host];
     *seconds = flops / point->speed;
     if (point->speed_profile) *seconds = sh_profile_stretch(point->speed_profile, now_of(network), *seconds);
     return isinf(*seconds) ? fail_stopped(point) : SHOAL_OK;
 }
 
-shoal_status sh_network_step_profiles(sh_network *network, sh_timer *timer) {
+shoal_status sh_sim_network_step_profiles(sh_sim_network *network, sh_sim_timer *timer) {
     varying_flow *varying = SH_CONTAINER_OF(timer, varying_flow, timer);
     sh_work work = {.penalty = 1, .factor = 1};
     double next;
@@ -217,11 +220,11 @@ shoal_status sh_network_step_profiles(sh_network *network, sh_timer *timer) {
         SH_TRY(load_both_ways(network, varying, &work, &next));
     }
     sh_sharing_revise(network->sharing, varying->flow, &work);
-    if (isfinite(next)) sh_clock_set(network->sharing->clock, timer, next, SH_ALARM_PROFILE);
+    if (isfinite(next)) sh_clock_set(network->sharing->clock, timer, next, SH_TIMER_PROFILE);
     return SHOAL_OK;
 }
 
-void sh_network_end_flow(sh_network *network, sh_flow *flow) {
+void sh_sim_network_end_flow(sh_sim_network *network, sh_flow *flow) {
     varying_flow *varying = network->varying.count ? sh_map_remove(&network->varying, (uintptr_t)flow) : NULL;
     if (varying) sh_clock_cancel(network->sharing->clock, &varying->timer);
     free(varying);
@@ -229,7 +232,7 @@ void sh_network_end_flow(sh_network *network, sh_flow *flow) {
 }
 
 /* Each link is a token bucket that starts full. Returns how many of the bytes all of them have tokens for. */
-static double spend_tokens(sh_network *network, double bytes) {
+static double spend_tokens(sh_sim_network *network, double bytes) {
     double now = network->sharing->clock->now, burst = network->model->costs.burst_bytes, covered = bytes;
     for (size_t i = 0; i < network->route.count; i++) {
         wire *wire = wire_of(network, network->route.hops[i]);
@@ -240,8 +243,8 @@ static double spend_tokens(sh_network *network, double bytes) {
     return covered;
 }
 
-shoal_status sh_network_carry(sh_network *network, int from, int to, size_t payload_bytes, sh_flow **flow,
-                              double *delay) {
+shoal_status sh_sim_network_carry(sh_sim_network *network, int from, int to, size_t payload_bytes, sh_flow **flow,
+                                  double *delay) {
     sh_work work;
     SH_TRY(set_out(network, from, to, payload_bytes, &work));
     *delay += work.delay;
@@ -251,7 +254,7 @@ shoal_status sh_network_carry(sh_network *network, int from, int to, size_t payl
     return work.amount > 0 ? add_flow(network, from, to, payload_bytes, &work, flow) : SHOAL_OK;
 }
 
-sh_link_outcome *sh_network_traffic(const sh_network *network, size_t *count) {
+sh_link_outcome *sh_sim_network_traffic(const sh_sim_network *network, size_t *count) {
     sh_link_outcome *links = NULL;
     size_t capacity = *count = 0;
     for (size_t page = 0; page < page_count(network); page++) {
@@ -265,12 +268,12 @@ sh_link_outcome *sh_network_traffic(const sh_network *network, size_t *count) {
     return links;
 }
 
-void sh_network_init(sh_network *network, sh_platform *platform, const sh_model *model, sh_sharing *sharing) {
-    *network = (sh_network){.platform = platform, .model = model, .sharing = sharing};
+void sh_sim_network_init(sh_sim_network *network, sh_platform *platform, const sh_model *model, sh_sharing *sharing) {
+    *network = (sh_sim_network){.platform = platform, .model = model, .sharing = sharing};
     network->pages = sh_allocate_zeroed(page_count(network), sizeof(void *));
 }
 
-void sh_network_destroy(sh_network *network) {
+void sh_sim_network_destroy(sh_sim_network *network) {
     for (size_t page = 0; page < page_count(network); page++) free(network->pages[page]);
     sh_map_destroy(&network->varying, free);
     free(network->pages);

@@ -3,9 +3,26 @@
 #ifndef SH_SIM_PLATFORM_PLATFORM_H
 #define SH_SIM_PLATFORM_PLATFORM_H
 
+#include "base/map.h"
 #include "sim/platform/model.h"
-#include "sim/platform/names.h"
 #include "sim/platform/profile.h"
+
+#include <stdlib.h>
+
+/* A table from names to indices. A zeroed table is empty. */
+
+enum { SH_NO_INDEX = -1 };
+
+typedef struct sh_names {
+    sh_map map;
+} sh_names;
+
+int sh_names_find(const sh_names *names, const char *name);
+
+/* Returns the table's own copy of the name, or null if the name is taken. */
+const char *sh_names_add(sh_names *names, const char *name, int index);
+
+static inline void sh_names_destroy(sh_names *names) { sh_map_destroy(&names->map, free); }
 
 enum { SH_MOST_HOSTS = 1 << 22, SH_MOST_LINKS = 1 << 30, SH_MOST_HOPS = 1 << 20, SH_MOST_NAME_BYTES = 255 };
 
@@ -130,5 +147,35 @@ static inline sh_hop sh_hop_on(const sh_cables *cables, size_t cable, bool down)
 }
 
 void sh_route_add(sh_route *route, sh_hop hop);
+
+/* A <cluster>: like hosts, joined flat or as a torus, a fat tree or a dragonfly. Its vertices are its hosts in order,
+ * and then the router of a flat one. */
+
+enum { SH_MOST_LEVELS = 24 };
+
+typedef enum sh_shape { SH_FLAT, SH_TORUS, SH_FAT_TREE, SH_DRAGONFLY } sh_shape;
+
+/* The levels of a dragonfly. */
+enum { SH_GROUPS, SH_CHASSIS, SH_ROUTERS, SH_NODES };
+
+/* A dimension of a torus, a level of a fat tree with the cables above it, or a level of a dragonfly. */
+typedef struct sh_level {
+    size_t size;              /* its length, a parent's children, or how many of them the level above holds */
+    size_t parents, parallel; /* a node's parents, and the cables to each */
+    const sh_cables *cables;
+    const sh_cables *limiters; /* of the switches at the cables' upper ends; may be null */
+} sh_level;
+
+typedef struct sh_cluster {
+    sh_shape shape;
+    size_t hosts, level_count;
+    int *numbers;          /* in the hosts' names */
+    size_t first_position; /* SimGrid numbers the hosts of all fat trees together */
+    sh_level levels[SH_MOST_LEVELS];
+    const sh_cables *backbone, *limiters, *loopbacks; /* each may be null */
+} sh_cluster;
+
+/* Appends the route between two of its vertices. */
+void sh_cluster_route(const sh_cluster *cluster, size_t from, size_t to, sh_route *route);
 
 #endif

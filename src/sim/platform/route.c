@@ -1,8 +1,8 @@
 /* Finds the route between two points: in the lowest zone that holds both, and from there down through the gates. */
-#include "sim/platform/cluster.h"
+#include "sim/platform/platform.h"
 
 #include "base/memory.h"
-#include "sim/engine/heap.h"
+#include "sim/engine/containers.h"
 
 #include <math.h>
 #include <string.h>

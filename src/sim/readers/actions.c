@@ -51,7 +51,7 @@ typedef struct syntax {
     const char *name, *arguments;
     sh_task_type type;
     int variant; /* a fate, or a kind of collective */
-    sh_send_mode mode;
+    sh_sim_send_mode mode;
     unsigned gap;
 } syntax;
 
@@ -167,7 +167,7 @@ enum { SENT, RECEIVED };
 
 typedef struct parser {
     sh_dialect *dialect;
-    sh_deed *deed;
+    sh_parsed_action *parsed;
     char *rest;
     size_t counts[2], type_bytes[2];
     size_t *lists[2];
@@ -273,7 +273,7 @@ static shoal_status read_peer(const parser *parser, const char *word, bool is_so
     if (parser->dialect->legacy || *word != '-') return sh_read_actor(parser->dialect, word, peer);
     bool is_undefined = is_code(word, UNDEFINED);
     if (is_source && (is_undefined || is_code(word, ANY_SOURCE))) {
-        parser->deed->any_or_none = is_undefined;
+        parser->parsed->any_or_none = is_undefined;
         *peer = SH_ANY_RANK;
     } else if (is_undefined || is_code(word, NULL_RANK)) {
         *peer = SH_NOBODY;
@@ -302,26 +302,26 @@ static shoal_status read_type(parser *parser, const char *word, size_t first, si
 static shoal_status read_list(parser *parser, const char *word, size_t side) {
     size_t ranks = (size_t)parser->dialect->ranks, given = 1 + count_words(parser->rest);
     if (given < ranks) return sh_fail(SHOAL_INVALID, "there are %zu ranks, but only %zu numbers", ranks, given);
-    if (!parser->deed->sizes) parser->deed->sizes = sh_allocate_zeroed(2 * ranks, sizeof(size_t));
-    size_t *list = parser->lists[side] = parser->deed->sizes + side * ranks;
+    if (!parser->parsed->sizes) parser->parsed->sizes = sh_allocate_zeroed(2 * ranks, sizeof(size_t));
+    size_t *list = parser->lists[side] = parser->parsed->sizes + side * ranks;
     for (size_t i = 0; i < ranks; i++) SH_TRY(sh_read_size(i ? take_word(parser) : word, INT32_MAX, &list[i]));
     /* What follows the counts of an allgatherv may be displacements without types. */
     size_t rest = given - ranks;
-    if (parser->deed->task.kind == SH_ALLGATHERV && rest > 2 && rest <= ranks) *parser->rest = '\0';
+    if (parser->parsed->task.kind == SH_ALLGATHERV && rest > 2 && rest <= ranks) *parser->rest = '\0';
     return SHOAL_OK;
 }
 
 static shoal_status read_receive_count(parser *parser, const char *word) {
     int count;
     SH_TRY(read_int(word, INT32_MIN, INT32_MAX, &count));
-    parser->deed->task.probes = count < 0;
+    parser->parsed->task.probes = count < 0;
     parser->counts[RECEIVED] = count < 0 ? 0 : (size_t)count;
     return SHOAL_OK;
 }
 
 static shoal_status read_argument(parser *parser, char letter, const char *word) {
     sh_dialect *dialect = parser->dialect;
-    sh_task *task = &parser->deed->task;
+    sh_sim_task *task = &parser->parsed->task;
     switch (letter) {
     case 'd': return read_peer(parser, word, false, &task->to);
     case 's': return read_peer(parser, word, true, &task->from);
@@ -341,7 +341,7 @@ static shoal_status read_argument(parser *parser, char letter, const char *word)
     case 'v': return read_type(parser, word, RECEIVED, RECEIVED);
     case 'r': return read_int(word, 0, dialect->ranks - 1, &task->root);
     case 'a': return sh_read_quantity(word, SH_PLAIN, &task->amount);
-    case 'f': return sh_read_quantity(word, SH_PLAIN, &parser->deed->then_flops);
+    case 'f': return sh_read_quantity(word, SH_PLAIN, &parser->parsed->then_flops);
     case 'b': return sh_read_size(word, (int64_t)1e15, &parser->counts[SENT]);
     case 'n': return read_int(word, 1, dialect->ranks, &dialect->members);
     default: return sh_read_quantity(word, SH_PLAIN, &(double){0});
@@ -364,14 +364,14 @@ static bool read_block_counts(parser *parser) {
     for (; last[0] == '0' && sh_is_blank(last[1]); zeros++) last += 1 + strspn(last + 1, " \t");
     if (zeros == ranks + 1 || count_words(last) != 1 || read_type(parser, last, SENT, RECEIVED) != SHOAL_OK)
         return false;
-    parser->lists[SENT] = parser->deed->sizes = sh_allocate_zeroed(ranks, sizeof(size_t));
+    parser->lists[SENT] = parser->parsed->sizes = sh_allocate_zeroed(ranks, sizeof(size_t));
     for (size_t i = 0; i < ranks; i++) parser->lists[SENT][i] = zeros;
     return true;
 }
 
 static shoal_status read_arguments(parser *parser, const syntax *syntax) {
     bool optional = false;
-    if (parser->deed->task.kind == SH_REDUCE_SCATTERV && read_block_counts(parser)) return SHOAL_OK;
+    if (parser->parsed->task.kind == SH_REDUCE_SCATTERV && read_block_counts(parser)) return SHOAL_OK;
     for (const char *letter = arguments_of(parser, syntax); *letter; letter++) {
         const char *what = ARGUMENTS[(int)*letter];
         if (*letter == '[') {
@@ -394,7 +394,7 @@ static const size_t *list_in_bytes(const parser *parser, size_t side) {
     return list;
 }
 
-static void size_collective(const parser *parser, int rank, sh_task *task) {
+static void size_collective(const parser *parser, int rank, sh_sim_task *task) {
     size_t ranks = (size_t)parser->dialect->ranks;
     task->element_bytes = parser->type_bytes[SENT];
     task->input_bytes = list_in_bytes(parser, SENT);
@@ -408,36 +408,36 @@ static void size_collective(const parser *parser, int rank, sh_task *task) {
         task->kind = SH_REDUCE_SCATTER;
 }
 
-/* MSG folds at the root alone, and between the two halves of an allReduce. */
-static void follow_legacy_rules(sh_deed *deed, int rank) {
-    deed->task.receivable_bytes = SIZE_MAX;
-    deed->then_broadcast = deed->task.kind == SH_ALLREDUCE;
-    if (deed->then_broadcast) deed->task.kind = SH_REDUCE;
-    if (rank != 0) deed->then_flops = 0;
+/* MSG reduces at the root alone, and between the two halves of an allReduce. */
+static void follow_legacy_rules(sh_parsed_action *parsed, int rank) {
+    parsed->task.receivable_bytes = SIZE_MAX;
+    parsed->then_broadcast = parsed->task.kind == SH_ALLREDUCE;
+    if (parsed->then_broadcast) parsed->task.kind = SH_REDUCE;
+    if (rank != 0) parsed->then_flops = 0;
 }
 
 /* Of a persistent request only the destination is captured, so one to the rank itself is a receive. */
-static void start_persistent(sh_deed *deed, int rank) {
-    sh_task *task = &deed->task;
+static void start_persistent(sh_parsed_action *parsed, int rank) {
+    sh_sim_task *task = &parsed->task;
     if (task->to != rank) return;
     task->type = SH_TASK_RECEIVE;
     task->from = SH_ANY_RANK;
     task->receivable_bytes = SIZE_MAX;
-    deed->any_or_none = true;
+    parsed->any_or_none = true;
 }
 
-static void access_window(sh_deed *deed, int rank) {
-    sh_task *task = &deed->task;
+static void access_window(sh_parsed_action *parsed, int rank) {
+    sh_sim_task *task = &parsed->task;
     task->tag = SH_ONE_SIDED_TAG;
     task->kind = SH_BARRIER; /* of a fence */
     if (task->to == rank) task->to = SH_NOBODY;
     if (task->from == rank || task->from == SH_ANY_RANK) task->from = SH_NOBODY;
     task->sends_alone = task->receives_alone = true;
-    deed->any_or_none = false;
+    parsed->any_or_none = false;
 }
 
 /* A type matters only where there is something of it to send or to receive. */
-static bool lacks_size(const parser *parser, int rank, const sh_task *task) {
+static bool lacks_size(const parser *parser, int rank, const sh_sim_task *task) {
     bool is_rooted = task->type == SH_TASK_COLLECTIVE && sh_kind_has_root(task->kind) && !sh_kind_folds(task->kind) &&
                      task->kind != SH_BROADCAST;
     if (is_rooted) return rank == task->root && parser->lacks_size[sh_kind_scatters(task->kind) ? SENT : RECEIVED];
@@ -448,22 +448,23 @@ static bool lacks_size(const parser *parser, int rank, const sh_task *task) {
 
 static void follow_capture_rules(const parser *parser, const syntax *syntax, int rank) {
     sh_dialect *dialect = parser->dialect;
-    sh_deed *deed = parser->deed;
-    if (syntax->gap == SH_GAP_SOURCES) start_persistent(deed, rank);
-    if (syntax->gap == SH_GAP_WINDOWS) access_window(deed, rank);
-    if (deed->task.tag < SH_ONE_SIDED_TAG) { /* the ends that are written for a collective's request mean nothing */
-        deed->task.from = deed->task.to = rank;
-        deed->any_or_none = false;
+    sh_parsed_action *parsed = parser->parsed;
+    if (syntax->gap == SH_GAP_SOURCES) start_persistent(parsed, rank);
+    if (syntax->gap == SH_GAP_WINDOWS) access_window(parsed, rank);
+    if (parsed->task.tag < SH_ONE_SIDED_TAG) { /* the ends that are written for a collective's request mean nothing */
+        parsed->task.from = parsed->task.to = rank;
+        parsed->any_or_none = false;
     }
-    deed->starts_all = syntax->gap == SH_GAP_STARTALL;
+    parsed->starts_all = syntax->gap == SH_GAP_STARTALL;
     /* A blocking receive from no process is not captured at all. */
-    if (deed->task.type == SH_TASK_EXCHANGE || (deed->task.type == SH_TASK_RECEIVE && deed->task.fate == SH_AWAITED))
-        deed->any_or_none = false;
-    dialect->gaps |= syntax->gap | (lacks_size(parser, rank, &deed->task) ? SH_GAP_TYPE_SIZES : 0);
-    dialect->hides_requests |= syntax->gap || deed->task.requests || (dialect->gaps & SH_GAP_TAGS);
+    if (parsed->task.type == SH_TASK_EXCHANGE ||
+        (parsed->task.type == SH_TASK_RECEIVE && parsed->task.fate == SH_AWAITED))
+        parsed->any_or_none = false;
+    dialect->gaps |= syntax->gap | (lacks_size(parser, rank, &parsed->task) ? SH_GAP_TYPE_SIZES : 0);
+    dialect->hides_requests |= syntax->gap || parsed->task.requests || (dialect->gaps & SH_GAP_TAGS);
 }
 
-static void make_nonblocking(sh_dialect *dialect, sh_task *task, const syntax *syntax) {
+static void make_nonblocking(sh_dialect *dialect, sh_sim_task *task, const syntax *syntax) {
     task->type = SH_TASK_START_COLLECTIVE;
     task->tag = COLLECTIVE_TAGS[syntax->variant];
     dialect->gaps |= SH_GAP_NONBLOCKING_ALGORITHMS;
@@ -475,28 +476,28 @@ static const syntax *find_blocking(const sh_dialect *dialect, const char *name, 
     return (dialect->gaps & SH_GAP_TAGS ? find_syntax(TAGLESS, name, length) : NULL) ?: find_syntax(SMPI, name, length);
 }
 
-shoal_status sh_read_action(sh_dialect *dialect, int rank, char *text, sh_deed *deed) {
+shoal_status sh_read_action(sh_dialect *dialect, int rank, char *text, sh_parsed_action *parsed) {
     size_t untyped_bytes = dialect->legacy ? 1 : dialect->untyped_bytes;
-    parser parser = {dialect, deed, sh_cut_word(text), .type_bytes = {untyped_bytes, untyped_bytes}};
+    parser parser = {dialect, parsed, sh_cut_word(text), .type_bytes = {untyped_bytes, untyped_bytes}};
     const syntax *blocking = find_blocking(dialect, text, strlen(text));
     const syntax *syntax = blocking || dialect->legacy ? blocking : find_nonblocking(text, strlen(text));
-    *deed = (sh_deed){0};
+    *parsed = (sh_parsed_action){0};
     if (!syntax)
         return sh_fail(SHOAL_INVALID, "unknown action \"%.60s\"%s", text, dialect->legacy ? " in an MSG trace" : "");
-    sh_task *task = &deed->task;
+    sh_sim_task *task = &parsed->task;
     task->type = syntax->type;
     task->name = syntax->name;
     task->mode = syntax->mode;
     if (task->type == SH_TASK_COLLECTIVE)
         task->kind = (sh_kind)syntax->variant;
     else
-        task->fate = (sh_fate)syntax->variant;
+        task->fate = (sh_request_fate)syntax->variant;
     SH_TRY(read_arguments(&parser, syntax));
     task->bytes = parser.counts[SENT] * parser.type_bytes[SENT];
     task->receivable_bytes = task->probes ? SIZE_MAX : parser.counts[RECEIVED] * parser.type_bytes[RECEIVED];
     if (task->type == SH_TASK_COLLECTIVE) size_collective(&parser, rank, task);
     if (dialect->legacy)
-        follow_legacy_rules(deed, rank);
+        follow_legacy_rules(parsed, rank);
     else
         follow_capture_rules(&parser, syntax, rank);
     if (!blocking) make_nonblocking(dialect, task, syntax);

@@ -2,7 +2,7 @@
 #ifndef SH_SIM_READERS_ACTIONS_H
 #define SH_SIM_READERS_ACTIONS_H
 
-#include "sim/platform/names.h"
+#include "sim/platform/platform.h"
 #include "sim/readers/source.h"
 
 /* What a trace leaves unsaid, as bits. */
@@ -35,20 +35,20 @@ typedef struct sh_dialect {
 } sh_dialect;
 
 /* One line: its task, and what follows that. */
-typedef struct sh_deed {
-    sh_task task;
+typedef struct sh_parsed_action {
+    sh_sim_task task;
     double then_flops;
     bool then_broadcast;
     bool any_or_none; /* its source is written as undefined, which SimGrid does for the wildcard and for no process */
     bool starts_all;
     size_t *sizes; /* the task's arrays; the caller frees it, after a failure too */
-} sh_deed;
+} sh_parsed_action;
 
 /* Every line of an SMPI trace is shown to this before any is read, since some can be read in two ways. */
 void sh_preview_action(sh_dialect *dialect, const char *text);
 
 /* `text` starts at the action's name, and is cut into words. The caller adds the place to a failure. */
-shoal_status sh_read_action(sh_dialect *dialect, int rank, char *text, sh_deed *deed);
+shoal_status sh_read_action(sh_dialect *dialect, int rank, char *text, sh_parsed_action *parsed);
 
 shoal_status sh_read_actor(const sh_dialect *dialect, const char *name, int *rank);
 

@@ -26,7 +26,7 @@ static void add(sh_census *census, int from, int to, int tag, message_count more
         (message_count){count->sends + more.sends, count->receives + more.receives, count->doubtful + more.doubtful};
 }
 
-static void add_message(sh_census *census, const sh_task *task, int from, int to, message_count one) {
+static void add_message(sh_census *census, const sh_sim_task *task, int from, int to, message_count one) {
     if (from == SH_NOBODY || to == SH_NOBODY || task->tag < SH_ANY_TAG) return;
     if (task->type == SH_TASK_EXCHANGE) add(census, from, to, IN_EXCHANGES, one);
     add(census, from, to, task->tag, one);
@@ -35,20 +35,22 @@ static void add_message(sh_census *census, const sh_task *task, int from, int to
     add(census, EVERY, to, EVERY, one);
 }
 
-static bool sends(const sh_task *task) { return task->type == SH_TASK_SEND || task->type == SH_TASK_EXCHANGE; }
-static bool receives(const sh_task *task) { return task->type == SH_TASK_RECEIVE || task->type == SH_TASK_EXCHANGE; }
+static bool sends(const sh_sim_task *task) { return task->type == SH_TASK_SEND || task->type == SH_TASK_EXCHANGE; }
+static bool receives(const sh_sim_task *task) {
+    return task->type == SH_TASK_RECEIVE || task->type == SH_TASK_EXCHANGE;
+}
 
-void sh_census_count(sh_census *census, int rank, const sh_deed *deed) {
-    const sh_task *task = &deed->task;
-    if (deed->starts_all) add(census, rank, rank, IN_STARTALL, (message_count){.sends = 1});
+void sh_census_count(sh_census *census, int rank, const sh_parsed_action *parsed) {
+    const sh_sim_task *task = &parsed->task;
+    if (parsed->starts_all) add(census, rank, rank, IN_STARTALL, (message_count){.sends = 1});
     if (sends(task)) add_message(census, task, rank, task->to, (message_count){.sends = 1});
     if (receives(task))
-        add_message(census, task, task->from, rank, (message_count){0, !deed->any_or_none, deed->any_or_none});
+        add_message(census, task, task->from, rank, (message_count){0, !parsed->any_or_none, parsed->any_or_none});
 }
 
 static int64_t surplus(message_count count) { return count.sends - count.receives; }
 
-static unsigned choose_any_or_none(const sh_census *census, int rank, sh_task *task) {
+static unsigned choose_any_or_none(const sh_census *census, int rank, sh_sim_task *task) {
     message_count all = count_of(census, EVERY, rank, EVERY);
     message_count tagged = task->tag == SH_ANY_TAG ? all : count_of(census, EVERY, rank, task->tag);
     if (surplus(all) > 0 && surplus(tagged) > 0) return surplus(tagged) < tagged.doubtful ? SH_GAP_ANY_OR_NONE : 0;
@@ -70,7 +72,7 @@ static bool has_lost_tag(const sh_census *census, int from, int to) {
 }
 
 /* Whether the other end of the task's send, or receive, is missing. */
-static bool is_alone(const sh_census *census, const sh_task *task, int from, int to, bool is_send) {
+static bool is_alone(const sh_census *census, const sh_sim_task *task, int from, int to, bool is_send) {
     int peer = is_send ? to : from;
     message_count tagged = count_of(census, from, to, task->tag), exchanged = count_of(census, from, to, IN_EXCHANGES);
     if (count_of(census, peer, peer, IN_STARTALL).sends && !(is_send ? tagged.receives : tagged.sends)) return true;
@@ -78,16 +80,16 @@ static bool is_alone(const sh_census *census, const sh_task *task, int from, int
            surplus(count_of(census, from, to, EVERY)) == (is_send ? exchanged.sends : -exchanged.receives);
 }
 
-static bool complete_end(const sh_census *census, sh_task *task, int from, int to, bool is_send) {
+static bool complete_end(const sh_census *census, sh_sim_task *task, int from, int to, bool is_send) {
     if (!is_unmatched(census, from, to, task->tag)) return false;
     if (!has_lost_tag(census, from, to)) return !task->probes && is_alone(census, task, from, to, is_send);
     task->tag = 0;
     return false;
 }
 
-unsigned sh_census_complete(const sh_census *census, int rank, sh_deed *deed) {
-    sh_task *task = &deed->task;
-    if (deed->any_or_none) return choose_any_or_none(census, rank, task);
+unsigned sh_census_complete(const sh_census *census, int rank, sh_parsed_action *parsed) {
+    sh_sim_task *task = &parsed->task;
+    if (parsed->any_or_none) return choose_any_or_none(census, rank, task);
     if (task->tag < SH_ANY_TAG) return 0;
     if (task->type == SH_TASK_WAIT || task->type == SH_TASK_TEST)
         complete_end(census, task, task->from, task->to, false);

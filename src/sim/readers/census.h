@@ -17,14 +17,14 @@ typedef struct sh_census {
 } sh_census;
 
 /* Whether a trace that has this action needs a census. */
-static inline bool sh_census_is_needed(const sh_deed *deed) {
-    return deed->any_or_none || deed->starts_all || deed->task.type == SH_TASK_EXCHANGE;
+static inline bool sh_census_is_needed(const sh_parsed_action *parsed) {
+    return parsed->any_or_none || parsed->starts_all || parsed->task.type == SH_TASK_EXCHANGE;
 }
 
-void sh_census_count(sh_census *census, int rank, const sh_deed *deed);
+void sh_census_count(sh_census *census, int rank, const sh_parsed_action *parsed);
 
 /* Once all is counted. Returns the gaps that it filled by a guess. */
-unsigned sh_census_complete(const sh_census *census, int rank, sh_deed *deed);
+unsigned sh_census_complete(const sh_census *census, int rank, sh_parsed_action *parsed);
 
 static inline void sh_census_destroy(sh_census *census) { sh_map_destroy(&census->counts, free); }
 

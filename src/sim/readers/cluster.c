@@ -3,7 +3,7 @@
 
 #include "base/memory.h"
 #include "base/number.h"
-#include "sim/platform/cluster.h"
+#include "sim/platform/platform.h"
 
 #include <stdio.h>
 #include <string.h>

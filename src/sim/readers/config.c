@@ -1,4 +1,5 @@
-#include "sim/readers/config.h"
+/* SimGrid's --cfg options, and Shoal's own, which set the constants of the timing model. */
+#include "sim/readers/platform_xml.h"
 
 #include "base/memory.h"
 #include "sim/platform/simgrid.h"
@@ -7,30 +8,30 @@
 #include <fnmatch.h>
 #include <string.h>
 
-typedef struct option option;
+typedef struct model_option model_option;
 
-struct option {
+struct model_option {
     const char *name; /* a pattern, with hyphens for underscores */
-    shoal_status (*set)(sh_model *model, const option *option, const char *value);
+    shoal_status (*set)(sh_model *model, const model_option *option, const char *value);
     size_t target; /* an offset into the model, or a kind of collective */
     const char *allowed;
 };
 
-static void *target_of(sh_model *model, const option *option) { return (char *)model + option->target; }
+static void *target_of(sh_model *model, const model_option *option) { return (char *)model + option->target; }
 
-static shoal_status set_number(sh_model *model, const option *option, const char *value) {
+static shoal_status set_number(sh_model *model, const model_option *option, const char *value) {
     return sh_read_quantity(value, SH_PLAIN, target_of(model, option));
 }
 
-static shoal_status set_time(sh_model *model, const option *option, const char *value) {
+static shoal_status set_time(sh_model *model, const model_option *option, const char *value) {
     return sh_read_quantity(value, SH_TIME, target_of(model, option));
 }
 
-static shoal_status set_bandwidth(sh_model *model, const option *option, const char *value) {
+static shoal_status set_bandwidth(sh_model *model, const model_option *option, const char *value) {
     return sh_read_quantity(value, SH_BANDWIDTH, target_of(model, option));
 }
 
-static shoal_status set_switch(sh_model *model, const option *option, const char *value) {
+static shoal_status set_switch(sh_model *model, const model_option *option, const char *value) {
     bool on = *(bool *)target_of(model, option) = sh_is_among(value, "1 yes on true");
     return on || sh_is_among(value, "0 no off false") ? SHOAL_OK : sh_fail(SHOAL_INVALID, "it may be yes or no");
 }
@@ -61,37 +62,37 @@ static shoal_status read_pieces(char *text, sh_pieces *pieces) {
     return SHOAL_OK;
 }
 
-static shoal_status set_pieces(sh_model *model, const option *option, const char *value) {
+static shoal_status set_pieces(sh_model *model, const model_option *option, const char *value) {
     char *copy = sh_duplicate_text(value);
     shoal_status status = read_pieces(copy, target_of(model, option));
     free(copy);
     return status;
 }
 
-static shoal_status set_network(sh_model *model, const option *option, const char *value) {
+static shoal_status set_network(sh_model *model, const model_option *option, const char *value) {
     (void)option;
     for (model->network = SH_MODEL_SMPI; model->network != SH_MODEL_OF_DIALECT; model->network--)
         if (strcmp(value, sh_model_name(model)) == 0) return SHOAL_OK;
     return sh_fail(SHOAL_UNSUPPORTED, "it is not modelled; the models are CM02, LV08 and SMPI");
 }
 
-static shoal_status set_nothing(sh_model *model, const option *option, const char *value) {
+static shoal_status set_nothing(sh_model *model, const model_option *option, const char *value) {
     (void)model;
     if (!option->allowed || sh_is_among(value, option->allowed)) return SHOAL_OK;
     return sh_fail(SHOAL_UNSUPPORTED, "it is not modelled; the values that are: %s", option->allowed);
 }
 
-static shoal_status set_algorithm(sh_model *model, const option *option, const char *value) {
+static shoal_status set_algorithm(sh_model *model, const model_option *option, const char *value) {
     model->algorithms[option->target] = sh_simgrid_find((sh_kind)option->target, value);
     return set_nothing(model, option, value);
 }
 
-static shoal_status set_transport(sh_model *model, const option *option, const char *value) {
+static shoal_status set_transport(sh_model *model, const model_option *option, const char *value) {
     model->costs.lacks_shared_memory = sh_is_among(value, "tcp ucx");
     return set_nothing(model, option, value);
 }
 
-static shoal_status set_version(sh_model *model, const option *option, const char *value) {
+static shoal_status set_version(sh_model *model, const model_option *option, const char *value) {
     (void)option;
     int64_t version;
     model->costs.is_calibrated = true;
@@ -101,11 +102,11 @@ static shoal_status set_version(sh_model *model, const option *option, const cha
                    SH_COSTS_VERSION);
 }
 
-static shoal_status set_speed(sh_model *model, const option *option, const char *value) {
+static shoal_status set_speed(sh_model *model, const model_option *option, const char *value) {
     return sh_read_quantity(value, SH_SPEED, target_of(model, option));
 }
 
-static shoal_status set_count(sh_model *model, const option *option, const char *value) {
+static shoal_status set_count(sh_model *model, const model_option *option, const char *value) {
     int64_t count;
     SH_TRY(sh_read_integer(value, 0, INT32_MAX, &count));
     *(double *)target_of(model, option) = (double)count;
@@ -113,13 +114,13 @@ static shoal_status set_count(sh_model *model, const option *option, const char 
 }
 
 /* A lone number is a curve too, which holds for no bytes. */
-static shoal_status set_constant(sh_model *model, const option *option, const char *value) {
+static shoal_status set_constant(sh_model *model, const model_option *option, const char *value) {
     sh_curve *curve = target_of(model, option);
     *curve = (sh_curve){.count = 1};
     return sh_read_quantity(value, SH_TIME, &curve->piece[0].base);
 }
 
-static shoal_status set_curve(sh_model *model, const option *option, const char *value) {
+static shoal_status set_curve(sh_model *model, const model_option *option, const char *value) {
     SH_TRY(set_pieces(model, option, value));
     const sh_curve *curve = target_of(model, option);
     for (size_t i = 0; i < curve->count; i++)
@@ -129,7 +130,7 @@ static shoal_status set_curve(sh_model *model, const option *option, const char 
 
 #define AT(field) offsetof(sh_model, field), NULL
 
-static const option OPTIONS[] = {
+static const model_option OPTIONS[] = {
     {"network/model", set_network, 0, NULL},
     {"network/latency-factor", set_number, AT(latency_factor)},
     {"network/bandwidth-factor", set_number, AT(bandwidth_factor)},
@@ -175,10 +176,10 @@ static const option OPTIONS[] = {
     {"shoal/network/poll", set_constant, AT(costs.network.poll)},
     {"shoal/network/wake", set_constant, AT(costs.network.wake)},
     {"shoal/copy", set_curve, AT(costs.copy)},
-    {"shoal/fold", set_curve, AT(costs.fold)},
+    {"shoal/fold", set_curve, AT(costs.reduce)},
     {"shoal/board/write", set_curve, AT(costs.slot_write)},
     {"shoal/board/read", set_curve, AT(costs.slot_read)},
-    {"shoal/board/fold", set_curve, AT(costs.slot_fold)},
+    {"shoal/board/fold", set_curve, AT(costs.slot_reduce)},
     {"shoal/slice", set_constant, AT(costs.slice)},
     {"shoal/hold", set_constant, AT(costs.hold)},
     {"shoal/turn", set_constant, AT(costs.turn)},
@@ -214,14 +215,14 @@ static bool matches(const char *pattern, const char *name) {
     return fnmatch(pattern, spelled, FNM_EXTMATCH) == 0;
 }
 
-static const option *find_option(const char *name) {
+static const model_option *find_option(const char *name) {
     for (size_t i = 0; i < SH_COUNT_OF(OPTIONS); i++)
         if (matches(OPTIONS[i].name, name)) return &OPTIONS[i];
     return NULL;
 }
 
 const char *sh_model_why_unused(const sh_model *model, sh_workload workload, const char *name) {
-    const option *option = find_option(name);
+    const model_option *option = find_option(name);
     bool by_size = model->network == SH_MODEL_SMPI, is_recording = workload == SH_RECORDING;
     if (option->set == set_algorithm && model->shoal_collectives) return "Shoal chooses its own algorithms";
     if (by_size && matches("network/@(latency|bandwidth)-factor", name))
@@ -236,7 +237,7 @@ const char *sh_model_why_unused(const sh_model *model, sh_workload workload, con
 }
 
 shoal_status sh_model_set(sh_model *model, const char *name, const char *value) {
-    const option *option = find_option(name);
+    const model_option *option = find_option(name);
     if (!option) return sh_fail(SHOAL_UNSUPPORTED, "the option %.100s is unknown or not modelled", name);
     shoal_status status = option->set(model, option, value);
     return status == SHOAL_OK ? status : sh_fail(status, "the option %s:%.200s: %s", name, value, sh_error_text());

@@ -3,7 +3,6 @@
 
 #include "base/memory.h"
 #include "base/number.h"
-#include "sim/readers/config.h"
 #include "sim/readers/lines.h"
 
 #include <stdio.h>
@@ -20,11 +19,11 @@ typedef struct spoke {
 typedef enum profile_kind { HOST_STATE, HOST_SPEED, HOST_POWER, LINK_STATE, LINK_BANDWIDTH, LINK_LATENCY } profile_kind;
 
 /* A <trace_connect>, kept until the file ends for the same reason. */
-typedef struct connection {
+typedef struct profile_connection {
     char *element;
     int profile, kind;
     size_t line;
-} connection;
+} profile_connection;
 
 typedef struct platform_reader {
     sh_platform *platform;
@@ -38,7 +37,7 @@ typedef struct platform_reader {
     sh_names profile_names; /* to an index into the platform's profiles */
     char *text;             /* of the <trace> being read */
     size_t text_bytes, text_capacity;
-    connection *connections;
+    profile_connection *connections;
     size_t connection_count, connection_capacity;
 } platform_reader;
 
@@ -176,10 +175,10 @@ static sh_cables *find_cables(const platform_reader *reader, const char *name) {
     return index == SH_NO_INDEX ? NULL : reader->platform->cables[index];
 }
 
-typedef enum direction { NO_DIRECTION, UP, DOWN } direction;
+typedef enum link_direction { NO_DIRECTION, UP, DOWN } link_direction;
 
 /* Half of a split link may also be named as ID_UP or ID_DOWN. */
-static shoal_status find_link(const platform_reader *reader, const char *name, direction direction, sh_hop *hop) {
+static shoal_status find_link(const platform_reader *reader, const char *name, link_direction direction, sh_hop *hop) {
     const sh_cables *cables = find_cables(reader, name);
     const char *suffix = strrchr(name, '_');
     if (!cables && suffix && sh_is_among(suffix, "_UP _DOWN")) {
@@ -273,7 +272,7 @@ static shoal_status open_hop(void *context, sh_tag *tag) {
     sh_hop hop;
     SH_TRY(sh_tag_text(tag, "id", &name));
     SH_TRY(sh_tag_choice(tag, "direction", DIRECTIONS, &chosen));
-    SH_TRY(find_link(reader, name, (direction)chosen, &hop));
+    SH_TRY(find_link(reader, name, (link_direction)chosen, &hop));
     sh_route_add(&reader->platform->declared, hop);
     reader->edge.hop_count++;
     return SHOAL_OK;
@@ -433,7 +432,7 @@ static shoal_status open_connection(void *context, sh_tag *tag) {
     static const char *const KINDS[] = {"HOST_AVAIL", "SPEED", "POWER", "LINK_AVAIL", "BANDWIDTH", "LATENCY", NULL};
     platform_reader *reader = context;
     const char *name, *element;
-    connection added = {.line = tag->line};
+    profile_connection added = {.line = tag->line};
     SH_TRY(sh_tag_choice(tag, "kind", KINDS, &added.kind));
     SH_TRY(sh_tag_text(tag, "trace", &name));
     SH_TRY(sh_tag_text(tag, "element", &element));
@@ -446,7 +445,7 @@ static shoal_status open_connection(void *context, sh_tag *tag) {
     return SHOAL_OK;
 }
 
-static shoal_status connect_profile(const platform_reader *reader, const connection *connection) {
+static shoal_status connect_profile(const platform_reader *reader, const profile_connection *connection) {
     sh_platform *platform = reader->platform;
     sh_profile *profile = platform->profiles[connection->profile];
     if (connection->kind < LINK_STATE) {
@@ -492,7 +491,7 @@ shoal_status sh_platform_read(sh_platform *platform, sh_model *model) {
     platform_reader reader = {.platform = platform, .model = model, .zone = &platform->root};
     shoal_status status = sh_xml_read(platform->origin, RULES, &reader);
     for (size_t i = 0; i < reader.connection_count; i++) {
-        const connection *each = &reader.connections[i];
+        const profile_connection *each = &reader.connections[i];
         if (status == SHOAL_OK) status = sh_at_place(connect_profile(&reader, each), platform->origin, each->line);
         free(each->element);
     }

@@ -2,6 +2,7 @@
 #ifndef SH_SIM_READERS_PLATFORM_XML_H
 #define SH_SIM_READERS_PLATFORM_XML_H
 
+#include "sim/platform/model.h"
 #include "sim/platform/platform.h"
 #include "sim/readers/lines.h"
 #include "sim/readers/xml.h"
@@ -21,5 +22,12 @@ shoal_status sh_tag_radical(sh_tag *tag, const sh_platform *platform, int **numb
 /* From a file that the holder names, or from a text, which is cut up. A period that the profile has is kept. */
 shoal_status sh_profile_read(sh_profile *profile, const char *holder, const char *name);
 shoal_status sh_profile_parse(sh_profile *profile, char *text);
+
+/* Sets a constant of the timing model, as --cfg and <config> do. Refuses by name an option that is unknown, or that
+ * would change the time and is not modelled. */
+shoal_status sh_model_set(sh_model *model, const char *name, const char *value);
+
+/* Why an option that has been set cannot change this replay, or null if it can. The model is complete. */
+const char *sh_model_why_unused(const sh_model *model, sh_workload workload, const char *name);
 
 #endif

@@ -29,7 +29,7 @@ static const sh_task_type TYPES[SH_EVENT_TYPES] = {
 
 sh_task_type sh_task_type_of(const sh_event *event) { return TYPES[event->type]; }
 
-static sh_recorded *recorded_of(const sh_source *source) { return SH_CONTAINER_OF(source, sh_recorded, source); }
+static sh_recorded *recorded_of(const sh_task_source *source) { return SH_CONTAINER_OF(source, sh_recorded, source); }
 
 static void plan_parts(playing *playing) {
     const sh_event *event = &playing->event;
@@ -41,26 +41,26 @@ static void plan_parts(playing *playing) {
 }
 
 /* False for a part that is empty. */
-static bool take_part(playing *playing, sh_task *task) {
+static bool take_part(playing *playing, sh_sim_task *task) {
     uint32_t part = playing->part++ % PARTS_A_SLICE, slices = playing->parts / PARTS_A_SLICE + 1;
     if (part == COMPUTES)
-        *task = (sh_task){.type = SH_TASK_COMPUTE, .name = "compute", .amount = (double)playing->event.compute_ns};
+        *task = (sh_sim_task){.type = SH_TASK_COMPUTE, .name = "compute", .amount = (double)playing->event.compute_ns};
     else if (part == SLEEPS)
-        *task = (sh_task){.type = SH_TASK_SLEEP, .name = "sleep", .amount = 1e-9 * (double)playing->event.idle_ns};
+        *task = (sh_sim_task){.type = SH_TASK_SLEEP, .name = "sleep", .amount = 1e-9 * (double)playing->event.idle_ns};
     else
-        *task = (sh_task){.type = SH_TASK_TEST, .name = "poll"};
+        *task = (sh_sim_task){.type = SH_TASK_TEST, .name = "poll"};
     task->amount /= slices;
     return part == POLLS || task->amount > 0;
 }
 
 /* An action is a call, and ends with the task of its return. */
-static void take_event(const sh_event *event, sh_task *task) {
-    *task = (sh_task){.type = sh_task_type_of(event), .continued = event->type != SH_EVENT_RETURN, .event = event};
+static void take_event(const sh_event *event, sh_sim_task *task) {
+    *task = (sh_sim_task){.type = sh_task_type_of(event), .continued = event->type != SH_EVENT_RETURN, .event = event};
     task->name = task->type == SH_TASK_END ? "end" : event->call;
     if (event->type == SH_EVENT_COLLECTIVE) task->members = event->group->size;
 }
 
-static shoal_status next_task(sh_source *source, int rank, sh_task *task) {
+static shoal_status next_task(sh_task_source *source, int rank, sh_sim_task *task) {
     playing *playing = &recorded_of(source)->playings[rank];
     for (bool found = false; !found;) {
         if (playing->part < playing->parts) {
@@ -79,24 +79,24 @@ static shoal_status next_task(sh_source *source, int rank, sh_task *task) {
     return SHOAL_OK;
 }
 
-static shoal_status rewind_all(sh_source *source) {
+static shoal_status rewind_all(sh_task_source *source) {
     sh_recording_rewind(recorded_of(source)->recording);
     memset(recorded_of(source)->playings, 0, (size_t)source->ranks * sizeof(playing));
     return SHOAL_OK;
 }
 
-static const char *file_of(const sh_source *source, int rank) {
+static const char *file_of(const sh_task_source *source, int rank) {
     (void)rank;
     return recorded_of(source)->folder;
 }
 
-static const char *name_of(const sh_source *source, int rank) {
+static const char *name_of(const sh_task_source *source, int rank) {
     (void)source, (void)rank;
     return NULL;
 }
 
-static shoal_status check_rank(sh_source *source, int rank) {
-    for (sh_task task = {0}; task.type != SH_TASK_END; source->actions += !task.continued) {
+static shoal_status check_rank(sh_task_source *source, int rank) {
+    for (sh_sim_task task = {0}; task.type != SH_TASK_END; source->actions += !task.continued) {
         SH_TRY(next_task(source, rank, &task));
         source->is_cut |= task.event && task.event->type == SH_EVENT_CUT;
     }
@@ -108,14 +108,14 @@ shoal_status sh_recorded_open(sh_recorded *recorded, const char *folder) {
     SH_TRY(sh_recording_open(folder, &recorded->recording));
     int ranks = sh_recording_ranks(recorded->recording);
     recorded->playings = sh_allocate_zeroed((size_t)ranks, sizeof(playing));
-    recorded->source = (sh_source){.ranks = ranks,
-                                   .members = ranks,
-                                   .actions = 1,
-                                   .is_recording = true,
-                                   .next = next_task,
-                                   .rewind = rewind_all,
-                                   .file_of = file_of,
-                                   .name_of = name_of};
+    recorded->source = (sh_task_source){.ranks = ranks,
+                                        .members = ranks,
+                                        .actions = 1,
+                                        .is_recording = true,
+                                        .next = next_task,
+                                        .rewind = rewind_all,
+                                        .file_of = file_of,
+                                        .name_of = name_of};
     for (int rank = 0; rank < ranks; rank++) SH_TRY(check_rank(&recorded->source, rank));
     return rewind_all(&recorded->source);
 }

@@ -7,7 +7,7 @@
 #include "trace/reader.h"
 
 typedef struct sh_recorded {
-    sh_source source;
+    sh_task_source source;
     const char *folder;
     sh_recording *recording;
     struct sh_playing *playings; /* by rank */

@@ -34,19 +34,19 @@ typedef enum sh_task_type {
 } sh_task_type;
 
 /* What becomes of the request of a send or receive. */
-typedef enum sh_fate { SH_AWAITED, SH_PENDING, SH_FORGOTTEN } sh_fate;
+typedef enum sh_request_fate { SH_AWAITED, SH_PENDING, SH_FORGOTTEN } sh_request_fate;
 
-typedef enum sh_send_mode { SH_STANDARD_SEND, SH_SYNCHRONOUS_SEND, SH_BUFFERED_SEND } sh_send_mode;
+typedef enum sh_sim_send_mode { SH_STANDARD_SEND, SH_SYNCHRONOUS_SEND, SH_BUFFERED_SEND } sh_sim_send_mode;
 
-typedef struct sh_task {
+typedef struct sh_sim_task {
     sh_task_type type;
-    sh_fate fate;
-    sh_send_mode mode;
+    sh_request_fate fate;
+    sh_sim_send_mode mode;
     int requests;            /* how many a wait for any or all was given; zero if that is not known */
     const char *name, *text; /* of its action; the second is null unless it was asked for */
     uint32_t line;
     bool continued;                   /* the next task is part of the same action */
-    bool folds;                       /* a compute that is part of a reduction */
+    bool reduces;                     /* a compute that is part of a reduction */
     bool probes;                      /* a receive that first polls for its message */
     bool sends_alone, receives_alone; /* the peer has no task for it, and is always ready */
     int from, to, tag;
@@ -59,24 +59,24 @@ typedef struct sh_task {
     const size_t *input_bytes, *output_bytes;
 
     const sh_event *event; /* in a recording, which has no use for the fields about messages and collectives */
-} sh_task;
+} sh_sim_task;
 
-typedef struct sh_source sh_source;
+typedef struct sh_task_source sh_task_source;
 
-struct sh_source {
+struct sh_task_source {
     int ranks;
     int members;      /* collectives are among the first so many ranks */
     uint64_t actions; /* in all, for showing progress */
     bool legacy;      /* MSG's rules: no envelope, a free barrier, collectives that wait for each delivery */
     bool has_wildcards;
     bool hides_requests; /* it does not always say which it starts or ends, so a wait may find none */
-    bool is_recording;   /* its ranks are mimics: see mimic.h */
+    bool is_recording;   /* its ranks follow Shoal's own protocols */
     bool is_cut;         /* a rank's tasks stop short of its end */
     /* Replaces the rank's last task, which at first is zeroed. What a task points to lasts until the next one. */
-    shoal_status (*next)(sh_source *source, int rank, sh_task *task);
-    shoal_status (*rewind)(sh_source *source); /* every rank */
-    const char *(*file_of)(const sh_source *source, int rank);
-    const char *(*name_of)(const sh_source *source, int rank); /* null for a rank that is only a number */
+    shoal_status (*next)(sh_task_source *source, int rank, sh_sim_task *task);
+    shoal_status (*rewind)(sh_task_source *source); /* every rank */
+    const char *(*file_of)(const sh_task_source *source, int rank);
+    const char *(*name_of)(const sh_task_source *source, int rank); /* null for a rank that is only a number */
 };
 
 #endif

@@ -32,12 +32,12 @@ shoal_status sh_open_nameless(FILE **file) {
     return status;
 }
 
-static uint64_t set_aside(sh_spool *spool, size_t bytes) {
+static uint64_t set_aside(sh_line_spool *spool, size_t bytes) {
     spool->file_bytes += bytes;
     return spool->file_bytes - bytes;
 }
 
-static shoal_status write_tail(sh_spool *spool, strand *strand) {
+static shoal_status write_tail(sh_line_spool *spool, strand *strand) {
     size_t bytes = strand->tail_bytes;
     if (!spool->file) SH_TRY(sh_open_nameless(&spool->file));
     if (strand->chunks_written++ == 0) strand->first_place = strand->next_place = set_aside(spool, bytes);
@@ -53,7 +53,7 @@ static shoal_status write_tail(sh_spool *spool, strand *strand) {
     return SHOAL_OK;
 }
 
-static shoal_status put(sh_spool *spool, int rank, const void *data, size_t bytes) {
+static shoal_status put(sh_line_spool *spool, int rank, const void *data, size_t bytes) {
     strand *strand = &spool->strands[rank];
     for (size_t done = 0, count; done < bytes; done += count) {
         if (strand->tail_bytes == chunk_bytes(rank)) SH_TRY(write_tail(spool, strand));
@@ -68,7 +68,7 @@ static shoal_status put(sh_spool *spool, int rank, const void *data, size_t byte
     return SHOAL_OK;
 }
 
-shoal_status sh_spool_add(sh_spool *spool, int rank, uint32_t line, const char *text) {
+shoal_status sh_spool_add(sh_line_spool *spool, int rank, uint32_t line, const char *text) {
     spool->strands = sh_grow(spool->strands, &spool->strand_capacity, (size_t)rank + 1, sizeof(strand));
     while (spool->strand_count <= (size_t)rank)
         spool->strands[spool->strand_count++] = (strand){.tail_bytes = LINK_BYTES};
@@ -79,7 +79,7 @@ shoal_status sh_spool_add(sh_spool *spool, int rank, uint32_t line, const char *
 
 static bool is_reading_tail(const strand *strand) { return strand->chunks_begun > strand->chunks_written; }
 
-static shoal_status begin_chunk(const sh_spool *spool, strand *strand, size_t bytes) {
+static shoal_status begin_chunk(const sh_line_spool *spool, strand *strand, size_t bytes) {
     if (strand->chunks_begun++ == 0) strand->next_place = strand->first_place;
     strand->read_bytes = LINK_BYTES;
     strand->readable_bytes = is_reading_tail(strand) ? strand->tail_bytes : (uint16_t)bytes;
@@ -91,7 +91,7 @@ static shoal_status begin_chunk(const sh_spool *spool, strand *strand, size_t by
     return SHOAL_OK;
 }
 
-static shoal_status get(const sh_spool *spool, int rank, void *data, size_t bytes) {
+static shoal_status get(const sh_line_spool *spool, int rank, void *data, size_t bytes) {
     strand *strand = &spool->strands[rank];
     for (size_t done = 0, count; done < bytes; done += count) {
         if (strand->read_bytes == strand->readable_bytes) SH_TRY(begin_chunk(spool, strand, chunk_bytes(rank)));
@@ -103,7 +103,7 @@ static shoal_status get(const sh_spool *spool, int rank, void *data, size_t byte
     return SHOAL_OK;
 }
 
-shoal_status sh_spool_next(sh_spool *spool, int rank, uint32_t *line, char **text) {
+shoal_status sh_spool_next(sh_line_spool *spool, int rank, uint32_t *line, char **text) {
     *text = NULL;
     if ((size_t)rank >= spool->strand_count) return SHOAL_OK;
     const strand *strand = &spool->strands[rank];
@@ -118,13 +118,13 @@ shoal_status sh_spool_next(sh_spool *spool, int rank, uint32_t *line, char **tex
     return SHOAL_OK;
 }
 
-void sh_spool_rewind(sh_spool *spool, int rank) {
+void sh_spool_rewind(sh_line_spool *spool, int rank) {
     if ((size_t)rank >= spool->strand_count) return;
     strand *strand = &spool->strands[rank];
     strand->chunks_begun = strand->read_bytes = strand->readable_bytes = 0;
 }
 
-void sh_spool_destroy(sh_spool *spool) {
+void sh_spool_destroy(sh_line_spool *spool) {
     for (size_t i = 0; i < spool->strand_count; i++) {
         free(spool->strands[i].tail);
         free(spool->strands[i].chunk);

@@ -7,23 +7,23 @@
 
 #include <stdio.h>
 
-typedef struct sh_spool {
+typedef struct sh_line_spool {
     struct sh_strand *strands;
     size_t strand_count, strand_capacity;
     FILE *file;
     uint64_t file_bytes;
     char *text;
     size_t text_capacity;
-} sh_spool;
+} sh_line_spool;
 
 /* A zeroed spool is empty. All adding comes before any reading. */
-shoal_status sh_spool_add(sh_spool *spool, int rank, uint32_t line, const char *text);
+shoal_status sh_spool_add(sh_line_spool *spool, int rank, uint32_t line, const char *text);
 
 /* The text is null at the end. The caller may change it, until the next call. */
-shoal_status sh_spool_next(sh_spool *spool, int rank, uint32_t *line, char **text);
+shoal_status sh_spool_next(sh_line_spool *spool, int rank, uint32_t *line, char **text);
 
-void sh_spool_rewind(sh_spool *spool, int rank);
-void sh_spool_destroy(sh_spool *spool);
+void sh_spool_rewind(sh_line_spool *spool, int rank);
+void sh_spool_destroy(sh_line_spool *spool);
 
 /* A file in TMPDIR, for reading and writing, that is gone once it is closed. */
 shoal_status sh_open_nameless(FILE **file);

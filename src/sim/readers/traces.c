@@ -96,11 +96,11 @@ static shoal_status add_file(sh_traces *traces, const char *path, const sh_lines
 shoal_status sh_traces_add(sh_traces *traces, const char *path) { return add_file(traces, path, NULL); }
 
 /* Turns the task into the next part of its action, if there is one. */
-static bool continue_action(reading *reading, sh_task *task) {
+static bool continue_action(reading *reading, sh_sim_task *task) {
     if (reading->then_flops > 0) {
         task->type = SH_TASK_COMPUTE;
         task->amount = reading->then_flops;
-        task->folds = true;
+        task->reduces = true;
         reading->then_flops = 0;
     } else if (reading->then_broadcast) {
         task->type = SH_TASK_COLLECTIVE;
@@ -120,17 +120,17 @@ static void forget_action(reading *reading) {
     reading->sizes = NULL;
 }
 
-static void take_census(sh_traces *traces, int rank, sh_deed *deed) {
+static void take_census(sh_traces *traces, int rank, sh_parsed_action *parsed) {
     if (traces->census_stage == SH_CENSUS_TAKEN)
-        traces->dialect.gaps |= sh_census_complete(&traces->census, rank, deed);
+        traces->dialect.gaps |= sh_census_complete(&traces->census, rank, parsed);
     else if (traces->census_stage == SH_CENSUS_COUNTING)
-        sh_census_count(&traces->census, rank, deed);
-    else if (sh_census_is_needed(deed))
+        sh_census_count(&traces->census, rank, parsed);
+    else if (sh_census_is_needed(parsed))
         traces->census_stage = SH_CENSUS_NEEDED;
 }
 
 /* `task` is the rank's last one. An SMPI rank waits for its pending requests before it ends. */
-static shoal_status next_task(sh_source *source, int rank, sh_task *task) {
+static shoal_status next_task(sh_task_source *source, int rank, sh_sim_task *task) {
     sh_traces *traces = SH_CONTAINER_OF(source, sh_traces, source);
     reading *reading = &traces->readings[rank];
     if (continue_action(reading, task)) return SHOAL_OK;
@@ -140,25 +140,25 @@ static shoal_status next_task(sh_source *source, int rank, sh_task *task) {
     SH_TRY(sh_spool_next(&traces->spool, rank, &line, &text));
     if (!text) {
         bool waits = !source->legacy && !reading->ended;
-        *task = (sh_task){.type = waits ? SH_TASK_WAIT_ALL : SH_TASK_END, .name = "finalize", .line = line};
+        *task = (sh_sim_task){.type = waits ? SH_TASK_WAIT_ALL : SH_TASK_END, .name = "finalize", .line = line};
         reading->ended = waits;
         return SHOAL_OK;
     }
     if (traces->keeps_text) reading->text = sh_duplicate_text(text);
-    sh_deed deed;
-    shoal_status status = sh_read_action(&traces->dialect, rank, text, &deed);
-    if (status == SHOAL_OK) take_census(traces, rank, &deed);
-    *task = deed.task;
+    sh_parsed_action parsed;
+    shoal_status status = sh_read_action(&traces->dialect, rank, text, &parsed);
+    if (status == SHOAL_OK) take_census(traces, rank, &parsed);
+    *task = parsed.task;
     task->line = line;
     task->text = reading->text;
-    task->continued = deed.then_flops > 0 || deed.then_broadcast;
-    reading->sizes = deed.sizes;
-    reading->then_flops = deed.then_flops;
-    reading->then_broadcast = deed.then_broadcast;
+    task->continued = parsed.then_flops > 0 || parsed.then_broadcast;
+    reading->sizes = parsed.sizes;
+    reading->then_flops = parsed.then_flops;
+    reading->then_broadcast = parsed.then_broadcast;
     return sh_at_place(status, reading->file, line);
 }
 
-static shoal_status rewind_all(sh_source *source) {
+static shoal_status rewind_all(sh_task_source *source) {
     sh_traces *traces = SH_CONTAINER_OF(source, sh_traces, source);
     for (int rank = 0; rank < source->ranks; rank++) {
         reading *each = &traces->readings[rank];
@@ -169,11 +169,11 @@ static shoal_status rewind_all(sh_source *source) {
     return SHOAL_OK;
 }
 
-static const char *file_of(const sh_source *source, int rank) {
+static const char *file_of(const sh_task_source *source, int rank) {
     return SH_CONTAINER_OF(source, const sh_traces, source)->readings[rank].file;
 }
 
-static const char *name_of(const sh_source *source, int rank) {
+static const char *name_of(const sh_task_source *source, int rank) {
     const sh_traces *traces = SH_CONTAINER_OF(source, const sh_traces, source);
     return traces->actor_names ? traces->actor_names[rank] : NULL;
 }
@@ -194,7 +194,7 @@ static shoal_status count_ranks(sh_traces *traces, size_t expected_ranks) {
 
 static shoal_status read_through(sh_traces *traces) {
     for (int rank = 0; rank < traces->source.ranks; rank++) {
-        sh_task task = {0};
+        sh_sim_task task = {0};
         do SH_TRY(next_task(&traces->source, rank, &task));
         while (task.type != SH_TASK_END);
     }
@@ -202,7 +202,7 @@ static shoal_status read_through(sh_traces *traces) {
 }
 
 shoal_status sh_traces_check(sh_traces *traces, size_t expected_ranks) {
-    sh_source *source = &traces->source;
+    sh_task_source *source = &traces->source;
     SH_TRY(count_ranks(traces, expected_ranks));
     source->legacy = traces->dialect.legacy;
     SH_TRY(read_through(traces));

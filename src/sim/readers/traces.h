@@ -9,13 +9,13 @@
 enum { SH_MOST_RANKS = 1 << 22 };
 
 typedef struct sh_traces {
-    sh_source source;
+    sh_task_source source;
     sh_dialect dialect;
     bool keeps_text; /* of each action, in its task */
     const char *const *actor_names;
     sh_census census;
     enum { SH_CENSUS_UNNEEDED, SH_CENSUS_NEEDED, SH_CENSUS_COUNTING, SH_CENSUS_TAKEN } census_stage;
-    sh_spool spool;
+    sh_line_spool spool;
     sh_names paths;
     struct sh_reading *readings; /* by rank */
     size_t reading_count, reading_capacity;

@@ -55,7 +55,7 @@ static double scale_of(const char *name, sh_quantity quantity) {
 }
 
 /* Returns what follows the number, or null. Traces are mostly short whole numbers, which get a short cut. */
-static const char *read_number(const char *text, double *value) {
+static inline const char *read_number(const char *text, double *value) {
     uint64_t whole = 0;
     size_t digits = 0;
     for (; digits < 15 && text[digits] >= '0' && text[digits] <= '9'; digits++)
@@ -85,7 +85,7 @@ shoal_status sh_read_quantity(const char *text, sh_quantity quantity, double *va
     return sh_fail(SHOAL_INVALID, "%.60s is not greater than zero", text);
 }
 
-static shoal_status read_within(const char *text, int64_t least, int64_t most, double *number) {
+static inline shoal_status read_within(const char *text, int64_t least, int64_t most, double *number) {
     const char *rest = read_number(text, number);
     if (!rest || *rest) return sh_fail(SHOAL_INVALID, "\"%.60s\" is not a number", text);
     if (*number < 0 && least >= 0) return sh_fail(SHOAL_INVALID, "%.60s is negative", text);

@@ -6,8 +6,8 @@
 typedef struct sh_share {
     sh_phases own;
     size_t phase;
-    bool has_begun; /* the phase */
-    sh_task task;   /* the inner source's last */
+    bool has_begun;   /* the phase */
+    sh_sim_task task; /* the inner source's last */
 } share;
 
 static void add(sh_phases *phases, size_t phase, double amount) {
@@ -16,20 +16,20 @@ static void add(sh_phases *phases, size_t phase, double amount) {
     phases->amounts[phase] += amount;
 }
 
-static bool is_work(const sh_task *task) { return task->type == SH_TASK_COMPUTE && !task->folds; }
+static bool is_work(const sh_sim_task *task) { return task->type == SH_TASK_COMPUTE && !task->reduces; }
 
-static bool is_call(const sh_task *task) {
+static bool is_call(const sh_sim_task *task) {
     return task->type == SH_TASK_SEND || task->type == SH_TASK_RECEIVE || task->type == SH_TASK_EXCHANGE ||
            task->type == SH_TASK_COLLECTIVE;
 }
 
 static shoal_status compare_calls(sh_balance *balance) {
-    sh_source *inner = balance->inner;
+    sh_task_source *inner = balance->inner;
     uint64_t first = 0;
     balance->in_step = true;
     for (int rank = 0; rank < inner->ranks && balance->in_step; rank++) {
         uint64_t hash = 0;
-        for (sh_task task = {0}; task.type != SH_TASK_END;) {
+        for (sh_sim_task task = {0}; task.type != SH_TASK_END;) {
             SH_TRY(inner->next(inner, rank, &task));
             if (is_call(&task)) hash = sh_hash_number(task.type, hash);
         }
@@ -39,15 +39,15 @@ static shoal_status compare_calls(sh_balance *balance) {
     return inner->rewind(inner);
 }
 
-static bool ends_phase(const sh_balance *balance, const sh_task *task) {
-    const sh_source *source = balance->inner;
+static bool ends_phase(const sh_balance *balance, const sh_sim_task *task) {
+    const sh_task_source *source = balance->inner;
     if (balance->in_step) return is_call(task);
     return task->type == SH_TASK_COLLECTIVE && (task->members ? task->members : source->members) == source->ranks;
 }
 
 static shoal_status weigh(sh_balance *balance, int rank) {
-    sh_source *inner = balance->inner;
-    sh_task task = {0};
+    sh_task_source *inner = balance->inner;
+    sh_sim_task task = {0};
     for (size_t phase = 0; task.type != SH_TASK_END; phase += ends_phase(balance, &task)) {
         SH_TRY(inner->next(inner, rank, &task));
         double amount = is_work(&task) ? task.amount : 0;
@@ -58,14 +58,14 @@ static shoal_status weigh(sh_balance *balance, int rank) {
 }
 
 /* A rank that has no work in a phase gets its share at the start. */
-static shoal_status next_task(sh_source *source, int rank, sh_task *task) {
+static shoal_status next_task(sh_task_source *source, int rank, sh_sim_task *task) {
     sh_balance *balance = SH_CONTAINER_OF(source, sh_balance, source);
     share *share = &balance->shares[rank];
     double own = share->own.amounts[share->phase], mean = balance->means.amounts[share->phase];
     bool is_idle = !share->has_begun && own == 0 && mean > 0;
     share->has_begun = true;
     if (is_idle) {
-        *task = (sh_task){.type = SH_TASK_COMPUTE, .name = "compute", .line = task->line, .amount = mean};
+        *task = (sh_sim_task){.type = SH_TASK_COMPUTE, .name = "compute", .line = task->line, .amount = mean};
         return SHOAL_OK;
     }
     SH_TRY(balance->inner->next(balance->inner, rank, &share->task));
@@ -78,19 +78,19 @@ static shoal_status next_task(sh_source *source, int rank, sh_task *task) {
     return SHOAL_OK;
 }
 
-static const sh_source *inner_of(const sh_source *source) {
+static const sh_task_source *inner_of(const sh_task_source *source) {
     return SH_CONTAINER_OF(source, const sh_balance, source)->inner;
 }
 
-static const char *file_of(const sh_source *source, int rank) {
+static const char *file_of(const sh_task_source *source, int rank) {
     return inner_of(source)->file_of(inner_of(source), rank);
 }
 
-static const char *name_of(const sh_source *source, int rank) {
+static const char *name_of(const sh_task_source *source, int rank) {
     return inner_of(source)->name_of(inner_of(source), rank);
 }
 
-shoal_status sh_balance_init(sh_balance *balance, sh_source *inner) {
+shoal_status sh_balance_init(sh_balance *balance, sh_task_source *inner) {
     *balance = (sh_balance){*inner, inner, .shares = sh_allocate_zeroed((size_t)inner->ranks, sizeof(share))};
     balance->source.next = next_task;
     balance->source.rewind = NULL;

@@ -12,14 +12,14 @@ typedef struct sh_phases {
 } sh_phases;
 
 typedef struct sh_balance {
-    sh_source source, *inner;
+    sh_task_source source, *inner;
     bool in_step; /* all make the same calls */
     sh_phases means;
     struct sh_share *shares; /* by rank */
 } sh_balance;
 
 /* Reads all of `inner`, and rewinds it. Destroy the balance whatever this returns. */
-shoal_status sh_balance_init(sh_balance *balance, sh_source *inner);
+shoal_status sh_balance_init(sh_balance *balance, sh_task_source *inner);
 void sh_balance_destroy(sh_balance *balance);
 
 #endif

@@ -114,10 +114,10 @@ static shoal_status run_balanced(sh_replay replay, sh_outcome *outcome) {
     return status;
 }
 
-shoal_status sh_scenario_run(sh_scenario *scenario, const sh_changes *changes, const sh_observer *observer,
+shoal_status sh_scenario_run(sh_scenario *scenario, const sh_changes *changes, const sh_replay_observer *observer,
                              sh_outcome *outcome) {
     sh_replay replay = {&scenario->platform, &scenario->model, scenario->source, scenario->hosts,
-                        observer ? *observer : (sh_observer){0}};
+                        observer ? *observer : (sh_replay_observer){0}};
     places places = {0};
     *outcome = (sh_outcome){0};
     SH_TRY(scenario->source->rewind(scenario->source));

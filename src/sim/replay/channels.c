@@ -10,7 +10,7 @@
 enum { CHANNEL_QUEUE = -1 };
 
 sh_channel *sh_channel_between(sh_world *world, int from, int to) {
-    sh_key key = {from, to, 0, CHANNEL_QUEUE};
+    sh_queue_key key = {from, to, 0, CHANNEL_QUEUE};
     sh_queued *found = sh_queues_oldest(&world->queues, key);
     if (found) return SH_CONTAINER_OF(found, sh_channel, entry);
     const sh_costs *costs = &world->model->costs;
@@ -41,21 +41,21 @@ void sh_channel_release(sh_world *world, sh_channel *channel) {
 
 static sh_packet *first_of(const sh_link *packets) { return SH_CONTAINER_OF(packets->next, sh_packet, link); }
 
-static void land(sh_world *world, sh_errand *errand);
+static void land(sh_world *world, sh_callback *callback);
 
 static void await_next(sh_world *world, sh_channel *channel) {
     if (!sh_list_is_empty(&channel->flying))
-        sh_errand_set(world, &channel->arrival, fmax(first_of(&channel->flying)->due, world->clock.now), land);
+        sh_callback_set(world, &channel->arrival, fmax(first_of(&channel->flying)->due, world->clock.now), land);
 }
 
-static void land(sh_world *world, sh_errand *errand) {
-    sh_channel *channel = SH_CONTAINER_OF(errand, sh_channel, arrival);
+static void land(sh_world *world, sh_callback *callback) {
+    sh_channel *channel = SH_CONTAINER_OF(callback, sh_channel, arrival);
     sh_packet *packet = first_of(&channel->flying);
     sh_list_remove(&packet->link);
     await_next(world, channel);
     packet->due = world->clock.now;
     world->cause = (sh_cause){channel->entry.key.from, packet->sent, false};
-    sh_list_append(&sh_mimic_at(world, channel->entry.key.to)->inbox, &packet->link);
+    sh_list_append(&sh_sim_rank_at(world, channel->entry.key.to)->inbox, &packet->link);
     sh_packet_arrives(world, packet);
 }
 
@@ -69,14 +69,14 @@ static void fly(sh_world *world, sh_channel *channel, sh_packet *packet) {
 /* Starts the first packet across the links, and those behind it for as long as a burst covers them. */
 static void transmit(sh_world *world, sh_channel *channel) {
     const int *hosts = world->replay->hosts;
-    sh_key key = channel->entry.key;
+    sh_queue_key key = channel->entry.key;
     while (!sh_list_is_empty(&channel->unsent)) {
         sh_packet *packet = first_of(&channel->unsent);
         sh_flow *flow;
         shoal_status status =
-            sh_network_carry(&world->network, hosts[key.from], hosts[key.to], packet->bytes, &flow, &packet->delay);
+            sh_sim_network_carry(&world->network, hosts[key.from], hosts[key.to], packet->bytes, &flow, &packet->delay);
         if (status != SHOAL_OK) {
-            world->mimicry->status = status;
+            world->job->status = status;
             return;
         }
         if (flow) {
@@ -88,7 +88,7 @@ static void transmit(sh_world *world, sh_channel *channel) {
     }
 }
 
-void sh_mimic_flow_ends(sh_world *world, void *owner) {
+void sh_sim_rank_flow_ends(sh_world *world, void *owner) {
     sh_channel *channel = owner;
     fly(world, channel, first_of(&channel->unsent));
     transmit(world, channel);

@@ -4,14 +4,19 @@
 #ifndef SH_SIM_REPLAY_CHANNELS_H
 #define SH_SIM_REPLAY_CHANNELS_H
 
-#include "sim/replay/mimic.h"
+#include "sim/replay/ranks.h"
 
-typedef enum sh_packet_kind { SH_PACKET_DATA, SH_PACKET_OFFER, SH_PACKET_CLEAR, SH_PACKET_PULLED } sh_packet_kind;
+typedef enum sh_packet_kind {
+    SH_PACKET_DATA,
+    SH_PACKET_READY_TO_SEND,
+    SH_PACKET_CLEAR_TO_SEND,
+    SH_PACKET_SINGLE_COPY
+} sh_packet_kind;
 
 typedef struct sh_packet {
     sh_link link;
     struct sh_channel *channel;
-    struct sh_message *message;
+    struct sh_sim_message *message;
     sh_packet_kind kind;
     size_t bytes;
     double sent, delay, due;
@@ -20,7 +25,7 @@ typedef struct sh_packet {
 
 typedef struct sh_channel {
     sh_queued entry; /* its key has the ends */
-    sh_errand arrival;
+    sh_callback arrival;
     const sh_way *way;
     bool is_routed, shares_memory;
     size_t eager_bytes;
@@ -39,7 +44,7 @@ void sh_channel_release(sh_world *world, sh_channel *channel);
 /* Fills in the packet's channel and times, and sends a copy. */
 void sh_channel_send(sh_world *world, sh_channel *channel, sh_packet packet);
 
-/* mimic_messages.c: it has come to its receiver's inbox. */
+/* rank_messages.c: it has come to its receiver's inbox. */
 void sh_packet_arrives(sh_world *world, const sh_packet *packet);
 
 #endif

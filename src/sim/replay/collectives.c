@@ -1,29 +1,29 @@
 /* Times a collective by running its plan. A batch of the plan's steps is boiled down to the moves that take time or
- * wait, which keeps an actor small. Copies and folds are free, as in SimGrid, unless they touch a slot. */
-#include "sim/replay/boards.h"
+ * wait, which keeps an actor small. Copies and reductions are free, as in SimGrid, unless they touch a slot. */
+#include "sim/replay/buffers.h"
 
 #include "plan/steps.h"
 #include "sim/platform/simgrid.h"
 
 typedef struct move {
     size_t bytes;
-    int peer, other_peer; /* the owners of the slots that a copy or fold reads, or SH_NOBODY */
+    int peer, other_peer; /* the owners of the slots that a copy or reduction reads, or SH_NOBODY */
     uint32_t round;
     sh_action action;
 } move;
 
-typedef struct sh_call {
+typedef struct sh_running_plan {
     sh_plan plan;
     uint8_t next, count;
     bool paid; /* for the next move */
     move moves[SH_STEPS_CAPACITY + 1];
     sh_team team;
     sh_collective collective;
-} call;
+} sh_running_plan;
 
 static int slot_owner(sh_region region) { return region.buffer == SH_SLOT ? region.block : SH_NOBODY; }
 
-static void add_move(call *call, const sh_step *step) {
+static void add_move(sh_running_plan *call, const sh_step *step) {
     move next = {step->bytes, step->peer, SH_NOBODY, step->round, step->action};
     if (step->action == SH_STEP_COPY || step->action == SH_STEP_FOLD) {
         next.peer = slot_owner(step->from);
@@ -34,7 +34,7 @@ static void add_move(call *call, const sh_step *step) {
 }
 
 /* The end of a plan waits too. */
-static void refill(call *call) {
+static void refill(sh_running_plan *call) {
     sh_steps steps;
     sh_plan_next(&call->plan, &steps);
     call->next = call->count = 0;
@@ -49,7 +49,9 @@ static bool has_paid(sh_world *world, sh_actor *actor, double seconds) {
     return !actor->call->paid;
 }
 
-static sh_board *board_of(const sh_world *world, const sh_actor *actor) { return &world->circle.boards[actor->rank]; }
+static sh_sim_buffer *buffer_of(const sh_world *world, const sh_actor *actor) {
+    return &world->placed.buffers[actor->rank];
+}
 
 static bool or_wait(sh_world *world, sh_actor *actor, bool succeeded) {
     if (!succeeded) sh_actor_set_state(world, actor, SH_ACTOR_WAITING);
@@ -58,7 +60,7 @@ static bool or_wait(sh_world *world, sh_actor *actor, bool succeeded) {
 
 static bool can_read(sh_world *world, sh_actor *actor, int owner, uint32_t round) {
     return owner == SH_NOBODY ||
-           or_wait(world, actor, sh_board_await(board_of(world, actor), &world->circle.boards[owner], round));
+           or_wait(world, actor, sh_sim_buffer_await(buffer_of(world, actor), &world->placed.buffers[owner], round));
 }
 
 /* Each kind has a channel of its own, so that different collectives never match. */
@@ -77,7 +79,7 @@ static bool prepare(sh_world *world, sh_actor *actor, const move *move) {
                can_read(world, actor, move->other_peer, move->round) &&
                has_paid(world, actor, (double)move->bytes / model->slot_bandwidth);
     case SH_STEP_RESERVE:
-        return or_wait(world, actor, sh_board_reserve(world, board_of(world, actor), move->round, move->bytes));
+        return or_wait(world, actor, sh_sim_buffer_reserve(world, buffer_of(world, actor), move->round, move->bytes));
     case SH_STEP_PUBLISH: return has_paid(world, actor, model->slot_seconds);
     case SH_STEP_AWAIT: return can_read(world, actor, move->peer, move->round);
     default: return true;
@@ -102,15 +104,15 @@ static shoal_status make(sh_world *world, sh_actor *actor, const move *move) {
         tell_read(world, actor, move->peer, move->bytes);
         tell_read(world, actor, move->other_peer, move->bytes);
         break;
-    case SH_STEP_PUBLISH: sh_board_publish(world, board_of(world, actor), move->round); break;
-    case SH_STEP_RETIRE: sh_board_retire(world, board_of(world, actor), move->round); break;
+    case SH_STEP_PUBLISH: sh_sim_buffer_publish(world, buffer_of(world, actor), move->round); break;
+    case SH_STEP_RETIRE: sh_sim_buffer_retire(world, buffer_of(world, actor), move->round); break;
     default: break;
     }
     return SHOAL_OK;
 }
 
 shoal_status sh_collective_proceed(sh_world *world, sh_actor *actor) {
-    for (call *call = actor->call; actor->call && actor->state == SH_ACTOR_RUNNING;) {
+    for (sh_running_plan *call = actor->call; actor->call && actor->state == SH_ACTOR_RUNNING;) {
         if (call->next < call->count) {
             if (prepare(world, actor, &call->moves[call->next])) SH_TRY(make(world, actor, &call->moves[call->next++]));
         } else if (!call->plan.finished) {
@@ -126,9 +128,9 @@ shoal_status sh_collective_proceed(sh_world *world, sh_actor *actor) {
 /* MSG's barrier has no messages and no cost. */
 static void meet_for_free(sh_world *world, sh_actor *actor) {
     sh_actor_set_state(world, actor, SH_ACTOR_WAITING);
-    if (++world->in_barrier < world->circle.team.size) return;
+    if (++world->in_barrier < world->placed.team.size) return;
     world->in_barrier = 0;
-    for (int rank = 0; rank < world->circle.team.size; rank++) sh_actor_wake(world, &world->actors[rank]);
+    for (int rank = 0; rank < world->placed.team.size; rank++) sh_actor_wake(world, &world->actors[rank]);
 }
 
 static const sh_algorithm *choose(const sh_model *model, const sh_collective *collective) {
@@ -137,10 +139,10 @@ static const sh_algorithm *choose(const sh_model *model, const sh_collective *co
 }
 
 static shoal_status start_call(sh_world *world, sh_actor *actor) {
-    const sh_task *task = &actor->task;
-    call *call = actor->call = sh_pool_take(&world->pool, sizeof *call);
+    const sh_sim_task *task = &actor->task;
+    sh_running_plan *call = actor->call = sh_pool_take(&world->pool, sizeof *call);
     call->next = call->count = call->paid = 0;
-    call->team = world->circle.team;
+    call->team = world->placed.team;
     call->team.rank = actor->rank;
     call->collective = (sh_collective){.team = &call->team,
                                        .kind = task->kind,
@@ -153,17 +155,17 @@ static shoal_status start_call(sh_world *world, sh_actor *actor) {
     const sh_algorithm *algorithm = choose(world->model, &call->collective);
     if (!algorithm->applies(&call->collective))
         return sh_fail(SHOAL_UNSUPPORTED, "the algorithm %s cannot do %s on %d ranks", algorithm->name, task->name,
-                       world->circle.team.size);
+                       world->placed.team.size);
     sh_plan_start(&call->plan, &call->collective, algorithm);
-    if (world->circle.boards) sh_board_begin_plan(board_of(world, actor));
+    if (world->placed.buffers) sh_sim_buffer_begin_plan(buffer_of(world, actor));
     return SHOAL_OK;
 }
 
 shoal_status sh_collective_enter(sh_world *world, sh_actor *actor) {
     shoal_status status = SHOAL_OK;
     actor->collectives++;
-    if (actor->rank >= world->circle.team.size)
-        status = sh_fail(SHOAL_INVALID, "rank %d is beyond the comm_size of %d", actor->rank, world->circle.team.size);
+    if (actor->rank >= world->placed.team.size)
+        status = sh_fail(SHOAL_INVALID, "rank %d is beyond the comm_size of %d", actor->rank, world->placed.team.size);
     else if (world->source->legacy && actor->task.kind == SH_BARRIER && !world->model->shoal_collectives)
         meet_for_free(world, actor);
     else
@@ -172,7 +174,7 @@ shoal_status sh_collective_enter(sh_world *world, sh_actor *actor) {
 }
 
 /* SimGrid's nonblocking collectives post all their messages at once, each straight to the rank that needs it. */
-static bool sends_to(const sh_task *task, int from, int to) {
+static bool sends_to(const sh_sim_task *task, int from, int to) {
     if (from == to) return false;
     if (task->kind == SH_BARRIER) return from == 0 || to == 0;
     if (task->kind == SH_SCAN || task->kind == SH_EXSCAN) return from < to;
@@ -182,11 +184,11 @@ static bool sends_to(const sh_task *task, int from, int to) {
 
 /* Each peer takes two steps: the receive and the overhead of the send, and then the send. */
 shoal_status sh_collective_post(sh_world *world, sh_actor *actor) {
-    const sh_task *task = &actor->task;
+    const sh_sim_task *task = &actor->task;
     bool only_with_root = (task->kind == SH_BARRIER || sh_kind_has_root(task->kind)) && actor->rank != task->root;
     int step = actor->progress++, peer = only_with_root ? task->root : step / 2;
     int channel = SH_FIRST_NONBLOCKING_CHANNEL + (int)task->kind;
-    if (step / 2 == (only_with_root ? 1 : world->circle.team.size)) return SHOAL_OK;
+    if (step / 2 == (only_with_root ? 1 : world->placed.team.size)) return SHOAL_OK;
     actor->phase--;
     size_t bytes = task->input_bytes ? task->input_bytes[peer] : task->bytes;
     bool sends = sends_to(task, actor->rank, peer);
@@ -197,6 +199,6 @@ shoal_status sh_collective_post(sh_world *world, sh_actor *actor) {
 }
 
 void sh_collectives_init(sh_world *world) {
-    world->circle.team.size = world->source->members;
-    if (world->model->shoal_collectives) sh_circle_init(&world->circle, world, world->source->members, NULL);
+    world->placed.team.size = world->source->members;
+    if (world->model->shoal_collectives) sh_placed_group_init(&world->placed, world, world->source->members, NULL);
 }

@@ -1,5 +1,5 @@
 /* Describes a replay that has come to a stand as a wait graph, so that it gets the report that a live job would. */
-#include "sim/replay/boards.h"
+#include "sim/replay/buffers.h"
 
 #include "base/memory.h"
 #include "plan/steps.h"
@@ -42,16 +42,16 @@ static size_t find_stage(snapshot *snapshot, uint64_t number) {
     sh_rank_set *set = &snapshot->sets[1 + stage];
     if (stage == snapshot->stage_count) {
         const sh_world *world = snapshot->world;
-        int *behind = sh_allocate_zeroed((size_t)world->circle.team.size, sizeof *behind);
+        int *behind = sh_allocate_zeroed((size_t)world->placed.team.size, sizeof *behind);
         *set = (sh_rank_set){behind, 0};
-        for (int rank = 0; rank < world->circle.team.size; rank++)
+        for (int rank = 0; rank < world->placed.team.size; rank++)
             if (world->actors[rank].collectives < number) behind[set->count++] = rank;
         snapshot->stages[snapshot->stage_count++] = number;
     }
     return set->count ? 1 + stage : 0;
 }
 
-static void add_collective_need(snapshot *snapshot, const sh_task *task, sh_waiter *waiter, size_t set) {
+static void add_collective_need(snapshot *snapshot, const sh_sim_task *task, sh_waiter *waiter, size_t set) {
     add_need(snapshot, waiter,
              (sh_need){.kind = SH_NEED_COLLECTIVE,
                        .set = set,
@@ -63,9 +63,9 @@ static void add_collective_need(snapshot *snapshot, const sh_task *task, sh_wait
 /* Where all have entered the collective they disagree about it, and its messages say most about how. */
 static void add_needs(snapshot *snapshot, const sh_actor *actor, sh_waiter *waiter) {
     const sh_world *world = snapshot->world;
-    const sh_task *task = &actor->task;
-    if (world->mimicry) {
-        add_need(snapshot, waiter, sh_mimic_need(world, actor));
+    const sh_sim_task *task = &actor->task;
+    if (world->job) {
+        add_need(snapshot, waiter, sh_sim_rank_need(world, actor));
         return;
     }
     bool collective = task->type == SH_TASK_COLLECTIVE || task->type == SH_TASK_FENCE;
@@ -77,20 +77,21 @@ static void add_needs(snapshot *snapshot, const sh_actor *actor, sh_waiter *wait
     if (actor->polls) add_need(snapshot, waiter, message_need(world, false, task->from, task->tag, true));
     const sh_link *requests = task->type == SH_TASK_WAIT_ANY ? &actor->pending : &actor->current;
     for (sh_link *link = requests->next; link != requests; link = link->next) {
-        const sh_transfer *transfer = SH_CONTAINER_OF(link, sh_transfer, held);
-        sh_key key = transfer->unmatched.key;
+        const sh_sim_transfer *transfer = SH_CONTAINER_OF(link, sh_sim_transfer, held);
+        sh_queue_key key = transfer->unmatched.key;
         if (transfer->complete) continue;
         add_need(snapshot, waiter,
                  message_need(world, transfer->sends, transfer->sends ? key.to : key.from, key.tag,
                               !collective && key.tag >= SH_ANY_TAG));
     }
-    const sh_board *watched = collective && world->circle.boards ? world->circle.boards[actor->rank].watched : NULL;
+    const sh_sim_buffer *watched =
+        collective && world->placed.buffers ? world->placed.buffers[actor->rank].watched : NULL;
     if (watched) add_need(snapshot, waiter, message_need(world, false, watched->rank, 0, false));
     if (waiter->need_count == 0) add_collective_need(snapshot, task, waiter, 0);
 }
 
 static void take_snapshot(snapshot *snapshot) {
-    const sh_source *source = snapshot->world->source;
+    const sh_task_source *source = snapshot->world->source;
     for (int rank = 0; rank < source->ranks; rank++) {
         const sh_actor *actor = &snapshot->world->actors[rank];
         sh_waiter *waiter = &snapshot->waiters[rank];
@@ -104,7 +105,7 @@ static void take_snapshot(snapshot *snapshot) {
         snapshot->waiters[rank].needs = snapshot->needs + first;
 }
 
-static void add_names(const sh_source *source, const bool *stuck) {
+static void add_names(const sh_task_source *source, const bool *stuck) {
     for (int rank = 0, named = 0; rank < source->ranks && named < MOST_NAMES; rank++)
         if (stuck[rank] && source->name_of(source, rank))
             sh_set_error("%s%srank %d is %.60s", sh_error_text(), named++ ? ", " : "\n  ", rank,

@@ -6,18 +6,18 @@
 
 #include "sim/readers/lines.h"
 
-static sh_key key_of(int from, int to, int tag, int channel, bool sends) {
-    return (sh_key){from, to, tag, 2 * channel + sends};
+static sh_queue_key key_of(int from, int to, int tag, int channel, bool sends) {
+    return (sh_queue_key){from, to, tag, 2 * channel + sends};
 }
 
-static bool is_wildcard(sh_key key) { return key.from == SH_ANY_RANK || key.tag == SH_ANY_TAG; }
+static bool is_wildcard(sh_queue_key key) { return key.from == SH_ANY_RANK || key.tag == SH_ANY_TAG; }
 
-static bool fits(sh_key receive, sh_key send) {
+static bool fits(sh_queue_key receive, sh_queue_key send) {
     return (receive.from == SH_ANY_RANK || receive.from == send.from) &&
            (receive.tag == SH_ANY_TAG || receive.tag == send.tag);
 }
 
-static sh_actor *owner_of(const sh_world *world, const sh_transfer *transfer) {
+static sh_actor *owner_of(const sh_world *world, const sh_sim_transfer *transfer) {
     return &world->actors[transfer->sends ? transfer->unmatched.key.from : transfer->unmatched.key.to];
 }
 
@@ -30,7 +30,7 @@ static bool is_detached(const sh_world *world, const sh_actor *actor, size_t byt
     return is_below(bytes, world->model->detached_below_bytes);
 }
 
-static bool is_eager(const sh_world *world, const sh_transfer *send) {
+static bool is_eager(const sh_world *world, const sh_sim_transfer *send) {
     return send->detached && is_below(send->bytes, world->model->eager_below_bytes);
 }
 
@@ -40,24 +40,24 @@ double sh_send_overhead(const sh_world *world, const sh_actor *actor, size_t byt
     return pays ? sh_overhead_at(&world->model->send_overhead, bytes) : 0;
 }
 
-double sh_receive_overhead(const sh_world *world, const sh_transfer *transfer) {
+double sh_receive_overhead(const sh_world *world, const sh_sim_transfer *transfer) {
     return transfer->detached && !transfer->sends ? sh_overhead_at(&world->model->receive_overhead, transfer->bytes)
                                                   : 0;
 }
 
-static void free_if_done(sh_world *world, sh_transfer *transfer) {
+static void free_if_done(sh_world *world, sh_sim_transfer *transfer) {
     if (transfer->released && transfer->matched && transfer->arrived)
         sh_pool_give(&world->pool, transfer, sizeof *transfer);
 }
 
-void sh_transfer_release(sh_world *world, sh_transfer *transfer) {
+void sh_transfer_release(sh_world *world, sh_sim_transfer *transfer) {
     sh_list_remove(&transfer->held);
     transfer->released = true;
     free_if_done(world, transfer);
 }
 
 /* Detached messages are taken in one after another, each at its overhead. */
-static void collect(sh_world *world, sh_actor *actor, sh_transfer *transfer) {
+static void collect(sh_world *world, sh_actor *actor, sh_sim_transfer *transfer) {
     double seconds = transfer->spent ? 0 : sh_receive_overhead(world, transfer);
     if (actor->busy_until < world->clock.now) actor->busy_until = world->clock.now;
     if (seconds > 0) actor->busy_until += seconds < SH_INSTANT_SECONDS ? SH_INSTANT_SECONDS : seconds;
@@ -66,7 +66,7 @@ static void collect(sh_world *world, sh_actor *actor, sh_transfer *transfer) {
 
 void sh_await_current(sh_world *world, sh_actor *actor) {
     SH_LIST_EACH (link, &actor->current) {
-        sh_transfer *transfer = SH_CONTAINER_OF(link, sh_transfer, held);
+        sh_sim_transfer *transfer = SH_CONTAINER_OF(link, sh_sim_transfer, held);
         transfer->awaited = !transfer->complete;
         actor->awaited += transfer->awaited;
         if (transfer->complete) collect(world, actor, transfer);
@@ -77,7 +77,7 @@ void sh_await_current(sh_world *world, sh_actor *actor) {
         sh_actor_sleep(world, actor, actor->busy_until - world->clock.now);
 }
 
-static void complete(sh_world *world, sh_transfer *transfer) {
+static void complete(sh_world *world, sh_sim_transfer *transfer) {
     transfer->complete = true;
     sh_actor *actor = owner_of(world, transfer);
     if (!transfer->awaited) {
@@ -94,8 +94,8 @@ static void complete(sh_world *world, sh_transfer *transfer) {
         sh_actor_wake(world, actor);
 }
 
-static void deliver(sh_world *world, sh_transfer *send) {
-    sh_transfer *receive = send->partner;
+static void deliver(sh_world *world, sh_sim_transfer *send) {
+    sh_sim_transfer *receive = send->partner;
     receive->arrived = true;
     if (send->detached)
         free_if_done(world, send);
@@ -104,8 +104,8 @@ static void deliver(sh_world *world, sh_transfer *send) {
     complete(world, receive);
 }
 
-void sh_message_arrives(sh_world *world, sh_transfer *send) {
-    sh_key key = send->unmatched.key;
+void sh_message_arrives(sh_world *world, sh_sim_transfer *send) {
+    sh_queue_key key = send->unmatched.key;
     world->cause = (sh_cause){send->started_by_receiver ? key.to : key.from, send->started, false};
     if (world->replay->observer.message_arrives)
         sh_tell_delivery(world,
@@ -117,11 +117,11 @@ void sh_message_arrives(sh_world *world, sh_transfer *send) {
     if (send->matched) deliver(world, send);
 }
 
-static shoal_status launch(sh_world *world, sh_transfer *send) {
-    sh_key key = send->unmatched.key;
+static shoal_status launch(sh_world *world, sh_sim_transfer *send) {
+    sh_queue_key key = send->unmatched.key;
     sh_flow *flow;
     const int *hosts = world->replay->hosts;
-    shoal_status status = sh_network_send(&world->network, hosts[key.from], hosts[key.to], send->bytes, &flow);
+    shoal_status status = sh_sim_network_send(&world->network, hosts[key.from], hosts[key.to], send->bytes, &flow);
     if (status != SHOAL_OK) return sh_at_place(status, world->source->file_of(world->source, key.from), send->line);
     send->started = world->clock.now;
     send->started_by_receiver = world->cause.rank != key.from;
@@ -131,15 +131,15 @@ static shoal_status launch(sh_world *world, sh_transfer *send) {
     return SHOAL_OK;
 }
 
-static shoal_status fail_truncated(const sh_world *world, const sh_transfer *send, const sh_transfer *receive) {
-    const sh_source *source = world->source;
-    sh_key key = send->unmatched.key;
+static shoal_status fail_truncated(const sh_world *world, const sh_sim_transfer *send, const sh_sim_transfer *receive) {
+    const sh_task_source *source = world->source;
+    sh_queue_key key = send->unmatched.key;
     return sh_fail(SHOAL_TRUNCATED, "%s:%u: rank %d has room for %zu bytes, but rank %d sends it %zu at %s:%u",
                    source->file_of(source, key.to), receive->line, key.to, receive->bytes, key.from, send->bytes,
                    source->file_of(source, key.from), send->line);
 }
 
-static shoal_status join(sh_world *world, sh_transfer *send, sh_transfer *receive, bool launched) {
+static shoal_status join(sh_world *world, sh_sim_transfer *send, sh_sim_transfer *receive, bool launched) {
     if (send->bytes > receive->bytes) return fail_truncated(world, send, receive);
     send->partner = receive;
     send->matched = receive->matched = true;
@@ -153,49 +153,49 @@ static shoal_status join(sh_world *world, sh_transfer *send, sh_transfer *receiv
     return launched ? SHOAL_OK : launch(world, send);
 }
 
-static bool is_listed(const sh_world *world, const sh_transfer *transfer) {
+static bool is_listed(const sh_world *world, const sh_sim_transfer *transfer) {
     return world->source->has_wildcards && transfer->sends && sh_channel_of(transfer) == 0;
 }
 
-static void enqueue(sh_world *world, sh_transfer *transfer) {
+static void enqueue(sh_world *world, sh_sim_transfer *transfer) {
     if (is_listed(world, transfer))
         sh_list_append(&world->actors[transfer->unmatched.key.to].arrivals, &transfer->listed);
     sh_queues_append(&world->queues, &transfer->unmatched);
 }
 
-static void dequeue(sh_world *world, sh_transfer *transfer) {
+static void dequeue(sh_world *world, sh_sim_transfer *transfer) {
     if (is_listed(world, transfer)) sh_list_remove(&transfer->listed);
     sh_queues_remove(&world->queues, &transfer->unmatched);
 }
 
-static sh_transfer *oldest(const sh_world *world, sh_key key) {
+static sh_sim_transfer *oldest(const sh_world *world, sh_queue_key key) {
     sh_queued *item = sh_queues_oldest(&world->queues, key);
-    return item ? SH_CONTAINER_OF(item, sh_transfer, unmatched) : NULL;
+    return item ? SH_CONTAINER_OF(item, sh_sim_transfer, unmatched) : NULL;
 }
 
-static sh_transfer *find_receive(const sh_world *world, int from, int to, int tag, int channel) {
-    sh_transfer *best = oldest(world, key_of(from, to, tag, channel, false));
+static sh_sim_transfer *find_receive(const sh_world *world, int from, int to, int tag, int channel) {
+    sh_sim_transfer *best = oldest(world, key_of(from, to, tag, channel, false));
     if (channel || !world->source->has_wildcards) return best;
     for (int wild = 1; wild < 4; wild++) {
-        sh_transfer *other =
+        sh_sim_transfer *other =
             oldest(world, key_of(wild & 1 ? SH_ANY_RANK : from, to, wild & 2 ? SH_ANY_TAG : tag, 0, false));
         if (other && (!best || other->order < best->order)) best = other;
     }
     return best;
 }
 
-sh_transfer *sh_find_arrival(const sh_world *world, const sh_actor *actor, int from, int tag, int channel) {
-    sh_key key = key_of(from, actor->rank, tag, channel, true);
+sh_sim_transfer *sh_find_arrival(const sh_world *world, const sh_actor *actor, int from, int tag, int channel) {
+    sh_queue_key key = key_of(from, actor->rank, tag, channel, true);
     if (!is_wildcard(key)) return oldest(world, key);
     for (sh_link *link = actor->arrivals.next; link != &actor->arrivals; link = link->next)
-        if (fits(key, SH_CONTAINER_OF(link, sh_transfer, listed)->unmatched.key))
-            return SH_CONTAINER_OF(link, sh_transfer, listed);
+        if (fits(key, SH_CONTAINER_OF(link, sh_sim_transfer, listed)->unmatched.key))
+            return SH_CONTAINER_OF(link, sh_sim_transfer, listed);
     return NULL;
 }
 
 /* One whose peer is nobody is complete from the start. */
-static sh_transfer *make_transfer(sh_world *world, sh_actor *actor, sh_key key, size_t bytes) {
-    sh_transfer *transfer = sh_pool_take(&world->pool, sizeof *transfer);
+static sh_sim_transfer *make_transfer(sh_world *world, sh_actor *actor, sh_queue_key key, size_t bytes) {
+    sh_sim_transfer *transfer = sh_pool_take(&world->pool, sizeof *transfer);
     bool empty = key.from == SH_NOBODY || key.to == SH_NOBODY;
     transfer->unmatched.key = key;
     transfer->bytes = bytes;
@@ -208,14 +208,14 @@ static sh_transfer *make_transfer(sh_world *world, sh_actor *actor, sh_key key, 
 }
 
 shoal_status sh_post_send(sh_world *world, sh_actor *actor, int to, int tag, int channel, size_t bytes) {
-    sh_transfer *send = make_transfer(world, actor, key_of(actor->rank, to, tag, channel, true), bytes);
+    sh_sim_transfer *send = make_transfer(world, actor, key_of(actor->rank, to, tag, channel, true), bytes);
     if (send->complete) return SHOAL_OK;
     send->sent = world->clock.now;
     send->complete = send->detached = is_detached(world, actor, bytes, channel);
     world->outcome->ranks[actor->rank].messages++;
     world->outcome->ranks[actor->rank].bytes += bytes;
     world->outcome->unreceived_messages++;
-    sh_transfer *receive = find_receive(world, actor->rank, to, tag, channel);
+    sh_sim_transfer *receive = find_receive(world, actor->rank, to, tag, channel);
     if (receive) {
         dequeue(world, receive);
         return join(world, send, receive, false);
@@ -225,9 +225,9 @@ shoal_status sh_post_send(sh_world *world, sh_actor *actor, int to, int tag, int
 }
 
 shoal_status sh_post_receive(sh_world *world, sh_actor *actor, int from, int tag, int channel, size_t bytes) {
-    sh_transfer *receive = make_transfer(world, actor, key_of(from, actor->rank, tag, channel, false), bytes);
+    sh_sim_transfer *receive = make_transfer(world, actor, key_of(from, actor->rank, tag, channel, false), bytes);
     if (receive->complete) return SHOAL_OK;
-    sh_transfer *send = sh_find_arrival(world, actor, from, tag, channel);
+    sh_sim_transfer *send = sh_find_arrival(world, actor, from, tag, channel);
     if (send) {
         dequeue(world, send);
         return join(world, send, receive, is_eager(world, send));

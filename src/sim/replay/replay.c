@@ -1,9 +1,50 @@
 /* The event loop: run every actor that can, share the resources anew, move to the next timer, and fire those due. */
-#include "sim/replay/boards.h"
-
 #include "base/memory.h"
 #include "sim/readers/lines.h"
-#include "sim/replay/mimic.h"
+#include "sim/replay/buffers.h"
+#include "sim/replay/ranks.h"
+#include "sim/replay/world.h"
+
+/* Tells an observer what ranks spend their time on. A span ends whenever its actor changes state, and only a replay
+ * that is observed keeps track. */
+
+static void tell(const sh_world *world, const sh_actor *actor, sh_activity activity, double end, sh_cause cause) {
+    const sh_replay_observer *observer = &world->replay->observer;
+    double *since = &world->span_starts[actor->rank];
+    if (end <= *since) return;
+    sh_stretch span = {actor->rank, activity,  *since, end, actor->task.name ? actor->task.name : "start",
+                       cause.rank,  cause.time};
+    observer->span_ends(observer->context, &span);
+    *since = end;
+}
+
+static sh_activity activity_of(const sh_actor *actor) {
+    if (actor->polls) return SH_WAITING;
+    if (actor->task.type == SH_TASK_COMPUTE) return SH_COMPUTING;
+    return actor->task.type == SH_TASK_SLEEP ? SH_SLEEPING : SH_TRANSFERRING;
+}
+
+/* A wait lasts until its cause, and from then on the message is under way. */
+void sh_span_end(const sh_world *world, const sh_actor *actor) {
+    const sh_cause none = {SH_NOBODY, 0, false}, cause = world->cause;
+    double now = world->clock.now;
+    if (actor->state != SH_ACTOR_WAITING && actor->state != SH_ACTOR_QUEUED) {
+        tell(world, actor, activity_of(actor), now, none);
+        return;
+    }
+    if (!cause.flowed) tell(world, actor, SH_WAITING, cause.time, cause.time < now ? none : cause);
+    tell(world, actor, SH_TRANSFERRING, now, cause);
+}
+
+void sh_tell_delivery(sh_world *world, sh_delivery delivery, bool routed) {
+    const sh_replay *replay = world->replay;
+    sh_route *route = &world->network.route;
+    route->count = 0;
+    if (routed) sh_platform_route(replay->platform, replay->hosts[delivery.from], replay->hosts[delivery.to], route);
+    delivery.arrived = world->clock.now;
+    delivery.route = route;
+    replay->observer.message_arrives(replay->observer.context, &delivery);
+}
 
 enum { EVENTS_A_PROGRESS = 1 << 16 };
 
@@ -24,14 +65,14 @@ void sh_actor_rouse(sh_world *world, int rank) {
     if (actor->state == SH_ACTOR_WAITING) sh_actor_wake(world, actor);
 }
 
-void sh_errand_set(sh_world *world, sh_errand *errand, double at, sh_errand_function *run) {
-    errand->run = run;
-    sh_clock_set(&world->clock, &errand->timer, at, SH_ALARM_ERRAND);
+void sh_callback_set(sh_world *world, sh_callback *callback, double at, sh_callback_function *run) {
+    callback->run = run;
+    sh_clock_set(&world->clock, &callback->timer, at, SH_TIMER_CALLBACK);
 }
 
 static void wake_after(sh_world *world, sh_actor *actor, double seconds) {
     sh_actor_set_state(world, actor, SH_ACTOR_BUSY);
-    sh_clock_set(&world->clock, &actor->timer, world->clock.now + seconds, SH_ALARM_RANK_WAKES);
+    sh_clock_set(&world->clock, &actor->timer, world->clock.now + seconds, SH_TIMER_RANK_WAKES);
 }
 
 void sh_actor_sleep(sh_world *world, sh_actor *actor, double seconds) {
@@ -43,12 +84,12 @@ shoal_status sh_actor_compute(sh_world *world, sh_actor *actor, double flops) {
     int host = world->replay->hosts[actor->rank];
     if (!world->machines[host].processor) {
         double seconds;
-        SH_TRY(sh_network_time_compute(&world->network, host, flops, &seconds));
+        SH_TRY(sh_sim_network_time_compute(&world->network, host, flops, &seconds));
         wake_after(world, actor, seconds);
         return SHOAL_OK;
     }
     sh_flow *flow;
-    SH_TRY(sh_network_compute(&world->network, host, world->machines[host].processor, flops, &flow));
+    SH_TRY(sh_sim_network_compute(&world->network, host, world->machines[host].processor, flops, &flow));
     sh_actor_set_state(world, actor, SH_ACTOR_BUSY);
     flow->owner = actor;
     flow->of_message = false;
@@ -71,7 +112,7 @@ void sh_account_task(sh_world *world, const sh_actor *actor) {
 }
 
 static shoal_status take_next_task(sh_world *world, sh_actor *actor) {
-    const sh_observer *observer = &world->replay->observer;
+    const sh_replay_observer *observer = &world->replay->observer;
     double now = world->clock.now;
     sh_account_task(world, actor);
     if (!actor->task.continued && actor->task.name) {
@@ -102,7 +143,7 @@ static shoal_status run_actor(sh_world *world, sh_actor *actor) {
     sh_actor_set_state(world, actor, SH_ACTOR_RUNNING);
     world->cause = (sh_cause){actor->rank, world->clock.now, false};
     for (bool more; actor->state == SH_ACTOR_RUNNING;) {
-        SH_TRY(world->mimicry ? sh_mimic_step(world, actor, &more) : sh_task_step(world, actor, &more));
+        SH_TRY(world->job ? sh_sim_rank_step(world, actor, &more) : sh_task_step(world, actor, &more));
         if (!more) SH_TRY(take_next_task(world, actor));
     }
     return SHOAL_OK;
@@ -121,29 +162,29 @@ static shoal_status run_ready(sh_world *world) {
 }
 
 static void end_flow(sh_world *world, sh_flow *flow) {
-    if (world->mimicry)
-        sh_mimic_flow_ends(world, flow->owner);
+    if (world->job)
+        sh_sim_rank_flow_ends(world, flow->owner);
     else if (flow->of_message)
         sh_message_arrives(world, flow->owner);
     else
         sh_actor_wake(world, flow->owner);
-    sh_network_end_flow(&world->network, flow);
+    sh_sim_network_end_flow(&world->network, flow);
 }
 
-static void run_errand(sh_world *world, sh_errand *errand) {
+static void run_callback(sh_world *world, sh_callback *callback) {
     world->cause = (sh_cause){SH_NOBODY, world->clock.now, false};
-    errand->run(world, errand);
+    callback->run(world, callback);
 }
 
-static shoal_status fire(sh_world *world, sh_timer *timer) {
-    switch (timer->alarm) {
-    case SH_ALARM_RANK_WAKES: sh_actor_wake(world, SH_CONTAINER_OF(timer, sh_actor, timer)); break;
-    case SH_ALARM_FLOW_STARTS: sh_sharing_start(&world->sharing, SH_CONTAINER_OF(timer, sh_flow, timer)); break;
-    case SH_ALARM_FLOW_ENDS: end_flow(world, SH_CONTAINER_OF(timer, sh_flow, timer)); break;
-    case SH_ALARM_PROFILE: return sh_network_step_profiles(&world->network, timer);
-    case SH_ALARM_ERRAND: run_errand(world, SH_CONTAINER_OF(timer, sh_errand, timer)); break;
+static shoal_status fire(sh_world *world, sh_sim_timer *timer) {
+    switch (timer->kind) {
+    case SH_TIMER_RANK_WAKES: sh_actor_wake(world, SH_CONTAINER_OF(timer, sh_actor, timer)); break;
+    case SH_TIMER_FLOW_STARTS: sh_sharing_start(&world->sharing, SH_CONTAINER_OF(timer, sh_flow, timer)); break;
+    case SH_TIMER_FLOW_ENDS: end_flow(world, SH_CONTAINER_OF(timer, sh_flow, timer)); break;
+    case SH_TIMER_PROFILE: return sh_sim_network_step_profiles(&world->network, timer);
+    case SH_TIMER_CALLBACK: run_callback(world, SH_CONTAINER_OF(timer, sh_callback, timer)); break;
     }
-    return world->mimicry ? world->mimicry->status : SHOAL_OK;
+    return world->job ? world->job->status : SHOAL_OK;
 }
 
 /* A host that is turned off takes its ranks with it, and a trace does not say what the others would then do. */
@@ -160,14 +201,14 @@ static shoal_status check_hosts_stayed_up(const sh_replay *replay, const sh_outc
 }
 
 static shoal_status run(sh_world *world) {
-    const sh_observer *observer = &world->replay->observer;
+    const sh_replay_observer *observer = &world->replay->observer;
     for (uint64_t events = 0;;) {
         SH_TRY(run_ready(world));
         if (world->in_state[SH_ACTOR_FINISHED] == (size_t)world->source->ranks) return SHOAL_OK;
         sh_sharing_solve(&world->sharing);
         if (!sh_clock_advance(&world->clock) && !sh_cut_waits_short(world))
-            return world->mimicry ? sh_mimics_stall(world) : sh_fail_deadlock(world);
-        for (sh_timer *timer; (timer = sh_clock_take_due(&world->clock));) {
+            return world->job ? sh_sim_ranks_stall(world) : sh_fail_deadlock(world);
+        for (sh_sim_timer *timer; (timer = sh_clock_take_due(&world->clock));) {
             SH_TRY(fire(world, timer));
             if (++events % EVENTS_A_PROGRESS == 0 && observer->progresses)
                 observer->progresses(observer->context, world->actions, world->clock.now);
@@ -209,17 +250,16 @@ static void init_world(sh_world *world, const sh_replay *replay, sh_outcome *out
                         .probe_turn = 1};
     if (replay->observer.span_ends) world->span_starts = sh_allocate_zeroed(ranks, sizeof(double));
     sh_sharing_init(&world->sharing, &world->clock, &world->pool);
-    sh_network_init(&world->network, replay->platform, replay->model, &world->sharing);
-    sh_queues_init(&world->queues, ranks);
+    sh_sim_network_init(&world->network, replay->platform, replay->model, &world->sharing);
     for (int rank = 0; rank < replay->source->ranks; rank++) add_actor(world, rank);
-    (replay->source->is_recording ? sh_mimics_init : sh_collectives_init)(world);
+    (replay->source->is_recording ? sh_sim_ranks_init : sh_collectives_init)(world);
 }
 
 static void destroy_world(sh_world *world) {
-    sh_mimics_destroy(world);
-    sh_circle_destroy(&world->circle);
+    sh_sim_ranks_destroy(world);
+    sh_placed_group_destroy(&world->placed);
     sh_queues_destroy(&world->queues);
-    sh_network_destroy(&world->network);
+    sh_sim_network_destroy(&world->network);
     sh_sharing_destroy(&world->sharing);
     sh_clock_destroy(&world->clock);
     sh_pool_destroy(&world->pool);
@@ -236,7 +276,7 @@ shoal_status sh_replay_run(const sh_replay *replay, sh_outcome *outcome) {
     init_world(&world, replay, outcome);
     shoal_status status = run(&world);
     if (status == SHOAL_OK) status = check_hosts_stayed_up(replay, outcome);
-    if (status == SHOAL_OK) outcome->links = sh_network_traffic(&world.network, &outcome->link_count);
+    if (status == SHOAL_OK) outcome->links = sh_sim_network_traffic(&world.network, &outcome->link_count);
     destroy_world(&world);
     return status;
 }

@@ -7,8 +7,7 @@
 
 typedef enum sh_activity {
     SH_COMPUTING,
-    SH_TRANSFERRING, /* it pays for a send, a receive, a copy or a fold, or the message that it waits for is under way
-                      */
+    SH_TRANSFERRING, /* it pays to send, receive, copy or reduce, or the message that it waits for is under way */
     SH_WAITING,      /* for another rank to come to its part, or to let go of a core that they share */
     SH_SLEEPING,
     SH_ACTIVITIES
@@ -24,11 +23,11 @@ typedef struct sh_stretch {
     sh_activity activity;
     double start, end;
     const char *name; /* of the action or call; it lasts as long as the program */
-    int cause;        /* the rank, maybe this one, whose deed at `cause_time` ended the span; or SH_NOBODY */
+    int cause;        /* the rank, maybe this one, whose action at `cause_time` ended the span; or SH_NOBODY */
     double cause_time;
 } sh_stretch;
 
-/* Told as it arrives. What a rank reads from another's board is a message too, with an empty route. */
+/* Told as it arrives. What a rank reads from another's shared buffer is a message too, with an empty route. */
 typedef struct sh_delivery {
     int from, to;
     size_t bytes;
@@ -38,20 +37,20 @@ typedef struct sh_delivery {
 } sh_delivery;
 
 /* Any of the functions may be null. */
-typedef struct sh_observer {
+typedef struct sh_replay_observer {
     void *context;
-    void (*action_ends)(void *context, int rank, const sh_task *task, double start, double end);
+    void (*action_ends)(void *context, int rank, const sh_sim_task *task, double start, double end);
     void (*progresses)(void *context, uint64_t actions, double now); /* every so many events */
     void (*span_ends)(void *context, const sh_stretch *span);
     void (*message_arrives)(void *context, const sh_delivery *delivery);
-} sh_observer;
+} sh_replay_observer;
 
 typedef struct sh_replay {
     sh_platform *platform;
     const sh_model *model;
-    sh_source *source;
+    sh_task_source *source;
     const int *hosts; /* each rank's, as a point of the platform */
-    sh_observer observer;
+    sh_replay_observer observer;
 } sh_replay;
 
 typedef struct sh_rank_outcome {

@@ -2,9 +2,9 @@
  * transfer or, for a nonblocking collective, a run of them that come from one line. */
 #include "sim/replay/world.h"
 
-static sh_transfer *held_at(sh_link *link) { return SH_CONTAINER_OF(link, sh_transfer, held); }
+static sh_sim_transfer *held_at(sh_link *link) { return SH_CONTAINER_OF(link, sh_sim_transfer, held); }
 
-static bool is_collective(const sh_transfer *transfer) { return transfer->unmatched.key.tag < SH_ONE_SIDED_TAG; }
+static bool is_collective(const sh_sim_transfer *transfer) { return transfer->unmatched.key.tag < SH_ONE_SIDED_TAG; }
 
 /* The link after the request that starts here. */
 static sh_link *request_end(const sh_link *list, sh_link *first) {
@@ -20,14 +20,14 @@ static int count_requests(sh_link *list) {
 }
 
 /* Both ends of a message may be pending at once, so each has a queue of its own. */
-static sh_key pending_key(const sh_actor *actor, int from, int to, int tag) {
-    return (sh_key){from, to, tag, from == actor->rank ? -1 : -2};
+static sh_queue_key pending_key(const sh_actor *actor, int from, int to, int tag) {
+    return (sh_queue_key){from, to, tag, from == actor->rank ? -1 : -2};
 }
 
 void sh_make_pending(sh_world *world, sh_actor *actor) {
     SH_LIST_EACH (link, &actor->current) {
-        sh_transfer *transfer = held_at(link);
-        sh_key key = transfer->unmatched.key;
+        sh_sim_transfer *transfer = held_at(link);
+        sh_queue_key key = transfer->unmatched.key;
         if (is_collective(transfer)) key.from = key.to = actor->rank;
         transfer->pending.key = pending_key(actor, key.from, key.to, key.tag);
         transfer->awaited = false;
@@ -51,12 +51,12 @@ static sh_link *choose(sh_world *world, sh_actor *actor, sh_link *first) {
 
 /* A wait names the source of a persistent receive, which its start did not. */
 static sh_link *find_named(const sh_world *world, const sh_actor *actor) {
-    const sh_task *task = &actor->task;
+    const sh_sim_task *task = &actor->task;
     if (task->from != actor->rank && task->to != actor->rank) return NULL;
     sh_queued *item = sh_queues_oldest(&world->queues, pending_key(actor, task->from, task->to, task->tag));
     if (!item && world->source->hides_requests && task->to == actor->rank && task->from != SH_NOBODY)
         item = sh_queues_oldest(&world->queues, pending_key(actor, SH_ANY_RANK, task->to, task->tag));
-    return item ? &SH_CONTAINER_OF(item, sh_transfer, pending)->held : NULL;
+    return item ? &SH_CONTAINER_OF(item, sh_sim_transfer, pending)->held : NULL;
 }
 
 static shoal_status require_pending(const sh_world *world, const sh_actor *actor) {
@@ -163,7 +163,7 @@ shoal_status sh_begin_test_all(sh_world *world, sh_actor *actor) {
 /* It follows sh_pay_to_test, and goes back there for the next transfer. */
 shoal_status sh_test_next(sh_world *world, sh_actor *actor) {
     if (!actor->tested) return SHOAL_OK;
-    sh_transfer *transfer = held_at(actor->tested);
+    sh_sim_transfer *transfer = held_at(actor->tested);
     sh_link *next = actor->tested->next;
     if (!transfer->spent) {
         transfer->spent = transfer->complete;
@@ -207,7 +207,7 @@ shoal_status sh_end_test(sh_world *world, sh_actor *actor) {
 }
 
 /* SimGrid's test for any passes over detached sends. */
-static bool is_polled(const sh_transfer *transfer) { return !(transfer->sends && transfer->detached); }
+static bool is_polled(const sh_sim_transfer *transfer) { return !(transfer->sends && transfer->detached); }
 
 shoal_status sh_pay_to_test_any(sh_world *world, sh_actor *actor) {
     SH_LIST_EACH (link, &actor->pending) {

@@ -1,8 +1,8 @@
 #include "sim/replay/scenario.h"
 
 #include "base/memory.h"
-#include "sim/readers/config.h"
 #include "sim/readers/lines.h"
+#include "sim/readers/platform_xml.h"
 #include "sim/replay/placement.h"
 
 #include <string.h>
@@ -127,7 +127,7 @@ shoal_status sh_scenario_load(sh_scenario *scenario, const sh_inputs *inputs) {
     for (size_t turn = 0; scenario->host_count < (size_t)scenario->source->ranks; turn++)
         sh_add_hosts(scenario, scenario->hosts[turn], 1);
     if (scenario->recording) choose_recorded_speed(scenario, inputs);
-    SH_TRY(sh_model_settle(&scenario->model, workload_of(scenario)));
+    SH_TRY(sh_model_complete(&scenario->model, workload_of(scenario)));
     return visit_options(scenario, inputs, warn_if_unused);
 }
 

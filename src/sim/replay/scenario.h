@@ -28,7 +28,7 @@ typedef struct sh_process {
 typedef struct sh_scenario {
     sh_platform platform;
     sh_model model;
-    sh_source *source; /* the traces' or the recording's */
+    sh_task_source *source; /* the traces' or the recording's */
     sh_traces traces;
     sh_recorded recorded;
     char *found_platform;
@@ -74,7 +74,7 @@ shoal_status sh_scenario_value(sh_scenario *scenario, const char *name, sh_quant
 
 /* Replays from the start, as often as wanted; the changes are undone afterwards. `changes` and `observer` may be null.
  * Destroy the outcome whatever this returns. */
-shoal_status sh_scenario_run(sh_scenario *scenario, const sh_changes *changes, const sh_observer *observer,
+shoal_status sh_scenario_run(sh_scenario *scenario, const sh_changes *changes, const sh_replay_observer *observer,
                              sh_outcome *outcome);
 
 #endif

@@ -4,7 +4,8 @@
 enum { MOST_POLLS = 10000000 };
 
 static shoal_status compute(sh_world *world, sh_actor *actor) {
-    return world->model->computes || actor->task.folds ? sh_actor_compute(world, actor, actor->task.amount) : SHOAL_OK;
+    return world->model->computes || actor->task.reduces ? sh_actor_compute(world, actor, actor->task.amount)
+                                                         : SHOAL_OK;
 }
 
 static shoal_status rest(sh_world *world, sh_actor *actor) {
@@ -13,7 +14,7 @@ static shoal_status rest(sh_world *world, sh_actor *actor) {
 }
 
 static shoal_status pay_to_send(sh_world *world, sh_actor *actor) {
-    const sh_task *task = &actor->task;
+    const sh_sim_task *task = &actor->task;
     bool blocking = task->type == SH_TASK_SEND && task->fate == SH_AWAITED;
     if (task->to != SH_NOBODY) sh_actor_sleep(world, actor, sh_send_overhead(world, actor, task->bytes, 0, blocking));
     return SHOAL_OK;
@@ -26,12 +27,12 @@ static shoal_status take_turns(sh_world *world, sh_actor *actor) {
 }
 
 static void release_newest(sh_world *world, sh_actor *actor) {
-    sh_transfer_release(world, SH_CONTAINER_OF(actor->current.previous, sh_transfer, held));
+    sh_transfer_release(world, SH_CONTAINER_OF(actor->current.previous, sh_sim_transfer, held));
 }
 
 /* A peer that has no task for a message has its end posted for it, in a channel where nothing else waits. */
 static shoal_status send(sh_world *world, sh_actor *actor) {
-    const sh_task *task = &actor->task;
+    const sh_sim_task *task = &actor->task;
     int channel = task->sends_alone && task->to != SH_NOBODY ? SH_ONE_SIDED_CHANNEL : 0;
     if (channel) {
         SH_TRY(sh_post_receive(world, &world->actors[task->to], actor->rank, task->tag, channel, SIZE_MAX));
@@ -41,7 +42,7 @@ static shoal_status send(sh_world *world, sh_actor *actor) {
 }
 
 static shoal_status receive(sh_world *world, sh_actor *actor) {
-    const sh_task *task = &actor->task;
+    const sh_sim_task *task = &actor->task;
     int channel = task->receives_alone && task->from != SH_NOBODY ? SH_ONE_SIDED_CHANNEL : 0;
     if (channel) {
         SH_TRY(

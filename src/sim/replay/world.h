@@ -5,7 +5,7 @@
 #ifndef SH_SIM_REPLAY_WORLD_H
 #define SH_SIM_REPLAY_WORLD_H
 
-#include "sim/engine/queues.h"
+#include "sim/engine/containers.h"
 #include "sim/replay/replay.h"
 #include "trace/waits.h"
 
@@ -18,7 +18,7 @@ typedef enum sh_actor_state {
 } sh_actor_state;
 
 typedef struct sh_actor {
-    sh_timer timer;
+    sh_sim_timer timer;
     int rank;
     uint8_t state, phase;
     uint32_t polls;    /* of the probe that it is in */
@@ -27,19 +27,19 @@ typedef struct sh_actor {
     uint32_t awaited;  /* how many requests it still waits for */
     double busy_until; /* with taking in the messages that it waits for */
     sh_link current;   /* the requests of its task */
-    struct sh_call *call;
+    struct sh_running_plan *call;
     uint64_t collectives; /* that it has entered */
     double task_start, action_start;
     sh_link pending;  /* requests that a later task will wait for, oldest first */
     sh_link arrivals; /* unmatched point-to-point sends to it, for its wildcards to search */
-    sh_task task;
+    sh_sim_task task;
 } sh_actor;
 
 /* One end of a message. */
-typedef struct sh_transfer {
+typedef struct sh_sim_transfer {
     sh_queued unmatched; /* its key names the ends and the tag, and is kept after the match */
     sh_link held;        /* in its actor's `current` or `pending` */
-    struct sh_transfer *partner;
+    struct sh_sim_transfer *partner;
     size_t bytes; /* of a receive: its room, and after the match the message's size */
     union {
         uint64_t order; /* of a receive */
@@ -53,7 +53,7 @@ typedef struct sh_transfer {
     bool aside;     /* a send that a wait for any was not given */
     sh_link listed; /* in its receiver's `arrivals` */
     sh_queued pending;
-} sh_transfer;
+} sh_sim_transfer;
 
 typedef struct sh_machine {
     int residents;
@@ -61,7 +61,7 @@ typedef struct sh_machine {
     sh_resource *processor; /* null where each resident has a core */
 } sh_machine;
 
-/* The deed that is having its effect: a rank's own, or the one that set off a message which has just arrived. */
+/* The action that is having its effect: a rank's own, or the one that set off a message which has just arrived. */
 typedef struct sh_cause {
     int rank;
     double time;
@@ -69,21 +69,21 @@ typedef struct sh_cause {
 } sh_cause;
 
 /* A group as its members see it on this platform. The team's rank is zero. */
-typedef struct sh_circle {
+typedef struct sh_placed_group {
     sh_team team;
     int *host_of;
-    struct sh_board *boards; /* by member; null where it has none */
-} sh_circle;
+    struct sh_sim_buffer *buffers; /* by member; null where it has none */
+} sh_placed_group;
 
 typedef struct sh_world {
     const sh_replay *replay;
     const sh_model *model;
-    sh_source *source;
+    sh_task_source *source;
     sh_outcome *outcome;
     sh_clock clock;
     sh_pool pool;
     sh_sharing sharing;
-    sh_network network;
+    sh_sim_network network;
     sh_machine *machines; /* by point */
     sh_actor *actors;
     int *ready, *turn; /* the ranks that will run in the next turn, and those of this one */
@@ -98,18 +98,18 @@ typedef struct sh_world {
     uint64_t receives;
     double test_turn, test_any_turn, probe_turn; /* SimGrid's polls grow longer with each failure, of any rank */
 
-    sh_circle circle;
+    sh_placed_group placed;
     int in_barrier;
-    struct sh_mimicry *mimicry; /* null unless the source is a recording */
+    struct sh_sim_job *job; /* null unless the source is a recording */
 } sh_world;
 
-/* Something to do at a time, which is no rank's own deed. Zeroed before its first use. */
-typedef struct sh_errand sh_errand;
-typedef void sh_errand_function(sh_world *world, sh_errand *errand);
+/* Something to do at a time, which is no rank's own action. Zeroed before its first use. */
+typedef struct sh_callback sh_callback;
+typedef void sh_callback_function(sh_world *world, sh_callback *callback);
 
-struct sh_errand {
-    sh_timer timer;
-    sh_errand_function *run;
+struct sh_callback {
+    sh_sim_timer timer;
+    sh_callback_function *run;
 };
 
 /* replay.c */
@@ -123,7 +123,7 @@ void sh_actor_rouse(sh_world *world, int rank);
 /* Adds the time since its task started to the outcome. */
 void sh_account_task(sh_world *world, const sh_actor *actor);
 
-void sh_errand_set(sh_world *world, sh_errand *errand, double at, sh_errand_function *run);
+void sh_callback_set(sh_world *world, sh_callback *callback, double at, sh_callback_function *run);
 
 /* These stop the actor, unless the amount is zero. */
 void sh_actor_sleep(sh_world *world, sh_actor *actor, double seconds);
@@ -132,25 +132,32 @@ shoal_status sh_actor_compute(sh_world *world, sh_actor *actor, double flops);
 /* Gives a failure the place of the actor's task. */
 shoal_status sh_at_task(const sh_world *world, const sh_actor *actor, shoal_status status);
 
+/* Each of these is for a replay whose observer has that function. */
+
+void sh_span_end(const sh_world *world, const sh_actor *actor);
+
+/* It arrives now. */
+void sh_tell_delivery(sh_world *world, sh_delivery delivery, bool routed);
+
 /* messages.c. Channel zero is that of point-to-point messages. The request is left among the actor's current ones. */
 
 enum { SH_FIRST_NONBLOCKING_CHANNEL = 1 + SH_KINDS, SH_ONE_SIDED_CHANNEL = 1 + 2 * SH_KINDS };
 
 double sh_send_overhead(const sh_world *world, const sh_actor *actor, size_t bytes, int channel, bool blocking);
-double sh_receive_overhead(const sh_world *world, const sh_transfer *transfer);
+double sh_receive_overhead(const sh_world *world, const sh_sim_transfer *transfer);
 shoal_status sh_post_send(sh_world *world, sh_actor *actor, int to, int tag, int channel, size_t bytes);
 shoal_status sh_post_receive(sh_world *world, sh_actor *actor, int from, int tag, int channel, size_t bytes);
 
 /* Stops the actor until its current requests are complete, and releases them. */
 void sh_await_current(sh_world *world, sh_actor *actor);
 
-void sh_message_arrives(sh_world *world, sh_transfer *send);
-void sh_transfer_release(sh_world *world, sh_transfer *transfer);
+void sh_message_arrives(sh_world *world, sh_sim_transfer *send);
+void sh_transfer_release(sh_world *world, sh_sim_transfer *transfer);
 
 /* The oldest unmatched send that such a receive would take, or null. */
-sh_transfer *sh_find_arrival(const sh_world *world, const sh_actor *actor, int from, int tag, int channel);
+sh_sim_transfer *sh_find_arrival(const sh_world *world, const sh_actor *actor, int from, int tag, int channel);
 
-static inline int sh_channel_of(const sh_transfer *transfer) { return transfer->unmatched.key.queue / 2; }
+static inline int sh_channel_of(const sh_sim_transfer *transfer) { return transfer->unmatched.key.queue / 2; }
 
 /* tasks.c: runs the next phase of the actor's task. False in `more` if there was none. */
 
@@ -180,23 +187,16 @@ shoal_status sh_collective_enter(sh_world *world, sh_actor *actor);
 /* Runs steps until the actor stops. Its `call` is null once they are done. */
 shoal_status sh_collective_proceed(sh_world *world, sh_actor *actor);
 
-/* mimic.c and its fellows take the place of the three files above for a recording. */
+/* ranks.c and its fellows take the place of the three files above for a recording. */
 
-void sh_mimics_init(sh_world *world);
-void sh_mimics_destroy(sh_world *world);
-shoal_status sh_mimic_step(sh_world *world, sh_actor *actor, bool *more);
-void sh_mimic_flow_ends(sh_world *world, void *owner);
+void sh_sim_ranks_init(sh_world *world);
+void sh_sim_ranks_destroy(sh_world *world);
+shoal_status sh_sim_rank_step(sh_world *world, sh_actor *actor, bool *more);
+void sh_sim_rank_flow_ends(sh_world *world, void *owner);
 
 /* For when nothing can move: ends the ranks of a recording that was cut, or else reports the deadlock. */
-shoal_status sh_mimics_stall(sh_world *world);
-sh_need sh_mimic_need(const sh_world *world, const sh_actor *actor);
-
-/* spans.c. Each is for a replay whose observer has that function. */
-
-void sh_span_end(const sh_world *world, const sh_actor *actor);
-
-/* It arrives now. */
-void sh_tell_delivery(sh_world *world, sh_delivery delivery, bool routed);
+shoal_status sh_sim_ranks_stall(sh_world *world);
+sh_need sh_sim_rank_need(const sh_world *world, const sh_actor *actor);
 
 /* deadlock.c */
 

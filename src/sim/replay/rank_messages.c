@@ -1,5 +1,5 @@
-/* The core's message protocols (core/post.h), timed. A message up to the eager limit goes at once, as far as its
- * channel has room; a longer or synchronous one is offered, and goes once its receiver has cleared it.
+/* The core's message protocols, timed. A message up to the eager limit goes at once, as far as its
+ * channel has room; a longer or synchronous one goes by rendezvous.
  *
  * A recorded receive names what it matched, so the two ends of a message are paired as they are posted, whoever is
  * first. The receiver knows of it only once it has taken its first packet. */
@@ -9,25 +9,25 @@
 
 #include <math.h>
 
-/* A receiver pulls from a sender that stays away this long. */
+/* A receiver makes a single copy from a sender that stays away this long. */
 #define PATIENCE_SECONDS 50e-6
 
 /* Messages that follow each other this closely are a stream. */
 #define STREAM_GAP_SECONDS 3e-6
 
-typedef struct sh_message {
+typedef struct sh_sim_message {
     sh_queued unmatched; /* in an odd queue while only its send is posted, in an even one while only its receive is */
     sh_link link;        /* in its channel's sends */
-    sh_link loan;        /* in its sender's */
-    sh_goal *send, *receive; /* null before they are posted, and once they are complete */
+    sh_link exposure;    /* in its sender's */
+    sh_sim_request *send, *receive; /* null before they are posted, and once they are complete */
     size_t bytes, sent_bytes, arrived_bytes, taken_bytes;
     double posted, started;
     uint32_t packets; /* under way */
-    bool offered, scattered, heard, matched, whole;
+    bool is_rendezvous, scattered, heard, matched, whole;
 } message;
 
-static sh_mimic *sender_of(const sh_world *world, const message *message) {
-    return sh_mimic_at(world, message->unmatched.key.from);
+static sh_sim_rank *sender_of(const sh_world *world, const message *message) {
+    return sh_sim_rank_at(world, message->unmatched.key.from);
 }
 
 static double copy_cost(const sh_world *world, size_t bytes) {
@@ -35,7 +35,7 @@ static double copy_cost(const sh_world *world, size_t bytes) {
 }
 
 /* The message whose other end is posted already, or else a new one. */
-static message *pair(sh_world *world, sh_key key, bool sends) {
+static message *pair(sh_world *world, sh_queue_key key, bool sends) {
     key.queue += !sends;
     sh_queued *other = sh_queues_oldest(&world->queues, key);
     message *found = other ? SH_CONTAINER_OF(other, message, unmatched) : sh_pool_take(&world->pool, sizeof *found);
@@ -47,22 +47,22 @@ static message *pair(sh_world *world, sh_key key, bool sends) {
     key.queue ^= 1;
     *found = (message){.unmatched.key = key};
     sh_list_init(&found->link);
-    sh_list_init(&found->loan);
+    sh_list_init(&found->exposure);
     sh_queues_append(&world->queues, &found->unmatched);
     return found;
 }
 
 /* It leaves once its sender has paid what it owes already. */
 static void emit(sh_world *world, sh_channel *channel, sh_packet packet, double cost) {
-    sh_mimic *sender = sh_mimic_at(world, channel->entry.key.from);
-    sh_mimic_warm_up(sender, channel->way);
+    sh_sim_rank *sender = sh_sim_rank_at(world, channel->entry.key.from);
+    sh_sim_rank_warm_up(sender, channel->way);
     packet.delay += sender->owed;
     sender->owed += cost;
     packet.message->packets++;
     sh_channel_send(world, channel, packet);
 }
 
-static void send_note(sh_world *world, int from, int to, message *message, sh_packet_kind kind) {
+static void send_control(sh_world *world, int from, int to, message *message, sh_packet_kind kind) {
     sh_channel *channel = sh_channel_between(world, from, to);
     const sh_way *way = channel->way;
     emit(world, channel,
@@ -94,14 +94,14 @@ static bool review(sh_world *world, sh_channel *channel) {
 
 static void end_send(sh_world *world, message *message) {
     sh_list_remove(&message->link);
-    sh_list_remove(&message->loan);
+    sh_list_remove(&message->exposure);
     sender_of(world, message)->open--;
-    sh_goal_advance(world, message->send, message->unmatched.key.from);
+    sh_sim_request_advance(world, message->send, message->unmatched.key.from);
     message->send = NULL;
 }
 
 static bool joins_stream(const sh_world *world, const sh_channel *channel, const message *message) {
-    sh_mimic *sender = sender_of(world, message);
+    sh_sim_rank *sender = sender_of(world, message);
     int to = message->unmatched.key.to, head = sh_stream_head(channel->shares_memory);
     bool follows = to == sender->streamed_to && world->clock.now < sender->streamed_until;
     sender->streamed_to = to;
@@ -128,7 +128,7 @@ static double price(const sh_world *world, const sh_channel *channel, sh_packet 
 /* Returns how many bytes it had. */
 static size_t send_packet(sh_world *world, sh_channel *channel) {
     message *message = next_send(channel);
-    sh_mimic *sender = sender_of(world, message);
+    sh_sim_rank *sender = sender_of(world, message);
     sh_packet packet = {.message = message, .kind = SH_PACKET_DATA, .bytes = next_packet_bytes(message)};
     if (message->sent_bytes == 0) message->started = world->clock.now;
     message->sent_bytes += packet.bytes;
@@ -140,22 +140,22 @@ static size_t send_packet(sh_world *world, sh_channel *channel) {
     return packet.bytes;
 }
 
-bool sh_mimic_push(sh_world *world, sh_mimic *mimic) {
-    if (!mimic->push_bytes) return false;
-    sh_channel *channel = sh_channel_between(world, mimic->actor->rank, mimic->pushed_to);
+bool sh_sim_rank_push(sh_world *world, sh_sim_rank *self) {
+    if (!self->push_bytes) return false;
+    sh_channel *channel = sh_channel_between(world, self->actor->rank, self->pushed_to);
     if (sh_list_is_empty(&channel->waiting)) {
         sh_channel_release(world, channel);
-        mimic->push_bytes = 0;
+        self->push_bytes = 0;
         return false;
     }
-    mimic->push_bytes -= sh_min(mimic->push_bytes, send_packet(world, channel));
-    if (sh_list_is_empty(&channel->waiting)) mimic->push_bytes = 0;
+    self->push_bytes -= sh_min(self->push_bytes, send_packet(world, channel));
+    if (sh_list_is_empty(&channel->waiting)) self->push_bytes = 0;
     return true;
 }
 
-bool sh_mimic_flush(sh_world *world, sh_mimic *mimic) {
-    if (sh_list_is_empty(&mimic->backlog)) return false;
-    send_packet(world, SH_CONTAINER_OF(mimic->backlog.next, sh_channel, waiting));
+bool sh_sim_rank_flush(sh_world *world, sh_sim_rank *self) {
+    if (sh_list_is_empty(&self->backlog)) return false;
+    send_packet(world, SH_CONTAINER_OF(self->backlog.next, sh_channel, waiting));
     return true;
 }
 
@@ -166,84 +166,84 @@ static void queue_data(sh_world *world, sh_channel *channel, message *message) {
     sender_of(world, message)->push_bytes = SH_SEND_TURN_BYTES;
 }
 
-void sh_mimic_send(sh_world *world, const sh_posting *posting, sh_goal *goal) {
-    sh_key key = posting->key;
+void sh_sim_rank_send(sh_world *world, const sh_message_half *half, sh_sim_request *request) {
+    sh_queue_key key = half->key;
     message *message = pair(world, key, true);
     sh_channel *channel = sh_channel_between(world, key.from, key.to);
-    message->send = goal;
-    message->bytes = posting->bytes;
+    message->send = request;
+    message->bytes = half->bytes;
     message->posted = world->clock.now;
-    message->scattered |= posting->scattered;
-    message->offered = posting->synchronous || posting->bytes > channel->eager_bytes;
-    goal->open++;
+    message->scattered |= half->scattered;
+    message->is_rendezvous = half->synchronous || half->bytes > channel->eager_bytes;
+    request->open++;
     sender_of(world, message)->open++;
-    if (posting->scattered) sender_of(world, message)->owed += copy_cost(world, posting->bytes);
+    if (half->scattered) sender_of(world, message)->owed += copy_cost(world, half->bytes);
     world->outcome->ranks[key.from].messages++;
-    world->outcome->ranks[key.from].bytes += posting->bytes;
+    world->outcome->ranks[key.from].bytes += half->bytes;
     world->outcome->unreceived_messages += !message->matched;
-    if (message->offered)
-        send_note(world, key.from, key.to, message, SH_PACKET_OFFER);
+    if (message->is_rendezvous)
+        send_control(world, key.from, key.to, message, SH_PACKET_READY_TO_SEND);
     else
         queue_data(world, channel, message);
 }
 
 /* The receiver reads the rest through the kernel, which takes as long as both copies would have. */
-static void pull(sh_world *world, message *message) {
+static void copy_once(sh_world *world, message *message) {
     sh_channel *channel = sh_channel_between(world, message->unmatched.key.from, message->unmatched.key.to);
     const sh_way *way = channel->way;
     size_t bytes = message->bytes - message->sent_bytes;
     if (message->sent_bytes == 0) message->started = world->clock.now;
     message->sent_bytes = message->bytes;
     sh_list_remove(&message->link);
-    sh_list_remove(&message->loan);
+    sh_list_remove(&message->exposure);
     review(world, channel);
     message->packets++;
     sh_channel_send(world, channel,
                     (sh_packet){.message = message,
-                                .kind = SH_PACKET_PULLED,
+                                .kind = SH_PACKET_SINGLE_COPY,
                                 .bytes = bytes,
                                 .delay = PATIENCE_SECONDS,
                                 .cost = sh_way_cost(way, &way->send, bytes) + sh_way_cost(way, &way->receive, bytes)});
 }
 
-void sh_mimic_go_away(sh_world *world, sh_mimic *mimic, double seconds) {
-    mimic->away_until = world->clock.now + seconds;
-    while (seconds > PATIENCE_SECONDS && !sh_list_is_empty(&mimic->lent))
-        pull(world, SH_CONTAINER_OF(mimic->lent.next, message, loan));
+void sh_sim_rank_go_away(sh_world *world, sh_sim_rank *self, double seconds) {
+    self->away_until = world->clock.now + seconds;
+    while (seconds > PATIENCE_SECONDS && !sh_list_is_empty(&self->exposed))
+        copy_once(world, SH_CONTAINER_OF(self->exposed.next, message, exposure));
 }
 
-static void clear(sh_world *world, message *message) {
-    sh_key key = message->unmatched.key;
-    sh_mimic *sender = sender_of(world, message);
-    send_note(world, key.to, key.from, message, SH_PACKET_CLEAR);
+static void clear_to_send(sh_world *world, message *message) {
+    sh_queue_key key = message->unmatched.key;
+    sh_sim_rank *sender = sender_of(world, message);
+    send_control(world, key.to, key.from, message, SH_PACKET_CLEAR_TO_SEND);
     if (!sh_channel_between(world, key.to, key.from)->shares_memory || message->scattered || !message->bytes) return;
-    sh_list_append(&sender->lent, &message->loan);
-    if (sender->away_until > world->clock.now + PATIENCE_SECONDS) pull(world, message);
+    sh_list_append(&sender->exposed, &message->exposure);
+    if (sender->away_until > world->clock.now + PATIENCE_SECONDS) copy_once(world, message);
 }
 
 static void end_if_over(sh_world *world, message *message) {
     if (message->whole && message->receive) {
-        sh_goal_advance(world, message->receive, message->unmatched.key.to);
+        sh_sim_request_advance(world, message->receive, message->unmatched.key.to);
         message->receive = NULL;
     }
     if (message->whole && message->matched && !message->packets) sh_pool_give(&world->pool, message, sizeof *message);
 }
 
 /* What came before its receive was put aside, and is copied again. */
-void sh_mimic_receive(sh_world *world, const sh_posting *posting, sh_goal *goal) {
-    message *message = pair(world, posting->key, false);
-    sh_mimic *receiver = sh_mimic_at(world, posting->key.to);
-    message->receive = goal;
-    message->scattered |= posting->scattered;
-    goal->open++;
+void sh_sim_rank_receive(sh_world *world, const sh_message_half *half, sh_sim_request *request) {
+    message *message = pair(world, half->key, false);
+    sh_sim_rank *receiver = sh_sim_rank_at(world, half->key.to);
+    message->receive = request;
+    message->scattered |= half->scattered;
+    request->open++;
     world->outcome->unreceived_messages -= message->matched;
-    if (posting->scattered) receiver->owed += copy_cost(world, posting->bytes);
+    if (half->scattered) receiver->owed += copy_cost(world, half->bytes);
     if (message->taken_bytes) receiver->owed += copy_cost(world, message->taken_bytes);
-    if (message->offered && message->heard) clear(world, message);
+    if (message->is_rendezvous && message->heard) clear_to_send(world, message);
     end_if_over(world, message);
 }
 
-bool sh_mimic_has_heard(const sh_world *world, sh_key key) {
+bool sh_sim_rank_has_heard(const sh_world *world, sh_queue_key key) {
     key.queue++;
     const sh_queued *oldest = sh_queues_oldest(&world->queues, key);
     return oldest && SH_CONTAINER_OF(oldest, const message, unmatched)->heard;
@@ -251,29 +251,29 @@ bool sh_mimic_has_heard(const sh_world *world, sh_key key) {
 
 static void take_packet(sh_world *world, const sh_packet *packet) {
     message *message = packet->message;
-    sh_key key = message->unmatched.key;
+    sh_queue_key key = message->unmatched.key;
     message->heard = true;
     message->packets--;
-    if (packet->kind == SH_PACKET_OFFER) {
-        if (message->receive) clear(world, message);
-    } else if (packet->kind == SH_PACKET_CLEAR) {
+    if (packet->kind == SH_PACKET_READY_TO_SEND) {
+        if (message->receive) clear_to_send(world, message);
+    } else if (packet->kind == SH_PACKET_CLEAR_TO_SEND) {
         if (message->sent_bytes == 0) queue_data(world, sh_channel_between(world, key.from, key.to), message);
     } else {
         message->taken_bytes += packet->bytes;
         message->whole = message->taken_bytes == message->bytes;
-        if (packet->kind == SH_PACKET_PULLED) end_send(world, message);
+        if (packet->kind == SH_PACKET_SINGLE_COPY) end_send(world, message);
     }
     end_if_over(world, message);
 }
 
 /* A sender that was only held up by the links, and not by this rank, was transferring meanwhile. */
-bool sh_mimic_take(sh_world *world, sh_mimic *mimic) {
-    if (sh_list_is_empty(&mimic->inbox)) return false;
-    sh_packet *packet = SH_CONTAINER_OF(sh_list_pop(&mimic->inbox), sh_packet, link);
+bool sh_sim_rank_take(sh_world *world, sh_sim_rank *self) {
+    if (sh_list_is_empty(&self->inbox)) return false;
+    sh_packet *packet = SH_CONTAINER_OF(sh_list_pop(&self->inbox), sh_packet, link);
     sh_channel *channel = packet->channel;
-    sh_mimic_warm_up(mimic, channel->way);
-    mimic->owed += packet->cost;
-    mimic->streamed_until = 0;
+    sh_sim_rank_warm_up(self, channel->way);
+    self->owed += packet->cost;
+    self->streamed_until = 0;
     take_packet(world, packet);
     channel->untaken--;
     channel->untaken_bytes -= packet->bytes;
@@ -287,8 +287,8 @@ bool sh_mimic_take(sh_world *world, sh_mimic *mimic) {
 
 void sh_packet_arrives(sh_world *world, const sh_packet *packet) {
     message *message = packet->message;
-    sh_key key = message->unmatched.key;
-    bool has_data = packet->kind == SH_PACKET_DATA || packet->kind == SH_PACKET_PULLED;
+    sh_queue_key key = message->unmatched.key;
+    bool has_data = packet->kind == SH_PACKET_DATA || packet->kind == SH_PACKET_SINGLE_COPY;
     message->arrived_bytes += packet->bytes;
     if (has_data && message->arrived_bytes == message->bytes && world->replay->observer.message_arrives)
         sh_tell_delivery(world,
@@ -298,7 +298,7 @@ void sh_packet_arrives(sh_world *world, const sh_packet *packet) {
     sh_actor_rouse(world, packet->channel->entry.key.to);
 }
 
-const sh_way *sh_mimic_way_in(const sh_world *world, const sh_mimic *mimic) {
-    if (sh_list_is_empty(&mimic->inbox)) return &world->model->costs.host;
-    return SH_CONTAINER_OF(mimic->inbox.next, sh_packet, link)->channel->way;
+const sh_way *sh_sim_rank_way_in(const sh_world *world, const sh_sim_rank *self) {
+    if (sh_list_is_empty(&self->inbox)) return &world->model->costs.host;
+    return SH_CONTAINER_OF(self->inbox.next, sh_packet, link)->channel->way;
 }

@@ -1,0 +1,108 @@
+#include "sim/replay/buffers.h"
+
+#include "base/memory.h"
+#include "plan/placement.h"
+
+static int rank_at(const sh_recorded_group *group, int member) {
+    return group ? sh_recorded_member(group, member) : member;
+}
+
+/* As in the core, only a team on one host knows that it is oversubscribed. */
+static void number_hosts(sh_placed_group *placed, sh_world *world, const sh_recorded_group *group) {
+    sh_team *team = &placed->team;
+    const int *hosts = world->replay->hosts;
+    for (int member = 0; member < team->size; member++) {
+        sh_machine *machine = &world->machines[hosts[rank_at(group, member)]];
+        if (!machine->number) machine->number = ++team->hosts;
+        placed->host_of[member] = machine->number - 1;
+        team->crowded |= machine->processor != NULL;
+    }
+    for (int member = 0; member < team->size; member++) world->machines[hosts[rank_at(group, member)]].number = 0;
+    team->crowded &= team->hosts == 1;
+    if (!world->model->costs.lacks_shared_memory) return;
+    for (team->hosts = 0; team->hosts < team->size; team->hosts++) placed->host_of[team->hosts] = team->hosts;
+}
+
+static void add_buffers(sh_placed_group *placed, const sh_recorded_group *group) {
+    sh_sim_buffer *buffers = placed->buffers = sh_allocate_zeroed((size_t)placed->team.size, sizeof(sh_sim_buffer));
+    sh_sim_buffer **first = sh_allocate_zeroed((size_t)placed->team.hosts, sizeof(void *));
+    for (int member = 0; member < placed->team.size; member++) {
+        sh_sim_buffer **head = &first[placed->host_of[member]];
+        if (!*head) *head = buffers[member].companion = &buffers[member];
+        buffers[member].rank = rank_at(group, member);
+        buffers[member].companion = (*head)->companion;
+        (*head)->companion = &buffers[member];
+    }
+    free(first);
+    placed->team.board_bytes = SH_BOARD_BYTES;
+    placed->team.board_rounds = SH_BOARD_ROUNDS;
+}
+
+void sh_placed_group_init(sh_placed_group *placed, sh_world *world, int size, const sh_recorded_group *group) {
+    sh_team *team = &placed->team;
+    *placed = (sh_placed_group){{.size = size, .first_side = group ? group->first_side : 0},
+                                .host_of = sh_allocate_zeroed((size_t)size, sizeof(int))};
+    number_hosts(placed, world, group);
+    if (team->hosts > 1) team->host_of = placed->host_of;
+    team->placement = sh_placement_create(team);
+    if (team->hosts < size && !team->first_side) add_buffers(placed, group);
+}
+
+void sh_placed_group_destroy(sh_placed_group *placed) {
+    free((void *)placed->team.placement);
+    free(placed->host_of);
+    free(placed->buffers);
+}
+
+static bool watch(sh_sim_buffer *own, sh_sim_buffer *watched) {
+    if (own->watched) return false;
+    own->watched = watched;
+    own->next_watcher = watched->first_watcher;
+    watched->first_watcher = own;
+    return false;
+}
+
+static void tell_watchers(sh_world *world, sh_sim_buffer *watched) {
+    for (sh_sim_buffer *watcher = watched->first_watcher; watcher; watcher = watcher->next_watcher) {
+        watcher->watched = NULL;
+        sh_actor_rouse(world, watcher->rank);
+    }
+    watched->first_watcher = NULL;
+}
+
+static bool has_room(sh_sim_buffer *own, uint64_t round, size_t bytes) {
+    for (; own->first_slot < own->end_slot; own->first_slot++) {
+        const struct sh_sim_buffer_lease *oldest = &own->slots[own->first_slot % SH_BOARD_ROUNDS];
+        if (oldest->round >= own->retired_by_all) break;
+        own->slot_bytes -= oldest->bytes;
+    }
+    return round < own->retired_by_all + SH_BOARD_ROUNDS && own->slot_bytes + 2 * bytes <= SH_BOARD_BYTES;
+}
+
+bool sh_sim_buffer_reserve(sh_world *world, sh_sim_buffer *own, uint32_t round, size_t bytes) {
+    sh_sim_buffer *slowest = own;
+    if (!has_room(own, own->base + round, bytes)) {
+        for (sh_sim_buffer *other = own->companion; other != own; other = other->companion)
+            if (other->retired < slowest->retired) slowest = other;
+        own->retired_by_all = slowest->retired;
+        if (!has_room(own, own->base + round, bytes)) return watch(own, slowest);
+    }
+    if (!own->slots) own->slots = sh_pool_take(&world->pool, SH_BOARD_ROUNDS * sizeof *own->slots);
+    own->slots[own->end_slot++ % SH_BOARD_ROUNDS] = (struct sh_sim_buffer_lease){own->base + round, bytes};
+    own->slot_bytes += bytes;
+    return true;
+}
+
+bool sh_sim_buffer_await(sh_sim_buffer *own, sh_sim_buffer *other, uint32_t round) {
+    return other == own || other->published > own->base + round || watch(own, other);
+}
+
+void sh_sim_buffer_publish(sh_world *world, sh_sim_buffer *own, uint32_t round) {
+    own->published = own->base + round + 1;
+    tell_watchers(world, own);
+}
+
+void sh_sim_buffer_retire(sh_world *world, sh_sim_buffer *own, uint32_t round) {
+    own->retired = own->base + round + 1;
+    tell_watchers(world, own);
+}
