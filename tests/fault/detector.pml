@@ -1,12 +1,12 @@
 /* The disputes of src/core/deaths.c, for N ranks that are all in touch.
  *
- * Up to CUTS links are cut, each in one direction or both, and each may heal; with LASTING all are two-way and
+ * Up to CUTS links are cut, each in one direction or both, and each may heal; with STAR all are at rank 0, two-way and
  * for good. A cut holds messages up, and either end may give the other up while it lasts. Up to DEATHS ranks die, at
  * any moment. A ping is answered over a link that works both ways. Checked:
  *   - only an end of a cut is expelled, and no more ranks than links were cut;
- *   - once nothing more can happen, living ranks that are in touch hold the same ranks failed, and none of the dead alive;
- *   - where the cuts leave a majority whole, and nobody dies, a majority stays together. With STAGGERED the cuts come one
- *     after another, so that each may cost a rank, and this is not checked.
+ *   - once nothing more can happen, living ranks in touch hold the same ranks failed, the dead among them;
+ *   - where the cuts leave a majority whole, and nobody dies, a majority stays together. With STAGGERED the cuts come
+ *     one after another, so that each may cost a rank, and this is not checked.
  *
  * Each of these breaks it: HEARSAY (a report is believed), NO_RELAY (it is dropped), NO_PING (the higher rank always
  * gives way). */
@@ -163,7 +163,7 @@ inline plan_cut(sender, receiver) {
 #ifndef STAGGERED
     deaf[receiver] = deaf[receiver] | BIT(sender);
 #endif
-#ifdef LASTING
+#ifdef STAR
     deaf[sender] = deaf[sender] | BIT(receiver)
 #else
     if :: is_two_way = true :: is_two_way = false fi;
@@ -183,11 +183,14 @@ init {
             fi;
             for (other : 0 .. one - 1) {
                 if
+#ifdef STAR
+                :: links_cut < CUTS && other == 0 -> plan_cut(one, other)
+                :: else
+#else
                 :: links_cut < CUTS -> plan_cut(one, other)
-#ifndef LASTING
                 :: links_cut < CUTS -> plan_cut(other, one)
-#endif
                 :: true
+#endif
                 fi
             }
             run rank(one)

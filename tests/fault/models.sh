@@ -51,4 +51,4 @@ holds agreement -DN=4 -DROUNDS=1 -DCUTS=1 -DDEATHS=1
 holds detector
 holds detector -DSTAGGERED
 holds detector -DN=4 -DCUTS=1
-holds detector -DN=4 -DLASTING
+holds detector -DN=4 -DSTAR
