@@ -2,14 +2,13 @@
 #ifndef SH_MPI_ATTRIBUTE_H
 #define SH_MPI_ATTRIBUTE_H
 
+#include "base/map.h"
 #include "mpi/call.h"
 
-typedef struct sh_mpi_attribute sh_mpi_attribute;
-
-/* Oldest first. Zeroed, it is empty. */
+/* Zeroed, it is empty. */
 typedef struct sh_mpi_attributes {
-    sh_mpi_attribute *items;
-    size_t count, capacity;
+    sh_map by_key;
+    sh_link in_order; /* oldest first; meaningless while there are none */
 } sh_mpi_attributes;
 
 /* For a duplicate, whose handle already works. On a failure it is left with none. */

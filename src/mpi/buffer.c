@@ -3,9 +3,6 @@
  * nonblocking flush, which completes when it reaches the head. The queue holds a reference to each. */
 #include "base/memory.h"
 #include "mpi/message.h"
-#include "mpi/session.h"
-
-#include <limits.h>
 
 struct sh_mpi_buffer {
     bool attached;
@@ -16,10 +13,10 @@ struct sh_mpi_buffer {
 
 static sh_mpi_buffer *process_buffer;
 
-static sh_mpi_buffer **place_of(sh_mpi_scope *scope) { return scope ? &scope->buffer : &process_buffer; }
+static sh_mpi_buffer **buffer_of(sh_mpi_scope *scope) { return scope ? &scope->buffer : &process_buffer; }
 
 static sh_mpi_buffer *attached_to(sh_mpi_scope *scope) {
-    sh_mpi_buffer *buffer = *place_of(scope);
+    sh_mpi_buffer *buffer = *buffer_of(scope);
     return buffer && buffer->attached ? buffer : NULL;
 }
 
@@ -45,7 +42,7 @@ static void on_sent(sh_request *core) {
 }
 
 static bool has_room(const sh_mpi_buffer *buffer, size_t bytes) {
-    return buffer->address == MPI_BUFFER_AUTOMATIC || bytes <= buffer->bytes - buffer->used;
+    return buffer->address == sh_mpi_abi.buffer_automatic || bytes <= buffer->bytes - buffer->used;
 }
 
 shoal_status sh_mpi_buffer_send(sh_mpi_call *call, const sh_mpi_end *end, sh_mpi_request **send) {
@@ -66,6 +63,7 @@ shoal_status sh_mpi_buffer_send(sh_mpi_call *call, const sh_mpi_end *end, sh_mpi
     if (send) *send = sh_mpi_retain(made);
     if (made->core.done) return sh_mpi_release(made), SHOAL_OK;
     made->core.on_done = on_sent;
+    sh_mpi_request_detach(made);
     made->message.buffer = buffer;
     buffer->used += bytes;
     sh_list_append(&buffer->queue, &made->message.link);
@@ -81,21 +79,21 @@ static shoal_status start(sh_mpi_call *call, sh_mpi_request *request) {
     return message->end.peer == SH_MPI_NO_PEER ? SHOAL_OK : sh_mpi_buffer_send(call, &message->end, &message->buffered);
 }
 
-static shoal_status cancel(SH_MPI_UNUSED sh_mpi_call *call, sh_mpi_request *request) {
+static shoal_status cancel(sh_mpi_call *call, sh_mpi_request *request) {
     if (!request->message.buffered || request->partner) return SHOAL_OK;
     request->partner = sh_mpi_retain(request->message.buffered);
     sh_transfer_cancel(&request->partner->message.transfer);
     return SHOAL_OK;
 }
 
-static shoal_status report(sh_mpi_call *call, sh_mpi_request *request, MPI_Status *status) {
+static shoal_status report(sh_mpi_call *call, sh_mpi_request *request, sh_mpi_status *status) {
     return sh_mpi_report_send(call, request->partner ?: request, status);
 }
 
-const sh_mpi_request_class sh_mpi_buffered_sends = {start, report, cancel, NULL, sh_mpi_transfer_discard};
+const sh_mpi_request_class sh_mpi_buffered_sends = {start, report, cancel, NULL, sh_mpi_transfer_discard, "send to"};
 
-shoal_status sh_mpi_buffer_flush(sh_mpi_call *call, sh_mpi_scope *scope) {
-    for (sh_mpi_request *oldest; (oldest = sh_mpi_retain(head_of(*place_of(scope))));) {
+shoal_status sh_mpi_await_buffered(sh_mpi_call *call, sh_mpi_scope *scope) {
+    for (sh_mpi_request *oldest; (oldest = sh_mpi_retain(head_of(*buffer_of(scope))));) {
         shoal_status status = sh_wait_all(sh_mpi.rank, &call->caller, &(sh_request *){&oldest->core}, 1);
         sh_mpi_release(oldest);
         SH_TRY(status);
@@ -105,9 +103,8 @@ shoal_status sh_mpi_buffer_flush(sh_mpi_call *call, sh_mpi_scope *scope) {
 
 /* In these, the call's scope says whose buffer is meant. */
 
-static shoal_status start_flush(sh_mpi_call *call, MPI_Request *request) {
-    SH_TRY(SH_MPI_NEED(request));
-    sh_mpi_buffer *buffer = *place_of(call->scope);
+shoal_status sh_mpi_buffer_iflush(sh_mpi_call *call, sh_mpi_request **request) {
+    sh_mpi_buffer *buffer = *buffer_of(call->scope);
     sh_mpi_request *mark = sh_mpi_request_create(&sh_mpi_plain_requests, NULL);
     sh_mpi_request_set_done(mark);
     if (head_of(buffer)) {
@@ -119,12 +116,12 @@ static shoal_status start_flush(sh_mpi_call *call, MPI_Request *request) {
     return SHOAL_OK;
 }
 
-static shoal_status attach(sh_mpi_call *call, void *buffer, MPI_Count size) {
-    if (buffer == MPI_BUFFER_AUTOMATIC) size = 0;
+shoal_status sh_mpi_buffer_attach(sh_mpi_call *call, void *buffer, MPI_Count size) {
+    if (buffer == sh_mpi_abi.buffer_automatic) size = 0;
     if (size < 0) return sh_mpi_fail(call, MPI_ERR_ARG, "the size is negative (%ld)", size);
     if (size && !buffer) return sh_mpi_fail(call, MPI_ERR_BUFFER, "the buffer is a null pointer");
     if (attached_to(call->scope)) return sh_mpi_fail(call, MPI_ERR_BUFFER, "a buffer is attached already");
-    sh_mpi_buffer **place = place_of(call->scope);
+    sh_mpi_buffer **place = buffer_of(call->scope);
     if (!*place) *place = sh_allocate(sizeof **place);
     **place = (sh_mpi_buffer){.attached = true, .address = buffer, .bytes = (size_t)size};
     sh_list_init(&(*place)->queue);
@@ -132,8 +129,8 @@ static shoal_status attach(sh_mpi_call *call, void *buffer, MPI_Count size) {
 }
 
 /* With none attached it gives a null address, so that a library can set the program's buffer aside unasked. */
-static shoal_status detach(sh_mpi_call *call, void *buffer_addr, MPI_Count *size) {
-    SH_TRY(SH_MPI_NEED(buffer_addr) ?: SH_MPI_NEED(size) ?: sh_mpi_buffer_flush(call, call->scope));
+shoal_status sh_mpi_buffer_detach(sh_mpi_call *call, void *buffer_addr, MPI_Count *size) {
+    SH_TRY(sh_mpi_await_buffered(call, call->scope));
     sh_mpi_buffer *buffer = attached_to(call->scope);
     *(void **)buffer_addr = buffer ? buffer->address : NULL;
     *size = buffer ? (MPI_Count)buffer->bytes : 0;
@@ -141,33 +138,4 @@ static shoal_status detach(sh_mpi_call *call, void *buffer_addr, MPI_Count *size
     return SHOAL_OK;
 }
 
-static shoal_status detach_small(sh_mpi_call *call, void *buffer_addr, int *size) {
-    MPI_Count bytes;
-    SH_TRY(SH_MPI_NEED(size) ?: detach(call, buffer_addr, &bytes));
-    return SH_MPI_GIVE(size, bytes > INT_MAX ? MPI_UNDEFINED : (int)bytes);
-}
-
-SH_MPI_BIND(MPI_Buffer_attach, (void *buffer, int size), attach(call, buffer, size));
-SH_MPI_BIND(MPI_Buffer_attach_c, (void *buffer, MPI_Count size), attach(call, buffer, size));
-SH_MPI_BIND(MPI_Buffer_detach, (void *buffer_addr, int *size), detach_small(call, buffer_addr, size));
-SH_MPI_BIND(MPI_Buffer_detach_c, (void *buffer_addr, MPI_Count *size), detach(call, buffer_addr, size));
-SH_MPI_BIND(MPI_Buffer_flush, (void), sh_mpi_buffer_flush(call, NULL));
-SH_MPI_BIND(MPI_Buffer_iflush, (MPI_Request * request), start_flush(call, request));
-
-/* NOLINTBEGIN(bugprone-macro-parentheses): Owner is a type, and the prefix of its calls. */
-#define BUFFER_CALLS(Owner, in)                                                                                  \
-    SH_MPI_BIND(Owner##_attach_buffer, (Owner owner, void *buffer, int size),                                    \
-                in(call, owner) ?: attach(call, buffer, size));                                                  \
-    SH_MPI_BIND(Owner##_attach_buffer_c, (Owner owner, void *buffer, MPI_Count size),                            \
-                in(call, owner) ?: attach(call, buffer, size));                                                  \
-    SH_MPI_BIND(Owner##_detach_buffer, (Owner owner, void *buffer_addr, int *size),                              \
-                in(call, owner) ?: detach_small(call, buffer_addr, size));                                       \
-    SH_MPI_BIND(Owner##_detach_buffer_c, (Owner owner, void *buffer_addr, MPI_Count *size),                      \
-                in(call, owner) ?: detach(call, buffer_addr, size));                                             \
-    SH_MPI_BIND(Owner##_flush_buffer, (Owner owner), in(call, owner) ?: sh_mpi_buffer_flush(call, call->scope)); \
-    SH_MPI_BIND(Owner##_iflush_buffer, (Owner owner, MPI_Request * request),                                     \
-                in(call, owner) ?: start_flush(call, request))
-/* NOLINTEND(bugprone-macro-parentheses) */
-
-BUFFER_CALLS(MPI_Comm, sh_mpi_in_comm);
-BUFFER_CALLS(MPI_Session, sh_mpi_in_session);
+shoal_status sh_mpi_buffer_flush(sh_mpi_call *call) { return sh_mpi_await_buffered(call, call->scope); }

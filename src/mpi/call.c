@@ -1,4 +1,5 @@
 /* The slow ways into and out of a call, and the one map from Shoal's statuses to MPI's classes. */
+#include "mpi/abi.h"
 #include "mpi/errors.h"
 
 #include <sched.h>
@@ -50,10 +51,12 @@ void sh_mpi_hold(sh_mpi_call *call, sh_mpi_scope *scope) {
 int sh_mpi_leave_slowly(sh_mpi_call *call, shoal_status status) {
     int code = sh_mpi_take_error_code(call, status);
     end_recording(call); /* a handler may never return */
+    if (status != SHOAL_OK && !call->lock) (void)sh_mpi_enter_anytime(call);
     if (status != SHOAL_OK) sh_mpi_raise(call, code);
     sh_mpi_release(call->held);
     sh_mpi_unlock(call);
-    return call->is_in_status ? MPI_ERR_IN_STATUS : code;
+    if (status == SHOAL_OK) return MPI_SUCCESS;
+    return sh_mpi_export(SH_MPI_ERROR_CONSTANTS, call->is_in_status ? MPI_ERR_IN_STATUS : code);
 }
 
 static int class_of(shoal_status status) {
@@ -78,31 +81,31 @@ int sh_mpi_take_error_code(sh_mpi_call *call, shoal_status status) {
 }
 
 shoal_status sh_mpi_callback_outcome(sh_mpi_call *call, int code, const char *callback) {
-    return code == MPI_SUCCESS ? SHOAL_OK : sh_mpi_fail(call, code, "the program's %s returned %d", callback, code);
+    if (code == MPI_SUCCESS) return SHOAL_OK;
+    return sh_mpi_fail(call, sh_mpi_import(SH_MPI_ERROR_CONSTANTS, code), "the program's %s returned %d", callback,
+                       code);
 }
 
-void sh_mpi_word_null(sh_mpi_call *call, const char *argument) {
-    (void)sh_mpi_fail(call, MPI_ERR_ARG, "%s is a null pointer", argument);
-}
-
-void sh_mpi_word_outside(sh_mpi_call *call) {
+void sh_mpi_explain_outside(sh_mpi_call *call) {
     (void)sh_mpi_fail(call, MPI_ERR_OTHER, "called %s", sh_mpi.initialized ? "after MPI_Finalize" : "before MPI_Init");
 }
 
+void sh_mpi_say(const char *text) {
+    if (sh_mpi.rank)
+        sh_say("rank %d: %s", sh_mpi.rank->job.rank, text);
+    else
+        sh_say("%s", text);
+}
+
 void sh_mpi_die(int exit_code, const char *why) {
-    if (sh_mpi.rank) {
-        sh_say("rank %d: %s", sh_mpi.rank->job.rank, why);
-        sh_job_abort(&sh_mpi.rank->job, exit_code);
-    }
-    if (why) sh_say("%s", why);
+    if (why) sh_mpi_say(why);
+    if (sh_mpi.rank) sh_job_abort(&sh_mpi.rank->job, exit_code);
     fflush(NULL);
     _exit(exit_code);
 }
 
-shoal_status sh_mpi_give_text(sh_mpi_call *call, const char *text, char *buffer, size_t capacity, int *resultlen) {
-    SH_TRY(SH_MPI_NEED(buffer));
+int sh_mpi_copy_text(const char *text, char *buffer, size_t capacity) {
     size_t length = strnlen(text, capacity - 1);
-    memcpy(buffer, text, length);
-    buffer[length] = '\0';
-    return SH_MPI_GIVE(resultlen, (int)length);
+    *(char *)mempcpy(buffer, text, length) = '\0';
+    return (int)length;
 }

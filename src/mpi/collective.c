@@ -33,29 +33,28 @@ static void give_back_blocks(sh_mpi_direction direction, const sh_view *views) {
     if (spare) free(kept ? spare : list);
 }
 
-/* Block `index` of a spread. `next` is where one starts that has no displacement, in items. */
-static shoal_status find_block(sh_mpi_call *call, const sh_mpi_spread *spread, size_t index, MPI_Count *next,
+/* Block `index` of those given. `next` is where one starts that has no displacement, in items. */
+static shoal_status find_block(sh_mpi_call *call, const sh_mpi_blocks *given, size_t index, MPI_Count *next,
                                sh_view *view, sh_signature *signature) {
-    MPI_Count count = spread->form >= SH_MPI_COUNTED ? sh_mpi_number(spread->counts, index) : spread->count;
-    sh_mpi_type *type;
-    SH_TRY(sh_mpi_type_of_items(call, count, spread->form == SH_MPI_W ? spread->types[index] : spread->type, &type));
-    MPI_Count place = spread->form >= SH_MPI_V ? sh_mpi_number(spread->displacements, index) : *next;
+    MPI_Count count = given->form >= SH_MPI_COUNTED ? sh_mpi_number(given->counts, index) : given->count;
+    const sh_mpi_datatype *type = given->form == SH_MPI_W ? sh_mpi_datatype_at(given->types, index) : given->type;
+    MPI_Count place = given->form >= SH_MPI_V ? sh_mpi_number(given->displacements, index) : *next;
     ptrdiff_t offset;
-    if (__builtin_mul_overflow(place, spread->form == SH_MPI_W ? 1 : type->layout->extent, &offset) ||
-        (spread->form != SH_MPI_REPEATED && __builtin_add_overflow(*next, count, next)))
+    if (__builtin_mul_overflow(place, given->form == SH_MPI_W ? 1 : type->layout->extent, &offset) ||
+        (given->form != SH_MPI_REPEATED && __builtin_add_overflow(*next, count, next)))
         return sh_mpi_fail(call, MPI_ERR_COUNT, "block %zu lies beyond the end of memory", index);
-    bool is_address = spread->buffer == MPI_BOTTOM && offset >= SH_MPI_LOWEST_ADDRESS;
-    SH_TRY(sh_mpi_check_buffer(call, is_address ? sh_displace(NULL, offset) : spread->buffer, count, type));
-    *view = sh_view_of(sh_displace(spread->buffer, offset), (size_t)count, type->layout);
+    bool is_address = given->buffer == MPI_BOTTOM && offset >= SH_MPI_LOWEST_ADDRESS;
+    SH_TRY(sh_mpi_check_buffer(call, is_address ? sh_displace(NULL, offset) : given->buffer, count, type));
+    *view = sh_view_of(sh_displace(given->buffer, offset), (size_t)count, type->layout);
     *signature = type->layout->signature;
     return SHOAL_OK;
 }
 
-shoal_status sh_mpi_describe_spread(sh_mpi_call *call, sh_mpi_collective *draft, sh_mpi_direction direction,
-                                    const sh_mpi_spread *spread, int blocks) {
+shoal_status sh_mpi_describe_each_block(sh_mpi_call *call, sh_mpi_collective *draft, sh_mpi_direction direction,
+                                        const sh_mpi_blocks *given, int blocks) {
     if (blocks == 0) return SHOAL_OK;
-    if ((spread->form >= SH_MPI_COUNTED && !spread->counts.items) ||
-        (spread->form >= SH_MPI_V && !spread->displacements.items) || (spread->form == SH_MPI_W && !spread->types))
+    if ((given->form >= SH_MPI_COUNTED && !given->counts.items) ||
+        (given->form >= SH_MPI_V && !given->displacements.items) || (given->form == SH_MPI_W && !given->types))
         return sh_mpi_fail(call, MPI_ERR_ARG, "an array of counts, displacements or datatypes is a null pointer");
     sh_operand *operand = sh_mpi_operand(draft, direction);
     sh_view *views = take_blocks(direction, blocks);
@@ -63,8 +62,8 @@ shoal_status sh_mpi_describe_spread(sh_mpi_call *call, sh_mpi_collective *draft,
     operand->blocks = views;
     draft->block_counts[direction] = blocks;
     MPI_Count next = 0;
-    for (size_t i = 0; i < (size_t)blocks; i++) SH_TRY(find_block(call, spread, i, &next, &views[i], &signatures[i]));
-    if (spread->form == SH_MPI_W)
+    for (size_t i = 0; i < (size_t)blocks; i++) SH_TRY(find_block(call, given, i, &next, &views[i], &signatures[i]));
+    if (given->form == SH_MPI_W)
         operand->signatures = signatures;
     else
         operand->signature = signatures[0];
@@ -84,14 +83,14 @@ SH_INLINE void visit_views(sh_mpi_collective *collective, void (*visit)(const sh
     }
 }
 
-static bool folds_by_program(const sh_mpi_collective *collective) {
+static bool has_program_op(const sh_mpi_collective *collective) {
     return collective->operation.arguments.fold == &collective->reduction.fold;
 }
 
 /* Keeps alive what the program may free while the collective is under way. */
 SH_INLINE void hold(sh_mpi_collective *collective) {
     visit_views(collective, sh_mpi_view_retain);
-    if (!folds_by_program(collective)) return;
+    if (!has_program_op(collective)) return;
     sh_mpi_retain(collective->reduction.op);
     sh_mpi_retain(collective->reduction.type);
 }
@@ -99,7 +98,7 @@ SH_INLINE void hold(sh_mpi_collective *collective) {
 SH_INLINE void let_go(sh_mpi_collective *collective) {
     visit_views(collective, sh_mpi_view_release);
     free_blocks(collective);
-    if (!folds_by_program(collective)) return;
+    if (!has_program_op(collective)) return;
     sh_mpi_release(collective->reduction.op);
     sh_mpi_release(collective->reduction.type);
 }
@@ -125,15 +124,14 @@ static void discard(sh_mpi_request *request) {
 
 static const sh_mpi_request_class collectives = {.start = start, .discard = discard};
 
-shoal_status sh_mpi_collective_launch(sh_mpi_call *call, sh_mpi_request *made, shoal_status described, bool persistent,
-                                      MPI_Request *request) {
-    sh_mpi_collective *collective = &made->collective;
-    shoal_status status = described ?: SH_MPI_NEED(request);
-    if (SH_UNLIKELY(status != SHOAL_OK)) {
+shoal_status sh_mpi_collective_launch(sh_mpi_call *call, sh_mpi_collective *collective, shoal_status described,
+                                      bool persistent, sh_mpi_request **request) {
+    sh_mpi_request *made = SH_CONTAINER_OF(collective, sh_mpi_request, collective);
+    if (SH_UNLIKELY(described != SHOAL_OK)) {
         free_blocks(collective);
         made->class = &sh_mpi_plain_requests;
         sh_mpi_release(made);
-        return status;
+        return described;
     }
     sh_mpi_comm *comm = made->comm = collective->comm;
     comm->scope.object.references++;

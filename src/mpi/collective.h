@@ -1,23 +1,28 @@
-/* A collective's binding only describes it to the core. SH_MPI_COLLECTIVE turns one description into the blocking,
- * nonblocking and persistent calls, each with its large-count form. */
+/* A collective's function only describes it to the core, in a draft. Its wrapper opens the draft, and then runs it or
+ * makes a request of it, so one description serves the blocking, nonblocking and persistent calls. */
 #ifndef SH_MPI_COLLECTIVE_H
 #define SH_MPI_COLLECTIVE_H
 
-#include "mpi/info.h"
 #include "mpi/request.h"
 
 /* Zeros to copy, since a compiler would clear so many with a string instruction that is slow to start. */
 extern __attribute__((visibility("hidden"))) const sh_collective sh_mpi_blank_shape;
 
-/* Starts a description: finds the communicator, and leaves everything else empty. */
-SH_INLINE shoal_status sh_mpi_collective_open(sh_mpi_call *call, sh_mpi_collective *draft, MPI_Comm comm) {
+/* Starts an empty description, and returns `draft`. */
+SH_INLINE sh_mpi_collective *sh_mpi_collective_open(sh_mpi_collective *draft, sh_mpi_comm *comm) {
     sh_arguments *arguments = &draft->operation.arguments;
     arguments->shape = sh_mpi_blank_shape;
     arguments->input = (sh_operand){0};
     arguments->output = (sh_operand){0};
     arguments->fold = NULL;
     draft->block_counts[0] = draft->block_counts[1] = 0;
-    return sh_mpi_comm_find(call, comm, &draft->comm);
+    draft->comm = comm;
+    return draft;
+}
+
+/* The same inside a new request. */
+SH_INLINE sh_mpi_collective *sh_mpi_collective_create(sh_mpi_comm *comm) {
+    return sh_mpi_collective_open(&sh_mpi_request_create(NULL, NULL)->collective, comm);
 }
 
 /* For a failure, for own blocks, and where another thread could free a datatype or an operator meanwhile. */
@@ -30,8 +35,8 @@ SH_INLINE shoal_status sh_mpi_collective_run(sh_mpi_call *call, sh_mpi_collectiv
     return sh_operation_run(&draft->operation, draft->comm->group, &call->caller);
 }
 
-shoal_status sh_mpi_collective_launch(sh_mpi_call *call, sh_mpi_request *made, shoal_status described, bool persistent,
-                                      MPI_Request *request);
+shoal_status sh_mpi_collective_launch(sh_mpi_call *call, sh_mpi_collective *draft, shoal_status described,
+                                      bool persistent, sh_mpi_request **request);
 
 /* Parts of a description */
 
@@ -43,7 +48,7 @@ SH_INLINE sh_operand *sh_mpi_operand(sh_mpi_collective *draft, sh_mpi_direction 
 
 /* The operand is `blocks` blocks of `count` items, end to end. The size of one goes in the shape. */
 SH_INLINE shoal_status sh_mpi_describe_blocks(sh_mpi_call *call, sh_mpi_collective *draft, sh_mpi_direction direction,
-                                              const void *buffer, MPI_Count count, const sh_mpi_type *type,
+                                              const void *buffer, MPI_Count count, const sh_mpi_datatype *type,
                                               int blocks) {
     MPI_Count total = count;
     if (count > 0 && __builtin_mul_overflow(count, blocks, &total))
@@ -57,8 +62,7 @@ SH_INLINE shoal_status sh_mpi_describe_blocks(sh_mpi_call *call, sh_mpi_collecti
 }
 
 /* How a program lays out blocks that may differ. */
-typedef struct sh_mpi_spread {
-    const void *buffer;
+typedef struct sh_mpi_blocks {
     enum {
         SH_MPI_EVEN,     /* `count` items each, end to end */
         SH_MPI_REPEATED, /* the same `count` items every time */
@@ -66,18 +70,16 @@ typedef struct sh_mpi_spread {
         SH_MPI_V,        /* `counts` at `displacements` in extents */
         SH_MPI_W         /* `counts` of `types` at `displacements` in bytes */
     } form;
+    const void *buffer;
     MPI_Count count;
+    const sh_mpi_datatype *type;
     sh_mpi_numbers counts, displacements;
-    MPI_Datatype type;
-    const MPI_Datatype *types;
-} sh_mpi_spread;
-
-#define SH_MPI_SPREAD_OF(form_name, base, each, datatype) \
-    (&(sh_mpi_spread){.buffer = (base), .form = SH_MPI_##form_name, .count = (each), .type = (datatype)})
+    const sh_mpi_handles *types;
+} sh_mpi_blocks;
 
 /* The operand is `blocks` own blocks. */
-shoal_status sh_mpi_describe_spread(sh_mpi_call *call, sh_mpi_collective *draft, sh_mpi_direction direction,
-                                    const sh_mpi_spread *spread, int blocks);
+shoal_status sh_mpi_describe_each_block(sh_mpi_call *call, sh_mpi_collective *draft, sh_mpi_direction direction,
+                                        const sh_mpi_blocks *given, int blocks);
 
 /* What a member is to a rooted call. In an intracommunicator the root is both; with two sides, its companions are
  * neither. */
@@ -95,9 +97,7 @@ SH_INLINE shoal_status sh_mpi_describe_root(sh_mpi_call *call, sh_mpi_collective
         *described = root == MPI_ROOT ? comm->group->team.rank : SH_NOBODY;
         *role = (sh_mpi_role){.root = root == MPI_ROOT};
     } else {
-        sh_mpi_word_bad_rank(comm, "root", root);
-        call->error_code = MPI_ERR_ROOT;
-        return SHOAL_INVALID;
+        return sh_mpi_fail_rank(call, comm, MPI_ERR_ROOT, "root", root);
     }
     return SHOAL_OK;
 }
@@ -113,56 +113,60 @@ SH_INLINE shoal_status sh_mpi_check_apart(sh_mpi_call *call, const sh_arguments 
     return sh_mpi_check_views_apart(call, &arguments->input.view, &arguments->output.view);
 }
 
-/* `PARAMETERS(Count, Displacement)` lists a call's parameters up to its communicator, which is `comm`. `describe` is an
- * expression that fills in `draft`. NOLINTBEGIN(bugprone-macro-parentheses) */
-#define SH_MPI_COLLECTIVE(name, nonblocking, PARAMETERS, describe)                             \
-    SH_MPI_COLLECTIVE_FORMS(name, nonblocking, name##_init, (PARAMETERS(int, int)), describe); \
-    SH_MPI_COLLECTIVE_FORMS(name##_c, nonblocking##_c, name##_init_c, (PARAMETERS(MPI_Count, MPI_Aint)), describe)
+SH_INLINE shoal_status sh_mpi_describe_reduction(sh_mpi_call *call, sh_mpi_collective *draft, sh_kind kind,
+                                                 sh_mpi_datatype *type, sh_mpi_op *op) {
+    sh_arguments *arguments = &draft->operation.arguments;
+    arguments->shape.kind = kind;
+    arguments->input.signature = arguments->output.signature = type->layout->signature;
+    return sh_mpi_kernel_find(call, op, type, &draft->reduction, &arguments->fold);
+}
 
-#define SH_MPI_COLLECTIVE_FORMS(blocking, nonblocking, persistent, parameters, describe)                          \
-    SH_MPI_BIND(blocking, parameters, ({                                                                          \
-                    sh_mpi_collective room, *draft = &room;                                                       \
-                    sh_mpi_collective_run(call, draft, sh_mpi_collective_open(call, draft, comm) ?: (describe));  \
-                }));                                                                                              \
-    SH_MPI_BIND(nonblocking, (SH_MPI_LIST parameters, MPI_Request * request), SH_MPI_REQUESTED(describe, false)); \
-    SH_MPI_BIND(persistent, (SH_MPI_LIST parameters, MPI_Info info, MPI_Request * request),                       \
-                SH_MPI_REQUESTED(sh_mpi_hints_check(call, info) ?: (describe), true))
+SH_INLINE bool sh_mpi_is_in_place(const sh_mpi_collective *draft, const void *sendbuf) {
+    return sendbuf == sh_mpi_abi.in_place && !draft->comm->remote;
+}
 
-#define SH_MPI_REQUESTED(describe, persistent)                                                                    \
-    ({                                                                                                            \
-        sh_mpi_request *made = sh_mpi_request_create(NULL, NULL);                                                 \
-        sh_mpi_collective *draft = &made->collective;                                                             \
-        sh_mpi_collective_launch(call, made, sh_mpi_collective_open(call, draft, comm) ?: (describe), persistent, \
-                                 request);                                                                        \
-    })
+/* A reduction in which the member gives a block, takes one, or both. */
+SH_INLINE shoal_status sh_mpi_describe_reduced_block(sh_mpi_call *call, sh_mpi_collective *draft, sh_kind kind,
+                                                     const void *sendbuf, void *recvbuf, MPI_Count count,
+                                                     sh_mpi_datatype *type, sh_mpi_op *op, bool gives, bool takes) {
+    sh_arguments *arguments = &draft->operation.arguments;
+    SH_TRY(sh_mpi_describe_reduction(call, draft, kind, type, op));
+    if (takes) SH_TRY(sh_mpi_describe_blocks(call, draft, SH_MPI_OUTPUT, recvbuf, count, type, 1));
+    arguments->shape.in_place = takes && sh_mpi_is_in_place(draft, sendbuf);
+    if (!gives || arguments->shape.in_place) return SHOAL_OK;
+    return sh_mpi_describe_blocks(call, draft, SH_MPI_INPUT, sendbuf, count, type, 1)
+               ?: sh_mpi_check_apart(call, arguments);
+}
 
-/* The parameters that describe a buffer, and the spreads that they make. */
-#define SH_MPI_SENDS(Count) const void *sendbuf, Count sendcount, MPI_Datatype sendtype
-#define SH_MPI_RECEIVES(Count) void *recvbuf, Count recvcount, MPI_Datatype recvtype
-#define SH_MPI_SENDS_V(Count, Displacement) \
-    const void *sendbuf, const Count sendcounts[], const Displacement sdispls[], MPI_Datatype sendtype
-#define SH_MPI_RECEIVES_V(Count, Displacement) \
-    void *recvbuf, const Count recvcounts[], const Displacement rdispls[], MPI_Datatype recvtype
-#define SH_MPI_SENDS_W(Count, Displacement) \
-    const void *sendbuf, const Count sendcounts[], const Displacement sdispls[], const MPI_Datatype sendtypes[]
-#define SH_MPI_RECEIVES_W(Count, Displacement) \
-    void *recvbuf, const Count recvcounts[], const Displacement rdispls[], const MPI_Datatype recvtypes[]
+/* The collectives that must be inline */
 
-#define SH_MPI_SENT SH_MPI_SPREAD_OF(EVEN, sendbuf, sendcount, sendtype)
-#define SH_MPI_RECEIVED SH_MPI_SPREAD_OF(EVEN, recvbuf, recvcount, recvtype)
-#define SH_MPI_PLACED(form, buffer, counts, displacements, type, types) \
-    (&(sh_mpi_spread){buffer, form, 0, SH_MPI_NUMBERS(counts), SH_MPI_NUMBERS(displacements), type, types})
-#define SH_MPI_SENT_V SH_MPI_PLACED(SH_MPI_V, sendbuf, sendcounts, sdispls, sendtype, NULL)
-#define SH_MPI_RECEIVED_V SH_MPI_PLACED(SH_MPI_V, recvbuf, recvcounts, rdispls, recvtype, NULL)
-#define SH_MPI_SENT_W SH_MPI_PLACED(SH_MPI_W, sendbuf, sendcounts, sdispls, MPI_DATATYPE_NULL, sendtypes)
-#define SH_MPI_RECEIVED_W SH_MPI_PLACED(SH_MPI_W, recvbuf, recvcounts, rdispls, MPI_DATATYPE_NULL, recvtypes)
+SH_INLINE shoal_status sh_mpi_barrier(sh_mpi_call *call, sh_mpi_collective *draft) {
+    draft->operation.arguments.shape.kind = SH_BARRIER;
+    return SHOAL_OK;
+}
 
-/* The parameters of the calls between all members, and of their twins between neighbours. */
-#define SH_MPI_ALL(Count, Displacement) SH_MPI_SENDS(Count), SH_MPI_RECEIVES(Count), MPI_Comm comm
-#define SH_MPI_ALLGATHERV(Count, Displacement) \
-    SH_MPI_SENDS(Count), SH_MPI_RECEIVES_V(Count, Displacement), MPI_Comm comm
-#define SH_MPI_ALLTOALLV(Count, Displacement) \
-    SH_MPI_SENDS_V(Count, Displacement), SH_MPI_RECEIVES_V(Count, Displacement), MPI_Comm comm
-/* NOLINTEND(bugprone-macro-parentheses) */
+SH_INLINE shoal_status sh_mpi_bcast(sh_mpi_call *call, sh_mpi_collective *draft, void *buffer, MPI_Count count,
+                                    const sh_mpi_datatype *type, int root) {
+    sh_mpi_role role;
+    draft->operation.arguments.shape.kind = SH_BROADCAST;
+    SH_TRY(sh_mpi_describe_root(call, draft, root, &role));
+    return role.root || role.leaf ? sh_mpi_describe_blocks(call, draft, SH_MPI_OUTPUT, buffer, count, type, 1)
+                                  : SHOAL_OK;
+}
+
+SH_INLINE shoal_status sh_mpi_reduce(sh_mpi_call *call, sh_mpi_collective *draft, const void *sendbuf, void *recvbuf,
+                                     MPI_Count count, sh_mpi_datatype *type, sh_mpi_op *op, int root) {
+    sh_mpi_role role;
+    draft->operation.arguments.shape.kind = SH_REDUCE;
+    SH_TRY(sh_mpi_describe_root(call, draft, root, &role));
+    if (!role.root && !role.leaf) return SHOAL_OK;
+    return sh_mpi_describe_reduced_block(call, draft, SH_REDUCE, sendbuf, recvbuf, count, type, op, role.leaf,
+                                         role.root);
+}
+
+SH_INLINE shoal_status sh_mpi_allreduce(sh_mpi_call *call, sh_mpi_collective *draft, const void *sendbuf, void *recvbuf,
+                                        MPI_Count count, sh_mpi_datatype *type, sh_mpi_op *op) {
+    return sh_mpi_describe_reduced_block(call, draft, SH_ALLREDUCE, sendbuf, recvbuf, count, type, op, true, true);
+}
 
 #endif

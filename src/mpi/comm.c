@@ -1,11 +1,10 @@
 /* A communicator's life, and what a program can ask of one. */
 #include "mpi/comm.h"
 
+#include "mpi/environment.h"
 #include "mpi/errors.h"
-#include "mpi/info.h"
 #include "mpi/message.h"
 
-#include <search.h>
 #include <stdlib.h>
 
 static void destroy(sh_mpi_object *object) {
@@ -16,12 +15,12 @@ static void destroy(sh_mpi_object *object) {
     sh_members_release(comm->remote);
     sh_mpi_release(comm->session);
     free(comm->topology);
-    tdestroy(comm->partitioned_counts, free);
+    sh_map_destroy(&comm->partitioned_counts, free);
     sh_mpi_scope_free(object);
 }
 
 sh_mpi_comm *sh_mpi_comm_wrap(sh_group *group, sh_members *local, sh_members *remote) {
-    sh_mpi_comm *comm = sh_mpi_object_create(sizeof *comm, SH_MPI_COMM, destroy);
+    sh_mpi_comm *comm = sh_mpi_scope_create(sizeof *comm, SH_MPI_COMM, destroy);
     comm->group = group;
     group->keeps_wildcards = true;
     comm->local = sh_members_retain(local);
@@ -37,12 +36,13 @@ sh_mpi_comm *sh_mpi_comm_wrap(sh_group *group, sh_members *local, sh_members *re
     return comm;
 }
 
-sh_mpi_comm *sh_mpi_comm_create(const sh_mpi_call *call, sh_mpi_scope *session, sh_members *local, sh_members *remote,
-                                uint64_t context) {
+sh_mpi_comm *sh_mpi_comm_make(const sh_mpi_call *call, sh_mpi_scope *session, sh_members *local, sh_members *remote,
+                              uint64_t context) {
     if (sh_members_find(local, sh_mpi.rank->job.rank) == SH_NOT_A_MEMBER) return NULL;
     sh_members *members = remote ? sh_mpi_members_of_both(local, remote) : sh_members_retain(local);
     sh_mpi_comm *comm = sh_mpi_comm_wrap(sh_group_create(sh_mpi.rank, members, context), local, remote);
-    /* Boards may round a reduction differently from messages, and the same call should always give the same bits. */
+    /* Shared buffers may round a reduction differently from messages, and the same call should always give the same
+     * bits. */
     comm->group->settles_after = 0;
     sh_members_release(members);
     comm->scope.errhandler = sh_mpi_retain(call->scope->errhandler);
@@ -51,68 +51,73 @@ sh_mpi_comm *sh_mpi_comm_create(const sh_mpi_call *call, sh_mpi_scope *session, 
 }
 
 sh_mpi_comm *sh_mpi_comm_of_some(const sh_mpi_call *call, sh_mpi_comm *parent, sh_members *members) {
-    sh_mpi_comm *comm = sh_mpi_comm_create(call, parent->session, members, NULL, sh_group_next_context(parent->group));
+    sh_mpi_comm *comm = sh_mpi_comm_make(call, parent->session, members, NULL, sh_group_next_context(parent->group));
     sh_members_release(members);
     return comm;
 }
 
-shoal_status sh_mpi_intracomm_find(sh_mpi_call *call, MPI_Comm comm, sh_mpi_comm **found) {
-    SH_TRY(sh_mpi_comm_find(call, comm, found));
-    return (*found)->remote ? sh_mpi_fail(call, MPI_ERR_COMM, "%s is an intercommunicator", sh_mpi_comm_label(*found))
-                            : SHOAL_OK;
+shoal_status sh_mpi_check_intracomm(sh_mpi_call *call, const sh_mpi_comm *comm) {
+    if (!comm->remote) return SHOAL_OK;
+    return sh_mpi_fail(call, MPI_ERR_COMM, "%s is an intercommunicator", sh_mpi_comm_label(comm));
 }
 
-shoal_status sh_mpi_intercomm_find(sh_mpi_call *call, MPI_Comm comm, sh_mpi_comm **found) {
-    SH_TRY(sh_mpi_comm_find(call, comm, found));
-    return (*found)->remote
-               ? SHOAL_OK
-               : sh_mpi_fail(call, MPI_ERR_COMM, "%s is not an intercommunicator", sh_mpi_comm_label(*found));
+shoal_status sh_mpi_check_intercomm(sh_mpi_call *call, const sh_mpi_comm *comm) {
+    if (comm->remote) return SHOAL_OK;
+    return sh_mpi_fail(call, MPI_ERR_COMM, "%s is not an intercommunicator", sh_mpi_comm_label(comm));
 }
 
 const char *sh_mpi_comm_label(const sh_mpi_comm *comm) {
     return comm->group->name && *comm->group->name ? comm->group->name : "the communicator";
 }
 
-void sh_mpi_word_bad_rank(const sh_mpi_comm *comm, const char *role, int rank) {
-    sh_set_error("%s %d is not a rank of %s%s, which has %d (0 to %d)", role, rank,
-                 comm->remote ? "the remote group of " : "", sh_mpi_comm_label(comm), comm->peers, comm->peers - 1);
+void sh_mpi_explain_bad_rank(const sh_mpi_comm *comm, const char *role, int rank) {
+    sh_set_error("%s %d is not a rank of %s%s, which has %d (0 to %d)", role,
+                 sh_mpi_export(SH_MPI_RANK_CONSTANTS, rank), comm->remote ? "the remote group of " : "",
+                 sh_mpi_comm_label(comm), comm->peers, comm->peers - 1);
 }
 
-static shoal_status dispose(sh_mpi_call *call, MPI_Comm *comm, bool together) {
-    sh_mpi_comm *found;
-    SH_TRY(SH_MPI_NEED(comm) ?: sh_mpi_comm_find(call, *comm, &found));
-    if (sh_mpi_is_predefined(&found->scope.object))
+static shoal_status dispose(sh_mpi_call *call, sh_mpi_comm **comm, bool together) {
+    sh_mpi_scope *scope = &(*comm)->scope;
+    if (sh_mpi_is_predefined(&scope->object))
         return sh_mpi_fail(call, MPI_ERR_COMM, "MPI_COMM_WORLD and MPI_COMM_SELF cannot be freed");
-    SH_TRY(sh_mpi_attributes_clear(call, &found->scope.object) ?: sh_mpi_buffer_flush(call, &found->scope));
+    SH_TRY(sh_mpi_attributes_clear(call, &scope->object) ?: sh_mpi_await_buffered(call, scope));
     if (together)
-        SH_TRY(sh_mpi_await_freed_requests(call, &found->scope)
-                   ?: sh_mpi_exchange(call, found->group, SH_BARRIER, 0, NULL, NULL, 0));
-    sh_mpi_take_back(&found->scope.object);
-    *comm = MPI_COMM_NULL;
+        SH_TRY(sh_mpi_await_detached(call, scope)
+                   ?: sh_mpi_exchange(call, (*comm)->group, SH_BARRIER, 0, NULL, NULL, 0));
+    sh_mpi_take_back(&scope->object);
+    *comm = NULL;
     return SHOAL_OK;
 }
 
-SH_MPI_BIND(MPI_Comm_free, (MPI_Comm * comm), dispose(call, comm, false));
-SH_MPI_BIND(MPI_Comm_disconnect, (MPI_Comm * comm), dispose(call, comm, true));
-SH_MPI_BIND(MPI_Comm_get_parent, (MPI_Comm * parent), SH_MPI_GIVE(parent, MPI_COMM_NULL));
+shoal_status sh_mpi_comm_free(sh_mpi_call *call, sh_mpi_comm **comm) { return dispose(call, comm, false); }
+shoal_status sh_mpi_comm_disconnect(sh_mpi_call *call, sh_mpi_comm **comm) { return dispose(call, comm, true); }
 
-/* NOLINTBEGIN(bugprone-macro-parentheses): Answer is a type. */
-#define QUERY(name, find, Answer, value)                               \
-    SH_MPI(name, (MPI_Comm comm, Answer * answer), (comm, answer)) {   \
-        sh_mpi_comm *found;                                            \
-        return find(call, comm, &found) ?: SH_MPI_GIVE(answer, value); \
-    }                                                                  \
-    _Static_assert(1, "a semicolon follows")
-/* NOLINTEND(bugprone-macro-parentheses) */
+shoal_status sh_mpi_comm_get_parent(sh_mpi_call *call, sh_mpi_comm **parent) {
+    *parent = NULL;
+    return SHOAL_OK;
+}
 
-QUERY(MPI_Comm_rank, sh_mpi_comm_find, int, found->rank);
-QUERY(MPI_Comm_size, sh_mpi_comm_find, int, found->size);
-QUERY(MPI_Comm_test_inter, sh_mpi_comm_find, int, found->remote != NULL);
-QUERY(MPI_Comm_group, sh_mpi_comm_find, MPI_Group,
-      sh_mpi_group_create(sh_members_retain(found->local), found->session));
-QUERY(MPI_Comm_remote_size, sh_mpi_intercomm_find, int, found->peers);
-QUERY(MPI_Comm_remote_group, sh_mpi_intercomm_find, MPI_Group,
-      sh_mpi_group_create(sh_members_retain(found->remote), found->session));
+shoal_status sh_mpi_comm_test_inter(sh_mpi_call *call, sh_mpi_comm *comm, int *flag) {
+    *flag = comm->remote != NULL;
+    return SHOAL_OK;
+}
+
+shoal_status sh_mpi_comm_group(sh_mpi_call *call, sh_mpi_comm *comm, sh_mpi_group **group) {
+    *group = sh_mpi_group_make(sh_members_retain(comm->local), comm->session);
+    return SHOAL_OK;
+}
+
+shoal_status sh_mpi_comm_remote_size(sh_mpi_call *call, sh_mpi_comm *comm, int *size) {
+    SH_TRY(sh_mpi_check_intercomm(call, comm));
+    *size = comm->peers;
+    return SHOAL_OK;
+}
+
+shoal_status sh_mpi_comm_remote_group(sh_mpi_call *call, sh_mpi_comm *comm, sh_mpi_group **group) {
+    SH_TRY(sh_mpi_check_intercomm(call, comm));
+    *group = sh_mpi_group_make(sh_members_retain(comm->remote), comm->session);
+    return SHOAL_OK;
+}
 
 static int compare(const sh_mpi_comm *a, const sh_mpi_comm *b) {
     if (a == b) return MPI_IDENT;
@@ -122,26 +127,22 @@ static int compare(const sh_mpi_comm *a, const sh_mpi_comm *b) {
     return local == MPI_IDENT && remote == MPI_IDENT ? MPI_CONGRUENT : MPI_SIMILAR;
 }
 
-SH_MPI(MPI_Comm_compare, (MPI_Comm comm1, MPI_Comm comm2, int *result), (comm1, comm2, result)) {
-    sh_mpi_comm *a, *b;
-    SH_TRY(sh_mpi_comm_find(call, comm1, &a) ?: sh_mpi_comm_find(call, comm2, &b));
-    return SH_MPI_GIVE(result, compare(a, b));
-}
-
-SH_MPI(MPI_Comm_set_name, (MPI_Comm comm, const char *comm_name), (comm, comm_name)) {
-    sh_mpi_comm *found;
-    char name[MPI_MAX_OBJECT_NAME];
-    SH_TRY(sh_mpi_comm_find(call, comm, &found) ?: SH_MPI_NEED(comm_name));
-    sh_mpi_copy_name(name, comm_name);
-    sh_group_set_name(found->group, name);
+shoal_status sh_mpi_comm_compare(sh_mpi_call *call, sh_mpi_comm *comm1, sh_mpi_comm *comm2, int *result) {
+    *result = compare(comm1, comm2);
     return SHOAL_OK;
 }
 
-SH_MPI(MPI_Comm_get_name, (MPI_Comm comm, char *comm_name, int *resultlen), (comm, comm_name, resultlen)) {
-    sh_mpi_comm *found = NULL;
-    if (comm != MPI_COMM_NULL) SH_TRY(sh_mpi_comm_find(call, comm, &found));
-    const char *name = found ? found->group->name ?: "" : "MPI_COMM_NULL";
-    return sh_mpi_give_text(call, name, comm_name, MPI_MAX_OBJECT_NAME, resultlen);
+shoal_status sh_mpi_comm_set_name(sh_mpi_call *call, sh_mpi_comm *comm, const char *comm_name) {
+    char name[MPI_MAX_OBJECT_NAME];
+    sh_mpi_copy_name(name, comm_name);
+    sh_group_set_name(comm->group, name);
+    return SHOAL_OK;
+}
+
+shoal_status sh_mpi_comm_get_name(sh_mpi_call *call, sh_mpi_comm *comm, char *comm_name, int *resultlen) {
+    const char *name = comm ? comm->group->name ?: "" : "MPI_COMM_NULL";
+    *resultlen = sh_mpi_copy_text(name, comm_name, sh_mpi_abi.object_name_bytes);
+    return SHOAL_OK;
 }
 
 /* The hints that the standard has every library report. Matching is O(1) without them. */
@@ -149,27 +150,23 @@ static const char ASSERTIONS[][52] = {"mpi_assert_no_any_tag", "mpi_assert_no_an
                                       "mpi_assert_allow_overtaking",
                                       "mpi_assert_strict_persistent_collective_ordering"};
 
-shoal_status sh_mpi_comm_take_hints(sh_mpi_call *call, MPI_Info info, uint32_t *assertions) {
-    sh_mpi_info *hints;
-    SH_TRY(sh_mpi_hints_find(call, info, &hints));
-    for (size_t i = 0; i < SH_COUNT_OF(ASSERTIONS); i++) {
-        const char *value = sh_mpi_info_get(hints, ASSERTIONS[i]);
-        if (value) *assertions = (*assertions & ~(1U << i)) | (uint32_t)(strcmp(value, "true") == 0) << i;
+sh_mpi_comm *sh_mpi_comm_take_hints(sh_mpi_comm *comm, const sh_mpi_info *hints) {
+    for (size_t i = 0; comm && i < SH_COUNT_OF(ASSERTIONS); i++) {
+        const char *value = sh_mpi_info_value(hints, ASSERTIONS[i]);
+        if (value) comm->assertions = (comm->assertions & ~(1U << i)) | (uint32_t)(strcmp(value, "true") == 0) << i;
     }
+    return comm;
+}
+
+shoal_status sh_mpi_comm_set_info(sh_mpi_call *call, sh_mpi_comm *comm, sh_mpi_info *info) {
+    sh_mpi_comm_take_hints(comm, info);
     return SHOAL_OK;
 }
 
-SH_MPI(MPI_Comm_set_info, (MPI_Comm comm, MPI_Info info), (comm, info)) {
-    sh_mpi_comm *found;
-    return sh_mpi_comm_find(call, comm, &found) ?: sh_mpi_comm_take_hints(call, info, &found->assertions);
-}
-
-SH_MPI(MPI_Comm_get_info, (MPI_Comm comm, MPI_Info *info_used), (comm, info_used)) {
-    sh_mpi_comm *found;
-    sh_mpi_info *hints;
-    SH_TRY(sh_mpi_comm_find(call, comm, &found) ?: sh_mpi_info_give(call, info_used, &hints));
+shoal_status sh_mpi_comm_get_info(sh_mpi_call *call, sh_mpi_comm *comm, sh_mpi_info **info_used) {
+    *info_used = sh_mpi_info_make();
     for (size_t i = 0; i < SH_COUNT_OF(ASSERTIONS); i++)
-        sh_mpi_info_set(hints, ASSERTIONS[i], "%s", found->assertions >> i & 1 ? "true" : "false");
-    sh_mpi_info_set(hints, "mpi_memory_alloc_kinds", SH_MPI_MEMORY_KINDS);
+        sh_mpi_info_put(*info_used, ASSERTIONS[i], "%s", comm->assertions >> i & 1 ? "true" : "false");
+    sh_mpi_info_put(*info_used, "mpi_memory_alloc_kinds", SH_MPI_MEMORY_KINDS);
     return SHOAL_OK;
 }

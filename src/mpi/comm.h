@@ -8,11 +8,11 @@
 
 typedef struct sh_mpi_topology sh_mpi_topology;
 
-typedef struct sh_mpi_group {
+struct sh_mpi_group {
     sh_mpi_object object;
     sh_members *members;
     sh_mpi_scope *session; /* that it stems from, or null */
-} sh_mpi_group;
+};
 
 struct sh_mpi_comm {
     sh_mpi_scope scope;
@@ -26,15 +26,15 @@ struct sh_mpi_comm {
     sh_mpi_attributes attributes;
     uint32_t assertions;       /* a bit for each hint that is true */
     uint64_t persistent_count; /* of the persistent collectives that have been made on it */
-    void *partitioned_counts; /* the same for partitioned requests, by peer and tag: a tsearch tree of blocks to free */
+    sh_map partitioned_counts; /* the same for partitioned requests, by direction, peer and tag; each is to free */
 };
 
 /* Groups */
 
-shoal_status sh_mpi_group_find(sh_mpi_call *call, MPI_Group group, sh_mpi_group **found);
+sh_mpi_group *sh_mpi_empty_group(void);
 
 /* Takes over the reference to `members`. */
-MPI_Group sh_mpi_group_create(sh_members *members, sh_mpi_scope *session);
+sh_mpi_group *sh_mpi_group_make(sh_members *members, sh_mpi_scope *session);
 
 /* Those at the given positions. */
 sh_members *sh_mpi_members_pick(const sh_members *members, const int *positions, int count);
@@ -53,59 +53,54 @@ sh_members *sh_mpi_members_of_both(const sh_members *local, const sh_members *re
 
 /* Communicators */
 
-/* The first that a call finds becomes its scope. */
-SH_INLINE shoal_status sh_mpi_comm_find(sh_mpi_call *call, MPI_Comm comm, sh_mpi_comm **found) {
-    *found = SH_LIKELY(comm == MPI_COMM_WORLD) ? sh_mpi.world
-             : comm == MPI_COMM_SELF           ? sh_mpi.self
-                                               : sh_mpi_object_find(SH_MPI_VALUE(comm), SH_MPI_COMM);
-    SH_TRY(sh_mpi_found(call, *found, SH_MPI_COMM, comm));
-    sh_mpi_blame(call, &(*found)->scope);
+SH_INLINE shoal_status sh_mpi_comm_rank(sh_mpi_call *call, const sh_mpi_comm *comm, int *rank) {
+    *rank = comm->rank;
     return SHOAL_OK;
 }
 
-/* The same for a call that needs only the scope. */
-static inline shoal_status sh_mpi_in_comm(sh_mpi_call *call, MPI_Comm comm) {
-    sh_mpi_comm *found;
-    return sh_mpi_comm_find(call, comm, &found);
+SH_INLINE shoal_status sh_mpi_comm_size(sh_mpi_call *call, const sh_mpi_comm *comm, int *size) {
+    *size = comm->size;
+    return SHOAL_OK;
 }
 
-shoal_status sh_mpi_intracomm_find(sh_mpi_call *call, MPI_Comm comm, sh_mpi_comm **found);
-shoal_status sh_mpi_intercomm_find(sh_mpi_call *call, MPI_Comm comm, sh_mpi_comm **found);
+shoal_status sh_mpi_check_intracomm(sh_mpi_call *call, const sh_mpi_comm *comm);
+shoal_status sh_mpi_check_intercomm(sh_mpi_call *call, const sh_mpi_comm *comm);
 
 /* Its name, or words in place of one. */
 const char *sh_mpi_comm_label(const sh_mpi_comm *comm);
 
-SH_COLD void sh_mpi_word_bad_rank(const sh_mpi_comm *comm, const char *role, int rank);
+SH_COLD void sh_mpi_explain_bad_rank(const sh_mpi_comm *comm, const char *role, int rank);
 
 /* `role` is what the rank is to the call, such as "source". */
-SH_INLINE shoal_status sh_mpi_check_rank(sh_mpi_call *call, const sh_mpi_comm *comm, const char *role, int rank) {
-    if (SH_LIKELY((unsigned)rank < (unsigned)comm->peers)) return SHOAL_OK;
-    sh_mpi_word_bad_rank(comm, role, rank);
-    call->error_code = MPI_ERR_RANK;
+SH_INLINE shoal_status sh_mpi_fail_rank(sh_mpi_call *call, const sh_mpi_comm *comm, int error_class, const char *role,
+                                        int rank) {
+    sh_mpi_explain_bad_rank(comm, role, rank);
+    call->error_code = error_class;
     return SHOAL_INVALID;
+}
+
+SH_INLINE shoal_status sh_mpi_check_rank(sh_mpi_call *call, const sh_mpi_comm *comm, const char *role, int rank) {
+    return (unsigned)rank < (unsigned)comm->peers ? SHOAL_OK : sh_mpi_fail_rank(call, comm, MPI_ERR_RANK, role, rank);
 }
 
 SH_INLINE shoal_status sh_mpi_check_tag(sh_mpi_call *call, int tag) {
     return SH_LIKELY(tag >= 0) ? SHOAL_OK : sh_mpi_fail(call, MPI_ERR_TAG, "the tag is negative (%d)", tag);
 }
 
-static inline MPI_Comm sh_mpi_comm_handle(const sh_mpi_comm *comm) {
-    return comm ? SH_MPI_HANDLE(MPI_Comm, comm->scope.object.value) : MPI_COMM_NULL;
-}
-
 /* A communicator around a group, whose reference it takes over. It retains the two sides. */
 sh_mpi_comm *sh_mpi_comm_wrap(sh_group *group, sh_members *local, sh_members *remote);
 
 /* A new communicator with the call's error handler, or null where this rank is not in `local`. It never blocks.
- * It gets boards only once it has run some collectives, so those that a library makes and leaves idle take none. */
-sh_mpi_comm *sh_mpi_comm_create(const sh_mpi_call *call, sh_mpi_scope *session, sh_members *local, sh_members *remote,
-                                uint64_t context);
+ * It gets shared buffers only once it has run some collectives, so those that a library makes and leaves idle take
+ * none. */
+sh_mpi_comm *sh_mpi_comm_make(const sh_mpi_call *call, sh_mpi_scope *session, sh_members *local, sh_members *remote,
+                              uint64_t context);
 
 /* The same for some of an intracommunicator's members, which all of them call. It releases `members`. */
 sh_mpi_comm *sh_mpi_comm_of_some(const sh_mpi_call *call, sh_mpi_comm *parent, sh_members *members);
 
-/* Notes those of the hints that Shoal knows. */
-shoal_status sh_mpi_comm_take_hints(sh_mpi_call *call, MPI_Info info, uint32_t *assertions);
+/* Notes those of the hints, which may be null, that Shoal knows. It returns `comm`, which may be null too. */
+sh_mpi_comm *sh_mpi_comm_take_hints(sh_mpi_comm *comm, const sh_mpi_info *hints);
 
 /* Exchanges on Shoal's own behalf */
 

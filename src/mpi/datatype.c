@@ -1,122 +1,119 @@
 /* The life of a derived datatype, and the questions that any datatype answers. */
 #include "base/memory.h"
-#include "mpi/datatype_recipe.h"
-
-#include <limits.h>
+#include "mpi/datatype_contents.h"
 
 static void destroy(sh_mpi_object *object) {
-    sh_mpi_type *type = SH_CONTAINER_OF(object, sh_mpi_type, object);
-    for (size_t i = 0; i < type->recipe->type_count; i++) sh_mpi_release(type->recipe->types[i]);
-    free(type->recipe);
-    free(type->attributes.items);
+    sh_mpi_datatype *type = SH_CONTAINER_OF(object, sh_mpi_datatype, object);
+    for (size_t i = 0; i < type->contents->type_count; i++) sh_mpi_release(type->contents->types[i]);
+    free(type->contents);
     sh_layout_release(type->layout);
     sh_mpi_object_free(object);
 }
 
+static size_t count_types(const sh_mpi_construction *made) { return made->old ? 1 : (size_t)made->arguments[0].only; }
+
 /* One block, with room for the lists, which are left empty. */
-static sh_mpi_recipe *allocate_recipe(const sh_mpi_construction *construction) {
+static sh_mpi_contents *allocate_contents(const sh_mpi_construction *construction, bool large) {
     size_t integers = 0, wides = 0;
     for (size_t i = 0; i < SH_COUNT_OF(construction->arguments); i++)
         *(construction->arguments[i].numbers.wide ? &wides : &integers) += construction->arguments[i].count;
-    sh_mpi_recipe *recipe = malloc(sizeof *recipe + wides * sizeof(int64_t) +
-                                   construction->type_count * sizeof(void *) + integers * sizeof(int));
-    if (!recipe) return NULL;
-    *recipe = (sh_mpi_recipe){
-        .combiner = construction->combiner, .large = construction->large, .wides = (int64_t *)(recipe + 1)};
-    recipe->types = (sh_mpi_type **)(recipe->wides + wides);
-    recipe->integers = (int *)(recipe->types + construction->type_count);
-    return recipe;
+    sh_mpi_contents *contents = malloc(sizeof *contents + wides * sizeof(int64_t) +
+                                       count_types(construction) * sizeof(void *) + integers * sizeof(int));
+    if (!contents) return NULL;
+    *contents =
+        (sh_mpi_contents){.combiner = construction->combiner, .large = large, .wides = (int64_t *)(contents + 1)};
+    contents->types = (sh_mpi_datatype **)(contents->wides + wides);
+    contents->integers = (int *)(contents->types + count_types(construction));
+    return contents;
 }
 
-static void record_argument(sh_mpi_recipe *recipe, sh_mpi_argument argument) {
-    for (size_t i = 0; i < argument.count; i++) {
-        int64_t number = sh_mpi_number(argument.numbers, i);
-        if (argument.numbers.wide)
-            recipe->wides[recipe->wide_count++] = number;
+static void record_argument(sh_mpi_contents *contents, const sh_mpi_construction *construction, size_t argument) {
+    for (size_t i = 0; i < construction->arguments[argument].count; i++) {
+        int64_t number = sh_mpi_argument_at(construction, argument, i);
+        if (construction->arguments[argument].numbers.wide)
+            contents->wides[contents->wide_count++] = number;
         else
-            recipe->integers[recipe->integer_count++] = (int)number;
+            contents->integers[contents->integer_count++] = (int)number;
     }
 }
 
-static void record(sh_mpi_type *type, const sh_mpi_construction *construction) {
-    sh_mpi_recipe *recipe = type->recipe;
-    for (size_t i = 0; i < SH_COUNT_OF(construction->arguments); i++)
-        record_argument(recipe, construction->arguments[i]);
-    for (size_t i = 0; i < construction->type_count; i++) {
-        sh_mpi_type *old = sh_mpi_type_find_slowly(SH_MPI_VALUE(construction->types[i]));
-        recipe->types[recipe->type_count++] = sh_mpi_retain(old);
-        recipe->nesting = (unsigned)sh_max(recipe->nesting, old->recipe ? old->recipe->nesting + 1 : 1);
+static void record(sh_mpi_datatype *type, const sh_mpi_construction *construction) {
+    sh_mpi_contents *contents = type->contents;
+    for (size_t i = 0; i < SH_COUNT_OF(construction->arguments); i++) record_argument(contents, construction, i);
+    for (size_t i = 0; i < count_types(construction); i++) {
+        sh_mpi_datatype *old = construction->old ?: sh_mpi_datatype_at(construction->members, i);
+        contents->types[contents->type_count++] = sh_mpi_retain(old);
+        contents->nesting = (unsigned)sh_max(contents->nesting, old->contents ? old->contents->nesting + 1 : 1);
         sh_mpi_member member = sh_mpi_member_at(type, i);
-        recipe->external_bytes += member.count * sh_mpi_external_bytes(member.type);
+        contents->external_bytes += member.count * sh_mpi_external_bytes(member.type);
     }
 }
 
-shoal_status sh_mpi_type_create(sh_mpi_call *call, const sh_mpi_construction *construction, const sh_layout *layout,
-                                MPI_Datatype *newtype) {
-    sh_mpi_recipe *recipe = allocate_recipe(construction);
-    if (!recipe) {
+shoal_status sh_mpi_type_make(sh_mpi_call *call, const sh_mpi_construction *construction, const sh_layout *layout,
+                              sh_mpi_datatype **newtype) {
+    sh_mpi_contents *contents = allocate_contents(construction, call->is_large);
+    if (!contents) {
         sh_layout_release(layout);
         return sh_fail(SHOAL_NO_MEMORY, "there is no memory to record how the type was made");
     }
-    sh_mpi_type *type = sh_mpi_object_create(sizeof *type, SH_MPI_DATATYPE, destroy);
+    sh_mpi_datatype *type = sh_mpi_object_create(sizeof *type, SH_MPI_DATATYPE, destroy);
     type->layout = layout;
-    type->recipe = recipe;
+    type->contents = contents;
     record(type, construction);
-    shoal_status status = SH_MPI_NEED(newtype);
-    if (recipe->nesting > SH_LAYOUT_MAX_NESTING)
-        status = sh_fail(SHOAL_INVALID, "the type would be nested more than %d deep", SH_LAYOUT_MAX_NESTING);
-    if (status == SHOAL_OK)
-        *newtype = SH_MPI_HANDLE(MPI_Datatype, type->object.value);
-    else
-        sh_mpi_take_back(&type->object);
+    if (contents->nesting <= SH_LAYOUT_MAX_NESTING) return *newtype = type, SHOAL_OK;
+    sh_mpi_take_back(&type->object);
+    return sh_fail(SHOAL_INVALID, "the type would be nested more than %d deep", SH_LAYOUT_MAX_NESTING);
+}
+
+shoal_status sh_mpi_type_dup(sh_mpi_call *call, sh_mpi_datatype *oldtype, sh_mpi_datatype **newtype) {
+    sh_mpi_construction made = {.combiner = MPI_COMBINER_DUP, .old = oldtype};
+    SH_TRY(sh_mpi_type_make(call, &made, sh_layout_retain(oldtype->layout), newtype));
+    (*newtype)->committed = oldtype->committed;
+    shoal_status status = sh_mpi_attributes_copy(call, &oldtype->object, &(*newtype)->object);
+    if (status == SHOAL_OK) return SHOAL_OK;
+    sh_mpi_take_back(&(*newtype)->object);
+    *newtype = NULL;
     return status;
 }
 
-SH_MPI(MPI_Type_dup, (MPI_Datatype oldtype, MPI_Datatype *newtype), (oldtype, newtype)) {
-    sh_mpi_type *original, *duplicate;
-    SH_TRY(sh_mpi_type_find(call, oldtype, &original));
-    sh_mpi_construction construction = {.combiner = MPI_COMBINER_DUP, .types = &oldtype, .type_count = 1};
-    SH_TRY(sh_mpi_type_create(call, &construction, sh_layout_retain(original->layout), newtype));
-    SH_TRY(sh_mpi_type_find(call, *newtype, &duplicate));
-    duplicate->committed = original->committed;
-    shoal_status status = sh_mpi_attributes_copy(call, &original->object, &duplicate->object);
-    if (status != SHOAL_OK) {
-        sh_mpi_take_back(&duplicate->object);
-        *newtype = MPI_DATATYPE_NULL;
-    }
-    return status;
-}
-
-SH_MPI(MPI_Type_commit, (MPI_Datatype * datatype), (datatype)) {
-    sh_mpi_type *type;
-    SH_TRY(SH_MPI_NEED(datatype));
-    SH_TRY(sh_mpi_type_find(call, *datatype, &type));
-    type->committed = true;
+shoal_status sh_mpi_type_commit(sh_mpi_call *call, sh_mpi_datatype **datatype) {
+    (*datatype)->committed = true;
     return SHOAL_OK;
 }
 
-SH_MPI(MPI_Type_free, (MPI_Datatype * datatype), (datatype)) {
-    sh_mpi_type *type;
-    SH_TRY(SH_MPI_NEED(datatype));
-    SH_TRY(sh_mpi_type_find(call, *datatype, &type));
-    if (!type->recipe || sh_mpi_type_is_f90(type))
+shoal_status sh_mpi_type_free(sh_mpi_call *call, sh_mpi_datatype **datatype) {
+    sh_mpi_datatype *type = *datatype;
+    if (!type->contents || sh_mpi_type_is_f90(type))
         return sh_mpi_fail(call, MPI_ERR_TYPE, "%s is predefined, and cannot be freed",
                            *type->name ? type->name : "the datatype");
     if (type->object.holders == 1) SH_TRY(sh_mpi_attributes_clear(call, &type->object));
     sh_mpi_take_back(&type->object);
-    *datatype = MPI_DATATYPE_NULL;
+    *datatype = NULL;
     return SHOAL_OK;
 }
 
+/* Checks */
+
+sh_mpi_datatype sh_mpi_null_type = {.layout = &sh_element_layouts[SH_ELEMENT_BYTE], .name = "MPI_DATATYPE_NULL"};
+sh_mpi_datatype sh_mpi_invalid_type = {.layout = &sh_element_layouts[SH_ELEMENT_BYTE]};
+
+shoal_status sh_mpi_check_type(sh_mpi_call *call, const sh_mpi_datatype *type) {
+    if (type == &sh_mpi_null_type) return sh_mpi_fail(call, MPI_ERR_TYPE, "the datatype is MPI_DATATYPE_NULL");
+    if (type != &sh_mpi_invalid_type) return SHOAL_OK;
+    return sh_mpi_fail(call, MPI_ERR_TYPE, "the datatype has been freed, or is not a valid datatype");
+}
+
 shoal_status sh_mpi_check_buffer_slowly(sh_mpi_call *call, const void *buffer, MPI_Count count,
-                                        const sh_mpi_type *type) {
+                                        const sh_mpi_datatype *type) {
     ptrdiff_t bytes;
+    if (type == &sh_mpi_null_type && count == 0) return SHOAL_OK;
+    SH_TRY(sh_mpi_check_type(call, type));
     if (count < 0) return sh_mpi_fail(call, MPI_ERR_COUNT, "the count is negative (%ld)", count);
     if (__builtin_mul_overflow(count, type->layout->bytes, &bytes))
         return sh_mpi_fail(call, MPI_ERR_COUNT, "%ld items of %zu bytes do not fit in memory", count,
                            type->layout->bytes);
     if (!type->committed) return sh_mpi_fail(call, MPI_ERR_TYPE, "the datatype has not been committed");
-    if (bytes && buffer == MPI_IN_PLACE)
+    if (bytes && buffer == sh_mpi_abi.in_place)
         return sh_mpi_fail(call, MPI_ERR_BUFFER, "MPI_IN_PLACE cannot stand for this buffer");
     if (bytes && !buffer && type->layout->true_lower < SH_MPI_LOWEST_ADDRESS)
         return sh_mpi_fail(call, MPI_ERR_BUFFER, "the buffer is a null pointer, and the count is %ld", count);
@@ -125,82 +122,45 @@ shoal_status sh_mpi_check_buffer_slowly(sh_mpi_call *call, const void *buffer, M
 
 /* Names */
 
-SH_MPI(MPI_Type_set_name, (MPI_Datatype datatype, const char *type_name), (datatype, type_name)) {
-    sh_mpi_type *type;
-    SH_TRY(sh_mpi_type_find(call, datatype, &type));
-    SH_TRY(SH_MPI_NEED(type_name));
+shoal_status sh_mpi_type_set_name(sh_mpi_call *call, sh_mpi_datatype *type, const char *type_name) {
     sh_mpi_copy_name(type->name, type_name);
     return SHOAL_OK;
 }
 
-SH_MPI(MPI_Type_get_name, (MPI_Datatype datatype, char *type_name, int *resultlen), (datatype, type_name, resultlen)) {
-    sh_mpi_type *type = NULL;
-    if (datatype != MPI_DATATYPE_NULL) SH_TRY(sh_mpi_type_find(call, datatype, &type));
-    return sh_mpi_give_text(call, type ? type->name : "MPI_DATATYPE_NULL", type_name, MPI_MAX_OBJECT_NAME, resultlen);
+shoal_status sh_mpi_type_get_name(sh_mpi_call *call, sh_mpi_datatype *type, char *type_name, int *resultlen) {
+    if (type != &sh_mpi_null_type) SH_TRY(sh_mpi_check_type(call, type));
+    *resultlen = sh_mpi_copy_text(type->name, type_name, sh_mpi_abi.object_name_bytes);
+    return SHOAL_OK;
 }
 
 /* Sizes and bounds */
 
-SH_MPI(MPI_Type_size, (MPI_Datatype datatype, int *size), (datatype, size)) {
-    sh_mpi_type *type;
-    SH_TRY(sh_mpi_type_find(call, datatype, &type));
-    return SH_MPI_GIVE(size, type->layout->bytes > INT_MAX ? MPI_UNDEFINED : (int)type->layout->bytes);
+shoal_status sh_mpi_type_size(sh_mpi_call *call, sh_mpi_datatype *type, MPI_Count *size) {
+    *size = (MPI_Count)type->layout->bytes;
+    return SHOAL_OK;
 }
 
-static shoal_status get_size(sh_mpi_call *call, MPI_Datatype datatype, MPI_Count *size) {
-    sh_mpi_type *type;
-    SH_TRY(sh_mpi_type_find(call, datatype, &type));
-    return SH_MPI_GIVE(size, (MPI_Count)type->layout->bytes);
+shoal_status sh_mpi_type_get_extent(sh_mpi_call *call, sh_mpi_datatype *type, MPI_Count *lb, MPI_Count *extent) {
+    *lb = type->layout->lower;
+    *extent = type->layout->extent;
+    return SHOAL_OK;
 }
 
-SH_MPI_BIND(MPI_Type_size_c, (MPI_Datatype datatype, MPI_Count *size), get_size(call, datatype, size));
-SH_MPI_BIND(MPI_Type_size_x, (MPI_Datatype datatype, MPI_Count *size), get_size(call, datatype, size));
-
-static shoal_status get_extent(sh_mpi_call *call, MPI_Datatype datatype, bool of_data, MPI_Count *lb,
-                               MPI_Count *extent) {
-    sh_mpi_type *type;
-    SH_TRY(sh_mpi_type_find(call, datatype, &type));
-    SH_TRY(SH_MPI_GIVE(lb, of_data ? type->layout->true_lower : type->layout->lower));
-    return SH_MPI_GIVE(extent, of_data ? type->layout->true_extent : type->layout->extent);
+shoal_status sh_mpi_type_get_true_extent(sh_mpi_call *call, sh_mpi_datatype *type, MPI_Count *lb, MPI_Count *extent) {
+    *lb = type->layout->true_lower;
+    *extent = type->layout->true_extent;
+    return SHOAL_OK;
 }
 
-#define EXTENT(name, of_data)                                                      \
-    SH_MPI_BIND(name, (MPI_Datatype datatype, MPI_Count * lb, MPI_Count * extent), \
-                get_extent(call, datatype, of_data, lb, extent))
-
-EXTENT(MPI_Type_get_extent, false);
-EXTENT(MPI_Type_get_extent_c, false);
-EXTENT(MPI_Type_get_extent_x, false);
-EXTENT(MPI_Type_get_true_extent, true);
-EXTENT(MPI_Type_get_true_extent_c, true);
-EXTENT(MPI_Type_get_true_extent_x, true);
-
-/* Addresses */
-
-SH_MPI_ANYTIME(MPI_Get_address, (const void *location, MPI_Aint *address), (location, address)) {
-    return SH_MPI_GIVE(address, (MPI_Aint)location);
+shoal_status sh_mpi_type_extent(sh_mpi_call *call, sh_mpi_datatype *type, MPI_Aint *extent) {
+    return sh_mpi_type_get_extent(call, type, &(MPI_Count){0}, extent);
 }
 
-SH_MPI_PLAIN(MPI_Aint, MPI_Aint_add, (MPI_Aint base, MPI_Aint disp)) {
-    return (MPI_Aint)((uintptr_t)base + (uintptr_t)disp);
-}
-SH_MPI_PLAIN(MPI_Aint, MPI_Aint_diff, (MPI_Aint addr1, MPI_Aint addr2)) {
-    return (MPI_Aint)((uintptr_t)addr1 - (uintptr_t)addr2);
+shoal_status sh_mpi_type_lb(sh_mpi_call *call, sh_mpi_datatype *type, MPI_Aint *displacement) {
+    return sh_mpi_type_get_extent(call, type, displacement, &(MPI_Count){0});
 }
 
-/* MPICH's interface still exports the calls that MPI 3 removed. */
-#ifdef SH_MPICH_INTERFACE
-static shoal_status get_upper_bound(sh_mpi_call *call, MPI_Datatype datatype, MPI_Aint *displacement) {
-    sh_mpi_type *type;
-    SH_TRY(sh_mpi_type_find(call, datatype, &type));
-    return SH_MPI_GIVE(displacement, type->layout->lower + type->layout->extent);
+shoal_status sh_mpi_type_ub(sh_mpi_call *call, sh_mpi_datatype *type, MPI_Aint *displacement) {
+    *displacement = type->layout->lower + type->layout->extent;
+    return SHOAL_OK;
 }
-
-SH_MPI_BIND(MPI_Address, (void *location, MPI_Aint *address), do_MPI_Get_address(call, location, address));
-SH_MPI_BIND(MPI_Type_extent, (MPI_Datatype datatype, MPI_Aint *extent),
-            get_extent(call, datatype, false, &(MPI_Aint){0}, extent));
-SH_MPI_BIND(MPI_Type_lb, (MPI_Datatype datatype, MPI_Aint *displacement),
-            get_extent(call, datatype, false, displacement, &(MPI_Aint){0}));
-SH_MPI_BIND(MPI_Type_ub, (MPI_Datatype datatype, MPI_Aint *displacement),
-            get_upper_bound(call, datatype, displacement));
-#endif

@@ -7,48 +7,46 @@
 #include "data/layout.h"
 #include "mpi/attribute.h"
 
-typedef struct sh_mpi_recipe sh_mpi_recipe;
+typedef struct sh_mpi_contents sh_mpi_contents;
 
-typedef struct sh_mpi_type {
+struct sh_mpi_datatype {
     sh_mpi_object object;
     const sh_layout *layout;
     bool committed;
-    sh_mpi_recipe *recipe;                   /* how it was made; null in a named type */
+    sh_mpi_contents *contents;               /* how it was made; null in a named type */
     const sh_fold *folds[SH_OPERATOR_KINDS]; /* the kernels that reductions have found for it so far */
     sh_mpi_attributes attributes;
     char name[MPI_MAX_OBJECT_NAME];
-} sh_mpi_type;
+};
 
-/* The predefined types that have been used so far, at a place that is their own in either interface. */
-#define SH_MPI_TYPE_PLACE(value) (((value) ^ ((value) >> 24 & 0x80)) & 0xff)
-extern __attribute__((visibility("hidden"))) sh_mpi_type *sh_mpi_predefined_types[256];
+/* The named types that only other binary interfaces have, with values that the standard ABI leaves free. */
+#define MPIX_C_FLOAT16 ((MPI_Datatype)1021)
+#define MPI_LB ((MPI_Datatype)1022)
+#define MPI_UB ((MPI_Datatype)1023)
 
-/* Null for a bad handle. */
-sh_mpi_type *sh_mpi_type_find_slowly(uint32_t value);
+/* By its handle in the standard ABI; null if there is none. */
+sh_mpi_datatype *sh_mpi_named_type(MPI_Datatype value);
 
-/* Finds the type of `count` items, which programs may leave null where there are none. */
-SH_INLINE shoal_status sh_mpi_type_of_items(sh_mpi_call *call, MPI_Count count, MPI_Datatype datatype,
-                                            sh_mpi_type **type) {
-    uint32_t value = SH_MPI_VALUE(datatype);
-    *type = sh_mpi_predefined_types[SH_MPI_TYPE_PLACE(value)];
-    if (SH_LIKELY(*type && (*type)->object.value == value)) return SHOAL_OK;
-    *type = sh_mpi_type_find_slowly(count == 0 && datatype == MPI_DATATYPE_NULL ? SH_MPI_VALUE(MPI_BYTE) : value);
-    return sh_mpi_found(call, *type, SH_MPI_DATATYPE, datatype);
+static inline bool sh_mpi_type_is(const sh_mpi_datatype *type, MPI_Datatype named) {
+    return type->object.value == (uintptr_t)named;
 }
 
-SH_INLINE shoal_status sh_mpi_type_find(sh_mpi_call *call, MPI_Datatype datatype, sh_mpi_type **type) {
-    return sh_mpi_type_of_items(call, 1, datatype, type);
-}
+/* What MPI_DATATYPE_NULL and a bad handle become in a call that may not use its datatype. They are not committed, so
+ * the check of a buffer refuses them at no cost to the others. The first will do for no items. */
+extern __attribute__((visibility("hidden"))) sh_mpi_datatype sh_mpi_null_type, sh_mpi_invalid_type;
+
+/* Refuses those two. */
+shoal_status sh_mpi_check_type(sh_mpi_call *call, const sh_mpi_datatype *type);
 
 /* No data lies below it, so a smaller displacement from a null pointer is a mistake and not a use of MPI_BOTTOM. */
 enum { SH_MPI_LOWEST_ADDRESS = 4096 };
 
 shoal_status sh_mpi_check_buffer_slowly(sh_mpi_call *call, const void *buffer, MPI_Count count,
-                                        const sh_mpi_type *type);
+                                        const sh_mpi_datatype *type);
 
 /* Checks that `count` items at `buffer` can be communicated. */
 SH_INLINE shoal_status sh_mpi_check_buffer(sh_mpi_call *call, const void *buffer, MPI_Count count,
-                                           const sh_mpi_type *type) {
+                                           const sh_mpi_datatype *type) {
     bool special = (uintptr_t)buffer + 2 <= 4; /* null, or a sentinel of either interface */
     bool large = ((size_t)count | type->layout->bytes) >> 31;
     return SH_LIKELY(!special && !large && type->committed) ? SHOAL_OK
@@ -56,10 +54,8 @@ SH_INLINE shoal_status sh_mpi_check_buffer(sh_mpi_call *call, const void *buffer
 }
 
 /* The checked view of a buffer. It takes no reference to the layout. */
-SH_INLINE shoal_status sh_mpi_view(sh_mpi_call *call, const void *buffer, MPI_Count count, MPI_Datatype datatype,
+SH_INLINE shoal_status sh_mpi_view(sh_mpi_call *call, const void *buffer, MPI_Count count, const sh_mpi_datatype *type,
                                    sh_view *view) {
-    sh_mpi_type *type;
-    SH_TRY(sh_mpi_type_of_items(call, count, datatype, &type));
     SH_TRY(sh_mpi_check_buffer(call, buffer, count, type));
     *view = sh_view_of(buffer, (size_t)count, type->layout);
     return SHOAL_OK;

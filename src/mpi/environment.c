@@ -1,47 +1,184 @@
-/* What a program gets from the machine: its name and hardware, the clock, and memory. */
-#include "base/platform.h"
-#include "mpi/info.h"
+/* What a program can ask about the library and the machine; memory; the tool interface, which is empty; and the answer
+ * of what is not supported. */
+#include "mpi/environment.h"
 
-#include <stdlib.h>
+#include "base/memory.h"
+#include "base/number.h"
+#include "base/platform.h"
+#include "mpi/comm.h"
+#include "mpi/errors.h"
+
+#include <stdio.h>
+#include <string.h>
 #include <sys/utsname.h>
 #include <time.h>
 
-SH_MPI_ANYTIME(MPI_Get_processor_name, (char *name, int *resultlen), (name, resultlen)) {
-    struct utsname machine;
-    if (uname(&machine) != 0) return sh_fail_system("cannot get the host's name");
-    return sh_mpi_give_text(call, machine.nodename, name, MPI_MAX_PROCESSOR_NAME, resultlen);
-}
+/* The library */
 
-SH_MPI(MPI_Get_hw_resource_info, (MPI_Info * hw_info), (hw_info)) {
-    sh_mpi_info *made;
-    SH_TRY(sh_mpi_info_give(call, hw_info, &made));
-    sh_mpi_info_set(made, SH_MPI_HOST_RESOURCE, "true");
+shoal_status sh_mpi_get_version(sh_mpi_call *call, int *version, int *subversion) {
+    *version = MPI_VERSION;
+    *subversion = MPI_SUBVERSION;
     return SHOAL_OK;
 }
 
-SH_MPI_PLAIN(double, MPI_Wtime, (void)) { return (double)(int64_t)sh_now_ns() * 1e-9; }
+shoal_status sh_mpi_get_library_version(sh_mpi_call *call, char *version, int *resultlen) {
+    *resultlen = sprintf(version, "Shoal " SHOAL_VERSION " (MPI 5.0, %s)", sh_mpi_abi.name);
+    return SHOAL_OK;
+}
 
-SH_MPI_PLAIN(double, MPI_Wtick, (void)) {
+shoal_status sh_mpi_abi_get_version(sh_mpi_call *call, int *abi_major, int *abi_minor) {
+    *abi_major = sh_mpi_abi.major;
+    *abi_minor = sh_mpi_abi.minor;
+    return SHOAL_OK;
+}
+
+shoal_status sh_mpi_abi_get_info(sh_mpi_call *call, sh_mpi_info **info) {
+    *info = sh_mpi_info_make();
+    sh_mpi_info_put(*info, "mpi_aint_size", "%zu", sizeof(MPI_Aint));
+    sh_mpi_info_put(*info, "mpi_count_size", "%zu", sizeof(MPI_Count));
+    sh_mpi_info_put(*info, "mpi_offset_size", "%zu", sizeof(MPI_Offset));
+    return SHOAL_OK;
+}
+
+shoal_status sh_mpi_abi_get_fortran_info(sh_mpi_call *call, sh_mpi_info **info) {
+    static const char OPTIONAL[][16] = {"logical1", "logical2",  "logical4",  "logical8",      "logical16",
+                                        "integer1", "integer2",  "integer4",  "integer8",      "integer16",
+                                        "real2",    "real4",     "real8",     "real16",        "complex4",
+                                        "complex8", "complex16", "complex32", "double_complex"};
+    *info = sh_mpi_info_make();
+    sh_mpi_info_put(*info, "mpi_logical_size", "4");
+    sh_mpi_info_put(*info, "mpi_integer_size", "4");
+    sh_mpi_info_put(*info, "mpi_real_size", "4");
+    sh_mpi_info_put(*info, "mpi_double_precision_size", "8");
+    for (size_t i = 0; i < SH_COUNT_OF(OPTIONAL); i++) {
+        char *key = sh_format("mpi_%s_supported", OPTIONAL[i]);
+        sh_mpi_info_put(*info, key, "true");
+        free(key);
+    }
+    return SHOAL_OK;
+}
+
+shoal_status sh_mpi_abi_get_fortran_booleans(sh_mpi_call *call, int logical_size, void *logical_true,
+                                             void *logical_false, int *is_set) {
+    _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "a narrower number is the start of a wider one");
+    if (logical_size < 1 || logical_size > 16 || logical_size & (logical_size - 1))
+        return sh_mpi_fail(call, MPI_ERR_ARG, "no LOGICAL has %d bytes", logical_size);
+    memcpy(logical_true, (char[16]){1}, (size_t)logical_size);
+    memset(logical_false, 0, (size_t)logical_size);
+    *is_set = true;
+    return SHOAL_OK;
+}
+
+/* Fortran's types are fixed as gfortran has them, so the standard has the calls that would set them fail. */
+shoal_status sh_mpi_abi_set_fortran(sh_mpi_call *call) {
+    return sh_mpi_fail(call, MPI_ERR_ABI, "Fortran's types are set already");
+}
+
+shoal_status sh_mpi_gpu_query_support(sh_mpi_call *call, int gpu_type, int *is_supported) {
+    *is_supported = sh_mpi_supports_gpus();
+    return SHOAL_OK;
+}
+
+/* The machine */
+
+shoal_status sh_mpi_get_processor_name(sh_mpi_call *call, char *name, int *resultlen) {
+    struct utsname machine;
+    if (uname(&machine) != 0) return sh_fail_system("cannot get the host's name");
+    *resultlen = sh_mpi_copy_text(machine.nodename, name, sh_mpi_abi.processor_name_bytes);
+    return SHOAL_OK;
+}
+
+shoal_status sh_mpi_get_hw_resource_info(sh_mpi_call *call, sh_mpi_info **hw_info) {
+    *hw_info = sh_mpi_info_make();
+    sh_mpi_info_put(*hw_info, SH_MPI_HOST_RESOURCE, "true");
+    return SHOAL_OK;
+}
+
+double sh_mpi_wtime(void) { return (double)(int64_t)sh_now_ns() * 1e-9; }
+
+double sh_mpi_wtick(void) {
     struct timespec tick = {0, 1};
     clock_getres(CLOCK_MONOTONIC, &tick);
     return (double)tick.tv_sec + (double)tick.tv_nsec * 1e-9;
 }
 
-/* It is there for a profiler to replace. */
-SH_MPI_PLAIN(int, MPI_Pcontrol, (SH_MPI_UNUSED int level, ...)) { return MPI_SUCCESS; }
-
-SH_MPI(MPI_Alloc_mem, (MPI_Aint size, MPI_Info info, void *baseptr), (size, info, baseptr)) {
-    sh_mpi_info *hints;
-    SH_TRY(sh_mpi_hints_find(call, info, &hints) ?: SH_MPI_NEED(baseptr));
+shoal_status sh_mpi_alloc_mem(sh_mpi_call *call, MPI_Aint size, sh_mpi_info *info, void *baseptr) {
     if (size < 0) return sh_mpi_fail(call, MPI_ERR_ARG, "the size is negative (%ld)", size);
-    size_t alignment = strtoull(sh_mpi_info_get(hints, "mpi_minimum_memory_alignment") ?: "0", NULL, 10);
+    const char *hint = sh_mpi_info_value(info, "mpi_minimum_memory_alignment");
+    size_t alignment = (size_t)sh_integer_or(hint, 0, INT64_MAX, 0);
     if (alignment & (alignment - 1))
         return sh_mpi_fail(call, MPI_ERR_ARG, "the alignment %zu is not a power of two", alignment);
     if (posix_memalign(baseptr, sh_max(alignment, SH_LINE_BYTES), sh_max((size_t)size, 1)) == 0) return SHOAL_OK;
     return sh_fail(SHOAL_NO_MEMORY, "cannot allocate %ld bytes", size);
 }
 
-SH_MPI_PLAIN(int, MPI_Free_mem, (void *base)) {
+int sh_mpi_free_mem(void *base) {
     free(base);
     return MPI_SUCCESS;
+}
+
+shoal_status sh_mpi_get_address(sh_mpi_call *call, const void *location, MPI_Aint *address) {
+    *address = (MPI_Aint)location;
+    return SHOAL_OK;
+}
+
+/* The tool interface. All its sessions are one, since none can hold anything: the address of this. */
+static _Atomic int tool_users;
+
+int sh_mpi_tool_answer(int code) { return tool_users > 0 ? code : MPI_T_ERR_NOT_INITIALIZED; }
+
+int sh_mpi_tool_init(int required, int *provided) {
+    if (provided) *provided = required;
+    tool_users++;
+    return MPI_SUCCESS;
+}
+
+int sh_mpi_tool_finalize(void) {
+    int users = tool_users;
+    while (users > 0 && !atomic_compare_exchange_weak(&tool_users, &users, users - 1)) {
+    }
+    return users > 0 ? MPI_SUCCESS : MPI_T_ERR_NOT_INITIALIZED;
+}
+
+static int answer_through(const void *pointer) { return sh_mpi_tool_answer(pointer ? MPI_SUCCESS : MPI_T_ERR_INVALID); }
+
+int sh_mpi_tool_count(int *number) {
+    if (number) *number = 0;
+    return answer_through(number);
+}
+
+int sh_mpi_tool_session_create(void **session) {
+    if (session) *session = (void *)&tool_users;
+    return answer_through(session);
+}
+
+int sh_mpi_tool_session_free(void **session) {
+    if (session && *session != (void *)&tool_users) return sh_mpi_tool_answer(MPI_T_ERR_INVALID_SESSION);
+    if (session) *session = NULL;
+    return answer_through(session);
+}
+
+int sh_mpi_tool_control(const void *session, bool all_handles) {
+    if (session != (void *)&tool_users) return sh_mpi_tool_answer(MPI_T_ERR_INVALID_SESSION);
+    return sh_mpi_tool_answer(all_handles ? MPI_SUCCESS : MPI_T_ERR_INVALID_HANDLE);
+}
+
+/* What is not supported */
+
+shoal_status sh_mpi_refuse(sh_mpi_call *call, sh_mpi_comm *comm, const char *chapter) {
+    if (comm) sh_mpi_set_scope(call, &comm->scope);
+    return sh_mpi_fail(call, MPI_ERR_UNSUPPORTED_OPERATION, "Shoal does not support %s", chapter);
+}
+
+int sh_mpi_refuse_quietly(const char *name, const char *chapter) {
+    static atomic_flag said = ATOMIC_FLAG_INIT;
+    sh_set_error("Shoal does not support %s", chapter);
+    const char *cause = sh_mpi_note_failure(name, MPI_ERR_UNSUPPORTED_OPERATION, false);
+    if (!atomic_flag_test_and_set(&said)) sh_mpi_say(cause);
+    return MPI_ERR_UNSUPPORTED_OPERATION;
+}
+
+int sh_mpi_refuse_hook(const char *name) {
+    sh_set_error("%s: Shoal does not support this part of MPICH's interface for Fortran or C++", name);
+    sh_mpi_die(EXIT_FAILURE, sh_error_text());
 }

@@ -2,6 +2,7 @@
 #include "mpi/errors.h"
 
 #include "base/memory.h"
+#include "mpi/abi.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -78,15 +79,21 @@ static const struct {
     {MPIX_ERR_REVOKED, "communicator revoked"},
 };
 
-/* The program's classes and codes are numbered together, from above MPI_ERR_LASTCODE. */
+/* The program's classes and codes are numbered together, from above its interface's MPI_ERR_LASTCODE. */
 typedef struct added_code {
     int error_class; /* its own number in a class; zero once it is removed */
+    int codes;       /* that a class has */
     char *text;
 } added_code;
 
 static added_code *added;
 static size_t added_capacity;
-int sh_mpi_last_used_code = MPI_ERR_LASTCODE;
+
+int *sh_mpi_last_used_code(void) {
+    static int last;
+    if (!last) last = sh_mpi_abi.last_error_code;
+    return &last;
+}
 
 static _Thread_local int latest_code, latest_result; /* they differ where the code was in a status */
 static _Thread_local char latest_cause[MPI_MAX_ERROR_STRING];
@@ -102,31 +109,31 @@ const char *sh_mpi_note_failure(const char *call_name, int code, bool is_in_stat
 static const char *predefined_text(int code) {
     for (size_t i = 0; i < SH_COUNT_OF(CLASSES); i++)
         if (CLASSES[i].error_class == code) return CLASSES[i].text;
-    if (code == MPI_ERR_LASTCODE) return "the last error code";
-    bool of_tools = (code >= MPI_T_ERR_CANNOT_INIT && code <= MPI_T_ERR_PVAR_NO_ATOMIC) || code == MPI_T_ERR_MEMORY ||
-                    code == MPI_T_ERR_NOT_INITIALIZED || code == MPI_T_ERR_INVALID_NAME || code == MPI_T_ERR_INVALID ||
-                    code == MPI_T_ERR_NOT_SUPPORTED || code == MPI_T_ERR_NOT_ACCESSIBLE;
-    return of_tools ? "error in the tool interface" : NULL;
+    if (code == sh_mpi_abi.last_error_code) return "the last error code";
+    return code >= MPI_T_ERR_CANNOT_INIT && code <= MPI_T_ERR_PVAR_NO_ATOMIC ? "error in the tool interface" : NULL;
+}
+
+/* Or null. It may have been removed. */
+static added_code *added_as(int code) {
+    int last = sh_mpi_abi.last_error_code;
+    return code > last && code <= *sh_mpi_last_used_code() ? &added[code - last - 1] : NULL;
 }
 
 static shoal_status find_added(sh_mpi_call *call, int code, added_code **found) {
-    if (code <= MPI_ERR_LASTCODE || code > sh_mpi_last_used_code || !added[code - MPI_ERR_LASTCODE - 1].error_class)
-        return sh_mpi_fail(call, MPI_ERR_ARG, "%d is not an error code that the program has added", code);
-    *found = &added[code - MPI_ERR_LASTCODE - 1];
+    *found = added_as(code);
+    if (*found && (*found)->error_class) return SHOAL_OK;
+    return sh_mpi_fail(call, MPI_ERR_ARG, "%d is not an error code that the program has added",
+                       sh_mpi_export(SH_MPI_ERROR_CONSTANTS, code));
+}
+
+shoal_status sh_mpi_error_class(sh_mpi_call *call, int errorcode, int *errorclass) {
+    added_code *found = NULL;
+    if (!predefined_text(errorcode)) SH_TRY(find_added(call, errorcode, &found));
+    *errorclass = found ? found->error_class : errorcode;
     return SHOAL_OK;
 }
 
-static shoal_status find_class(sh_mpi_call *call, int code, int *errorclass) {
-    if (predefined_text(code)) return SH_MPI_GIVE(errorclass, code);
-    added_code *found;
-    SH_TRY(find_added(call, code, &found));
-    return SH_MPI_GIVE(errorclass, found->error_class);
-}
-
-SH_MPI_DEFINE(sh_mpi_enter_anytime, MPI_Error_class, (int errorcode, int *errorclass),
-              find_class(call, errorcode, errorclass));
-
-SH_MPI_ANYTIME(MPI_Error_string, (int errorcode, char *string, int *resultlen), (errorcode, string, resultlen)) {
+shoal_status sh_mpi_error_string(sh_mpi_call *call, int errorcode, char *string, int *resultlen) {
     char with_cause[2 * MPI_MAX_ERROR_STRING];
     const char *text = predefined_text(errorcode);
     if (!text) {
@@ -137,42 +144,41 @@ SH_MPI_ANYTIME(MPI_Error_string, (int errorcode, char *string, int *resultlen), 
         snprintf(with_cause, sizeof with_cause, "%s (%s)", text, latest_cause);
         text = with_cause;
     }
-    return sh_mpi_give_text(call, text, string, MPI_MAX_ERROR_STRING, resultlen);
+    *resultlen = sh_mpi_copy_text(text, string, sh_mpi_abi.error_string_bytes);
+    return SHOAL_OK;
 }
 
 static int add(int error_class) {
-    size_t index = (size_t)(sh_mpi_last_used_code - MPI_ERR_LASTCODE);
-    added = sh_grow(added, &added_capacity, index + 1, sizeof *added);
-    added[index] = (added_code){error_class, NULL};
-    return ++sh_mpi_last_used_code;
+    int code = ++*sh_mpi_last_used_code();
+    added = sh_grow(added, &added_capacity, (size_t)(code - sh_mpi_abi.last_error_code), sizeof *added);
+    *added_as(code) = (added_code){.error_class = error_class};
+    return code;
 }
 
-SH_MPI_ANYTIME(MPI_Add_error_class, (int *errorclass), (errorclass)) {
-    return SH_MPI_GIVE(errorclass, add(sh_mpi_last_used_code + 1));
+shoal_status sh_mpi_add_error_class(sh_mpi_call *call, int *errorclass) {
+    *errorclass = add(*sh_mpi_last_used_code() + 1);
+    return SHOAL_OK;
 }
 
-static shoal_status check_class(sh_mpi_call *call, int code) {
-    int error_class;
-    SH_TRY(find_class(call, code, &error_class));
-    if (error_class == code && code != MPI_SUCCESS) return SHOAL_OK;
-    return sh_mpi_fail(call, MPI_ERR_ARG, "%d is not an error class", code);
+shoal_status sh_mpi_add_error_code(sh_mpi_call *call, int errorclass, int *errorcode) {
+    int its_class;
+    SH_TRY(sh_mpi_error_class(call, errorclass, &its_class));
+    if (its_class != errorclass || errorclass == MPI_SUCCESS)
+        return sh_mpi_fail(call, MPI_ERR_ARG, "%d is not an error class", errorclass);
+    *errorcode = add(errorclass);
+    if (added_as(errorclass)) added_as(errorclass)->codes++;
+    return SHOAL_OK;
 }
 
-SH_MPI_ANYTIME(MPI_Add_error_code, (int errorclass, int *errorcode), (errorclass, errorcode)) {
-    SH_TRY(check_class(call, errorclass));
-    return SH_MPI_GIVE(errorcode, add(errorclass));
-}
-
-SH_MPI_ANYTIME(MPI_Add_error_string, (int errorcode, const char *string), (errorcode, string)) {
+shoal_status sh_mpi_add_error_string(sh_mpi_call *call, int errorcode, const char *string) {
     added_code *found;
     SH_TRY(find_added(call, errorcode, &found));
-    SH_TRY(SH_MPI_NEED(string));
     free(found->text);
     found->text = sh_duplicate_text(string);
     return SHOAL_OK;
 }
 
-SH_MPI_ANYTIME(MPI_Remove_error_string, (int errorcode), (errorcode)) {
+shoal_status sh_mpi_remove_error_string(sh_mpi_call *call, int errorcode) {
     added_code *found;
     SH_TRY(find_added(call, errorcode, &found));
     if (!found->text) return sh_mpi_fail(call, MPI_ERR_ARG, "error code %d has no string", errorcode);
@@ -187,14 +193,16 @@ static shoal_status remove_added(sh_mpi_call *call, int code, bool is_class) {
     if ((found->error_class == code) != is_class)
         return sh_mpi_fail(call, MPI_ERR_ARG, "%d is %s error class", code, is_class ? "not an" : "an");
     if (found->text) return sh_mpi_fail(call, MPI_ERR_ARG, "%d still has its string", code);
-    for (int later = code + 1; is_class && later <= sh_mpi_last_used_code; later++)
-        if (found[later - code].error_class == code)
-            return sh_mpi_fail(call, MPI_ERR_ARG, "class %d still has the code %d", code, later);
+    if (found->codes)
+        return sh_mpi_fail(call, MPI_ERR_ARG, "class %d still has the codes that were added to it (%d)", code,
+                           found->codes);
+    if (!is_class && added_as(found->error_class)) added_as(found->error_class)->codes--;
     found->error_class = 0;
-    while (sh_mpi_last_used_code > MPI_ERR_LASTCODE && !added[sh_mpi_last_used_code - MPI_ERR_LASTCODE - 1].error_class)
-        sh_mpi_last_used_code--;
+    for (int *last = sh_mpi_last_used_code(); added_as(*last) && !added_as(*last)->error_class;) --*last;
     return SHOAL_OK;
 }
 
-SH_MPI_DEFINE(sh_mpi_enter_anytime, MPI_Remove_error_class, (int errorclass), remove_added(call, errorclass, true));
-SH_MPI_DEFINE(sh_mpi_enter_anytime, MPI_Remove_error_code, (int errorcode), remove_added(call, errorcode, false));
+shoal_status sh_mpi_remove_error_class(sh_mpi_call *call, int errorclass) {
+    return remove_added(call, errorclass, true);
+}
+shoal_status sh_mpi_remove_error_code(sh_mpi_call *call, int errorcode) { return remove_added(call, errorcode, false); }

@@ -5,8 +5,8 @@
 
 #include "mpi/call.h"
 
-/* The value of the attribute MPI_LASTUSEDCODE. */
-extern int sh_mpi_last_used_code;
+/* Where the value of the attribute MPI_LASTUSEDCODE is kept. */
+int *sh_mpi_last_used_code(void);
 
 /* Notes that the thread's latest failure, whose cause is sh_error_text(), gave `code`, perhaps in a status. Returns the
  * call's name with that cause. */
@@ -15,13 +15,13 @@ const char *sh_mpi_note_failure(const char *call_name, int code, bool is_in_stat
 /* Runs the handler of the call's scope, or else the default one. */
 SH_COLD void sh_mpi_raise(sh_mpi_call *call, int code);
 
-/* Gives a scope of the handler's own kind that handler. */
-shoal_status sh_mpi_set_errhandler(sh_mpi_call *call, sh_mpi_scope *scope, MPI_Errhandler errhandler);
+sh_mpi_errhandler *sh_mpi_predefined_errhandler(MPI_Errhandler value);
 
 /* For a call that is given the handler of the object that it makes: its own failures go there too. */
-shoal_status sh_mpi_use_errhandler(sh_mpi_call *call, sh_mpi_kind kind, MPI_Errhandler errhandler);
+shoal_status sh_mpi_use_errhandler(sh_mpi_call *call, sh_mpi_kind kind, sh_mpi_errhandler *errhandler);
 
-/* The end of a scope's `destroy`. */
+/* As sh_mpi_object_create and sh_mpi_object_free, for a struct that begins with an sh_mpi_scope. */
+void *sh_mpi_scope_create(size_t bytes, sh_mpi_kind kind, void (*destroy)(sh_mpi_object *object));
 void sh_mpi_scope_free(sh_mpi_object *object);
 
 /* Whether a failure that belongs to no communicator ends the job. */

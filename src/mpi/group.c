@@ -1,13 +1,19 @@
 /* MPI's groups, which are the core's sets of members. */
 #include "base/memory.h"
+#include "mpi/abi.h"
 #include "mpi/comm.h"
 
-static sh_mpi_group empty = {.object = SH_MPI_PREDEFINED(SH_MPI_GROUP, MPI_GROUP_EMPTY)};
+static sh_mpi_group empty;
 
-shoal_status sh_mpi_group_find(sh_mpi_call *call, MPI_Group group, sh_mpi_group **found) {
-    if (group == MPI_GROUP_EMPTY && !empty.members) empty.members = sh_members_range(0, 1, 0);
-    *found = group == MPI_GROUP_EMPTY ? &empty : sh_mpi_object_find(SH_MPI_VALUE(group), SH_MPI_GROUP);
-    return sh_mpi_found(call, *found, SH_MPI_GROUP, group);
+static void make_empty(void) {
+    empty = (sh_mpi_group){sh_mpi_predefined_header(SH_MPI_GROUP, (uintptr_t)MPI_GROUP_EMPTY),
+                           sh_members_range(0, 1, 0), NULL};
+}
+
+sh_mpi_group *sh_mpi_empty_group(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, make_empty);
+    return &empty;
 }
 
 static void destroy(sh_mpi_object *object) {
@@ -17,45 +23,45 @@ static void destroy(sh_mpi_object *object) {
     sh_mpi_object_free(object);
 }
 
-MPI_Group sh_mpi_group_create(sh_members *members, sh_mpi_scope *session) {
-    if (members->count == 0) return sh_members_release(members), MPI_GROUP_EMPTY;
+sh_mpi_group *sh_mpi_group_make(sh_members *members, sh_mpi_scope *session) {
+    if (members->count == 0) return sh_members_release(members), sh_mpi_empty_group();
     sh_mpi_group *group = sh_mpi_object_create(sizeof *group, SH_MPI_GROUP, destroy);
     group->members = members;
     group->session = sh_mpi_retain(session);
-    return SH_MPI_HANDLE(MPI_Group, group->object.value);
+    return group;
 }
 
 /* Ranks of the job, on their way to being a set of members. */
-typedef struct gathering {
+typedef struct rank_list {
     int *ranks;
     int count;
-} gathering;
+} rank_list;
 
-static gathering gather_up_to(int most) { return (gathering){sh_reallocate(NULL, (size_t)most, sizeof(int)), 0}; }
+static rank_list gather_up_to(int most) { return (rank_list){sh_reallocate(NULL, (size_t)most, sizeof(int)), 0}; }
 
 /* Adds those of `members` that are in `others`, or that are not. Nobody is in null. */
-static void gather(gathering *list, const sh_members *members, const sh_members *others, bool inside) {
+static void gather(rank_list *list, const sh_members *members, const sh_members *others, bool inside) {
     for (int i = 0; i < members->count; i++) {
         int rank = sh_members_at(members, i);
         if ((others && sh_members_find(others, rank) != SH_NOT_A_MEMBER) == inside) list->ranks[list->count++] = rank;
     }
 }
 
-static sh_members *gathered(gathering list) {
+static sh_members *gathered(rank_list list) {
     sh_members *members = sh_members_list(list.ranks, list.count);
     free(list.ranks);
     return members;
 }
 
 static sh_members *unite(const sh_members *first, const sh_members *second) {
-    gathering list = gather_up_to(first->count + second->count);
+    rank_list list = gather_up_to(first->count + second->count);
     gather(&list, first, NULL, false);
     gather(&list, second, first, false);
     return gathered(list);
 }
 
 static sh_members *sift(const sh_members *members, const sh_members *others, bool inside) {
-    gathering list = gather_up_to(members->count);
+    rank_list list = gather_up_to(members->count);
     gather(&list, members, others, inside);
     return gathered(list);
 }
@@ -65,7 +71,7 @@ sh_members *sh_mpi_members_among(const sh_members *members, const sh_members *ot
 }
 
 sh_members *sh_mpi_members_pick(const sh_members *members, const int *positions, int count) {
-    gathering list = gather_up_to(count);
+    rank_list list = gather_up_to(count);
     for (; list.count < count; list.count++) list.ranks[list.count] = sh_members_at(members, positions[list.count]);
     return gathered(list);
 }
@@ -98,66 +104,54 @@ static shoal_status check_rank(sh_mpi_call *call, const sh_members *members, int
     return sh_mpi_fail(call, MPI_ERR_RANK, "%ld is not a rank of the group, which has %d", rank, members->count);
 }
 
-SH_MPI(MPI_Group_size, (MPI_Group group, int *size), (group, size)) {
-    sh_mpi_group *found;
-    SH_TRY(sh_mpi_group_find(call, group, &found));
-    return SH_MPI_GIVE(size, found->members->count);
+shoal_status sh_mpi_group_size(sh_mpi_call *call, sh_mpi_group *group, int *size) {
+    *size = group->members->count;
+    return SHOAL_OK;
 }
 
-SH_MPI(MPI_Group_rank, (MPI_Group group, int *rank), (group, rank)) {
-    sh_mpi_group *found;
-    SH_TRY(sh_mpi_group_find(call, group, &found));
-    return SH_MPI_GIVE(rank, rank_in(found->members, sh_mpi.rank->job.rank));
+shoal_status sh_mpi_group_rank(sh_mpi_call *call, sh_mpi_group *group, int *rank) {
+    *rank = rank_in(group->members, sh_mpi.rank->job.rank);
+    return SHOAL_OK;
 }
 
-SH_MPI(MPI_Group_translate_ranks, (MPI_Group group1, int n, const int ranks1[], MPI_Group group2, int ranks2[]),
-       (group1, n, ranks1, group2, ranks2)) {
-    sh_mpi_group *from, *to;
-    SH_TRY(sh_mpi_group_find(call, group1, &from) ?: sh_mpi_group_find(call, group2, &to));
-    SH_TRY(SH_MPI_NEED_ARRAY(ranks1, n) ?: SH_MPI_NEED_ARRAY(ranks2, n));
+shoal_status sh_mpi_group_translate_ranks(sh_mpi_call *call, sh_mpi_group *from, int n, const int *ranks1,
+                                          sh_mpi_group *to, int *ranks2) {
     for (int i = 0; i < n; i++) {
-        bool nobody = ranks1[i] == MPI_PROC_NULL;
+        bool nobody = sh_mpi_import(SH_MPI_RANK_CONSTANTS, ranks1[i]) == MPI_PROC_NULL;
         if (!nobody) SH_TRY(check_rank(call, from->members, ranks1[i]));
-        ranks2[i] = nobody ? MPI_PROC_NULL : rank_in(to->members, sh_members_at(from->members, ranks1[i]));
+        ranks2[i] = nobody ? ranks1[i] : rank_in(to->members, sh_members_at(from->members, ranks1[i]));
     }
     return SHOAL_OK;
 }
 
-SH_MPI(MPI_Group_compare, (MPI_Group group1, MPI_Group group2, int *result), (group1, group2, result)) {
-    sh_mpi_group *a, *b;
-    SH_TRY(sh_mpi_group_find(call, group1, &a) ?: sh_mpi_group_find(call, group2, &b));
-    return SH_MPI_GIVE(result, sh_mpi_members_compare(a->members, b->members));
-}
-
-SH_MPI_ANYTIME(MPI_Group_free, (MPI_Group * group), (group)) {
-    sh_mpi_group *found;
-    SH_TRY(SH_MPI_NEED(group) ?: sh_mpi_group_find(call, *group, &found));
-    sh_mpi_take_back(&found->object);
-    *group = MPI_GROUP_NULL;
+shoal_status sh_mpi_group_compare(sh_mpi_call *call, sh_mpi_group *a, sh_mpi_group *b, int *result) {
+    *result = sh_mpi_members_compare(a->members, b->members);
     return SHOAL_OK;
 }
 
-typedef enum combination { UNION, INTERSECTION, DIFFERENCE } combination;
-
-static shoal_status combine(sh_mpi_call *call, combination how, MPI_Group group1, MPI_Group group2,
-                            MPI_Group *newgroup) {
-    sh_mpi_group *a, *b;
-    SH_TRY(sh_mpi_group_find(call, group1, &a) ?: sh_mpi_group_find(call, group2, &b) ?: SH_MPI_NEED(newgroup));
-    sh_members *members =
-        how == UNION ? unite(a->members, b->members) : sift(a->members, b->members, how == INTERSECTION);
-    *newgroup = sh_mpi_group_create(members, a->session ?: b->session);
+shoal_status sh_mpi_group_free(sh_mpi_call *call, sh_mpi_group **group) {
+    sh_mpi_take_back(&(*group)->object);
+    *group = NULL;
     return SHOAL_OK;
 }
 
-SH_MPI_BIND(MPI_Group_union, (MPI_Group group1, MPI_Group group2, MPI_Group *newgroup),
-            combine(call, UNION, group1, group2, newgroup));
-SH_MPI_BIND(MPI_Group_intersection, (MPI_Group group1, MPI_Group group2, MPI_Group *newgroup),
-            combine(call, INTERSECTION, group1, group2, newgroup));
-SH_MPI_BIND(MPI_Group_difference, (MPI_Group group1, MPI_Group group2, MPI_Group *newgroup),
-            combine(call, DIFFERENCE, group1, group2, newgroup));
+shoal_status sh_mpi_group_union(sh_mpi_call *call, sh_mpi_group *a, sh_mpi_group *b, sh_mpi_group **newgroup) {
+    *newgroup = sh_mpi_group_make(unite(a->members, b->members), a->session ?: b->session);
+    return SHOAL_OK;
+}
+
+shoal_status sh_mpi_group_intersection(sh_mpi_call *call, sh_mpi_group *a, sh_mpi_group *b, sh_mpi_group **newgroup) {
+    *newgroup = sh_mpi_group_make(sift(a->members, b->members, true), a->session ?: b->session);
+    return SHOAL_OK;
+}
+
+shoal_status sh_mpi_group_difference(sh_mpi_call *call, sh_mpi_group *a, sh_mpi_group *b, sh_mpi_group **newgroup) {
+    *newgroup = sh_mpi_group_make(sift(a->members, b->members, false), a->session ?: b->session);
+    return SHOAL_OK;
+}
 
 /* `named` has a flag for each of the members. */
-static shoal_status gather_range(sh_mpi_call *call, gathering *list, const sh_members *members, bool *named, int first,
+static shoal_status gather_range(sh_mpi_call *call, rank_list *list, const sh_members *members, bool *named, int first,
                                  int last, int stride) {
     if (stride == 0 || (stride > 0 ? first > last : first < last))
         return sh_mpi_fail(call, MPI_ERR_ARG, "a stride of %d does not lead from %d to %d", stride, first, last);
@@ -171,12 +165,10 @@ static shoal_status gather_range(sh_mpi_call *call, gathering *list, const sh_me
 }
 
 /* The group of the ranks that `n` entries name, or of all the others. An entry is one rank, or a range of three. */
-static shoal_status choose(sh_mpi_call *call, MPI_Group group, int n, const int *ranks, bool as_ranges, bool included,
-                           MPI_Group *newgroup) {
-    sh_mpi_group *found;
-    SH_TRY(sh_mpi_group_find(call, group, &found) ?: SH_MPI_NEED_ARRAY(ranks, n) ?: SH_MPI_NEED(newgroup));
-    const sh_members *all = found->members;
-    gathering list = gather_up_to(all->count);
+static shoal_status choose(sh_mpi_call *call, const sh_mpi_group *group, int n, const int *ranks, bool as_ranges,
+                           bool included, sh_mpi_group **newgroup) {
+    const sh_members *all = group->members;
+    rank_list list = gather_up_to(all->count);
     bool *named = sh_allocate_zeroed((size_t)all->count, sizeof *named);
     shoal_status status = SHOAL_OK;
     for (int i = 0; i < n && status == SHOAL_OK; i++, ranks += as_ranges ? 3 : 1)
@@ -184,17 +176,27 @@ static shoal_status choose(sh_mpi_call *call, MPI_Group group, int n, const int 
     free(named);
     sh_members *chosen = gathered(list);
     if (status == SHOAL_OK)
-        *newgroup =
-            sh_mpi_group_create(included ? sh_members_retain(chosen) : sift(all, chosen, false), found->session);
+        *newgroup = sh_mpi_group_make(included ? sh_members_retain(chosen) : sift(all, chosen, false), group->session);
     sh_members_release(chosen);
     return status;
 }
 
-SH_MPI_BIND(MPI_Group_incl, (MPI_Group group, int n, const int ranks[], MPI_Group *newgroup),
-            choose(call, group, n, ranks, false, true, newgroup));
-SH_MPI_BIND(MPI_Group_excl, (MPI_Group group, int n, const int ranks[], MPI_Group *newgroup),
-            choose(call, group, n, ranks, false, false, newgroup));
-SH_MPI_BIND(MPI_Group_range_incl, (MPI_Group group, int n, int ranges[][3], MPI_Group *newgroup),
-            choose(call, group, n, (const int *)ranges, true, true, newgroup));
-SH_MPI_BIND(MPI_Group_range_excl, (MPI_Group group, int n, int ranges[][3], MPI_Group *newgroup),
-            choose(call, group, n, (const int *)ranges, true, false, newgroup));
+shoal_status sh_mpi_group_incl(sh_mpi_call *call, sh_mpi_group *group, int n, const int *ranks,
+                               sh_mpi_group **newgroup) {
+    return choose(call, group, n, ranks, false, true, newgroup);
+}
+
+shoal_status sh_mpi_group_excl(sh_mpi_call *call, sh_mpi_group *group, int n, const int *ranks,
+                               sh_mpi_group **newgroup) {
+    return choose(call, group, n, ranks, false, false, newgroup);
+}
+
+shoal_status sh_mpi_group_range_incl(sh_mpi_call *call, sh_mpi_group *group, int n, int ranges[][3],
+                                     sh_mpi_group **newgroup) {
+    return choose(call, group, n, (const int *)ranges, true, true, newgroup);
+}
+
+shoal_status sh_mpi_group_range_excl(sh_mpi_call *call, sh_mpi_group *group, int n, int ranges[][3],
+                                     sh_mpi_group **newgroup) {
+    return choose(call, group, n, (const int *)ranges, true, false, newgroup);
+}

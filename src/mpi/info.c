@@ -1,208 +1,231 @@
-/* Info objects. All their calls work at any time. */
-#include "mpi/info.h"
-
+/* Info objects: keys with values, in the order in which they were first set. All their calls work at any time. */
+#include "base/hash.h"
+#include "base/map.h"
 #include "base/memory.h"
-#include "mpi/session.h"
+#include "mpi/environment.h"
 
 #include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/utsname.h>
+#include <unistd.h>
 
 enum { LONGEST_KEY = 255 }; /* MPI_MAX_INFO_KEY counts the final null in one interface and not in the other */
 
-typedef struct pair {
-    char *key, *value;
-} pair;
+typedef struct info_entry {
+    sh_link link;
+    char *value;
+    char key[];
+} info_entry;
 
 struct sh_mpi_info {
     sh_mpi_object object;
-    pair *pairs;
-    size_t count, capacity;
+    sh_map by_key;
+    sh_link in_order;
+    /* The entry that was last asked for by number, or the list's head and -1. Programs ask for them in turn. */
+    sh_link *cursor;
+    long cursor_index;
 };
 
-static pair *look_up(const sh_mpi_info *info, const char *key) {
-    for (size_t i = 0; info && i < info->count; i++)
-        if (strcmp(info->pairs[i].key, key) == 0) return &info->pairs[i];
-    return NULL;
+static info_entry *look_up(const sh_mpi_info *info, const char *key) {
+    return info ? sh_map_find(&info->by_key, sh_hash_text(key, 0)) : NULL;
 }
 
-const char *sh_mpi_info_get(const sh_mpi_info *info, const char *key) {
-    const pair *found = look_up(info, key);
+const char *sh_mpi_info_value(const sh_mpi_info *info, const char *key) {
+    const info_entry *found = look_up(info, key);
     return found ? found->value : NULL;
 }
 
-void sh_mpi_info_set(sh_mpi_info *info, const char *key, const char *format, ...) {
+void sh_mpi_info_put(sh_mpi_info *info, const char *key, const char *format, ...) {
     char value[MPI_MAX_INFO_VAL + 1];
     va_list values;
     va_start(values, format);
     vsnprintf(value, sizeof value, format, values);
     va_end(values);
-    pair *found = look_up(info, key);
-    if (!found) {
-        info->pairs = sh_grow(info->pairs, &info->capacity, info->count + 1, sizeof *info->pairs);
-        found = &info->pairs[info->count++];
-        *found = (pair){sh_duplicate_text(key), NULL};
+    info_entry *entry = look_up(info, key);
+    if (!entry) {
+        entry = sh_allocate_zeroed(1, sizeof *entry + strlen(key) + 1);
+        memcpy(entry->key, key, strlen(key));
+        sh_map_put(&info->by_key, sh_hash_text(key, 0), entry);
+        sh_list_append(&info->in_order, &entry->link);
     }
-    free(found->value);
-    found->value = sh_duplicate_text(value);
+    free(entry->value);
+    entry->value = sh_duplicate_text(value);
 }
 
-static void erase(sh_mpi_info *info, pair *gone) {
-    free(gone->key);
-    free(gone->value);
-    memmove(gone, gone + 1, (size_t)(info->pairs + --info->count - gone) * sizeof *gone);
+static void free_entry(void *entry) {
+    free(((info_entry *)entry)->value);
+    free(entry);
 }
 
 static void destroy(sh_mpi_object *object) {
-    sh_mpi_info *info = (sh_mpi_info *)object;
-    while (info->count) erase(info, &info->pairs[info->count - 1]);
-    free(info->pairs);
+    sh_map_destroy(&((sh_mpi_info *)object)->by_key, free_entry);
     sh_mpi_object_free(object);
 }
 
-shoal_status sh_mpi_info_give(sh_mpi_call *call, MPI_Info *info, sh_mpi_info **made) {
-    SH_TRY(SH_MPI_NEED(info));
-    *made = sh_mpi_object_create(sizeof **made, SH_MPI_INFO, destroy);
-    *info = SH_MPI_HANDLE(MPI_Info, (*made)->object.value);
-    return SHOAL_OK;
+static void rewind_cursor(sh_mpi_info *info) {
+    info->cursor = &info->in_order;
+    info->cursor_index = -1;
 }
 
-static void describe_environment(sh_mpi_info *info) {
+sh_mpi_info *sh_mpi_info_make(void) {
+    sh_mpi_info *info = sh_mpi_object_create(sizeof *info, SH_MPI_INFO, destroy);
+    sh_list_init(&info->in_order);
+    rewind_cursor(info);
+    return info;
+}
+
+/* The environment */
+
+const char *sh_mpi_first_folder(void) {
+    static char *folder;
+    return folder ?: (folder = getcwd(NULL, 0));
+}
+
+static void add_argument(sh_mpi_info *info, const char *argument) {
+    const char *earlier = sh_mpi_info_value(info, "argv");
+    sh_mpi_info_put(info, "argv", "%s%s%s", earlier ?: "", earlier ? " " : "", argument);
+}
+
+static void read_arguments(sh_mpi_info *info) {
+    FILE *file = fopen("/proc/self/cmdline", "re");
+    if (!file) return;
+    char *argument = NULL;
+    size_t capacity = 0;
+    for (int i = 0; i <= MPI_MAX_INFO_VAL && getdelim(&argument, &capacity, '\0', file) > 0; i++)
+        if (i > 0) add_argument(info, argument);
+    free(argument);
+    fclose(file);
+}
+
+/* Without `argv` the arguments are the process's own. */
+static sh_mpi_info *describe_environment(int argc, char **argv) {
+    sh_mpi_info *info = sh_mpi_info_make();
     struct utsname machine;
-    sh_mpi_info_set(info, "command", "%s", program_invocation_name);
+    sh_mpi_info_put(info, "command", "%s", argv && argc > 0 ? argv[0] : program_invocation_name);
+    for (int i = 1; argv && i < argc; i++) add_argument(info, argv[i]);
+    if (!argv) read_arguments(info);
+    if (sh_mpi_first_folder()) sh_mpi_info_put(info, "wdir", "%s", sh_mpi_first_folder());
     if (uname(&machine) == 0) {
-        sh_mpi_info_set(info, "host", "%s", machine.nodename);
-        sh_mpi_info_set(info, "arch", "%s", machine.machine);
+        sh_mpi_info_put(info, "host", "%s", machine.nodename);
+        sh_mpi_info_put(info, "arch", "%s", machine.machine);
     }
-    sh_mpi_info_set(info, "mpi_initial_errhandler", "mpi_errors_are_fatal");
-    sh_mpi_info_set(info, "mpi_memory_alloc_kinds", SH_MPI_MEMORY_KINDS);
+    sh_mpi_info_put(info, "mpi_initial_errhandler", "mpi_errors_are_fatal");
+    sh_mpi_info_put(info, "mpi_memory_alloc_kinds", SH_MPI_MEMORY_KINDS);
+    return info;
 }
 
 /* MPI_INFO_ENV knows of the job too. MPI_Info_create_env does not, so that it says the same at any time. */
-static sh_mpi_info *environment(void) {
-    static sh_mpi_info info = {.object = SH_MPI_PREDEFINED(SH_MPI_INFO, MPI_INFO_ENV)};
-    describe_environment(&info);
-    if (sh_mpi.rank) sh_mpi_info_set(&info, "maxprocs", "%d", sh_mpi.rank->job.size);
-    if (sh_mpi.initialized) sh_mpi_info_set(&info, "thread_level", "%s", sh_mpi_thread_level_name(sh_mpi.thread_level));
-    return &info;
+sh_mpi_info *sh_mpi_environment_info(void) {
+    static sh_mpi_info *info;
+    if (!info) {
+        info = describe_environment(0, NULL);
+        sh_mpi_object_predefine(&info->object, (uintptr_t)MPI_INFO_ENV);
+    }
+    if (sh_mpi.rank) sh_mpi_info_put(info, "maxprocs", "%d", sh_mpi.rank->job.size);
+    if (sh_mpi.initialized) sh_mpi_info_put(info, "thread_level", "%s", sh_mpi_thread_level_name(sh_mpi.thread_level));
+    return info;
 }
 
-static shoal_status find(sh_mpi_call *call, MPI_Info info, sh_mpi_info **found) {
-    *found = info == MPI_INFO_ENV ? environment() : sh_mpi_object_find(SH_MPI_VALUE(info), SH_MPI_INFO);
-    return sh_mpi_found(call, *found, SH_MPI_INFO, info);
+/* The calls */
+
+shoal_status sh_mpi_info_create(sh_mpi_call *call, sh_mpi_info **info) {
+    *info = sh_mpi_info_make();
+    return SHOAL_OK;
 }
 
-shoal_status sh_mpi_hints_find(sh_mpi_call *call, MPI_Info info, sh_mpi_info **found) {
-    *found = NULL;
-    return info == MPI_INFO_NULL ? SHOAL_OK : find(call, info, found);
+shoal_status sh_mpi_info_create_env(sh_mpi_call *call, int argc, char **argv, sh_mpi_info **info) {
+    *info = describe_environment(argc, argv);
+    return SHOAL_OK;
 }
 
-shoal_status sh_mpi_hints_check(sh_mpi_call *call, MPI_Info info) {
-    sh_mpi_info *found;
-    return sh_mpi_hints_find(call, info, &found);
+shoal_status sh_mpi_info_dup(sh_mpi_call *call, sh_mpi_info *info, sh_mpi_info **newinfo) {
+    *newinfo = sh_mpi_info_make();
+    SH_LIST_EACH (link, &info->in_order) {
+        const info_entry *entry = SH_CONTAINER_OF(link, info_entry, link);
+        sh_mpi_info_put(*newinfo, entry->key, "%s", entry->value);
+    }
+    return SHOAL_OK;
 }
 
-static shoal_status find_with_key(sh_mpi_call *call, MPI_Info info, const char *key, sh_mpi_info **found) {
-    SH_TRY(find(call, info, found));
+shoal_status sh_mpi_info_free(sh_mpi_call *call, sh_mpi_info **info) {
+    if (sh_mpi_is_predefined(&(*info)->object)) return sh_mpi_fail(call, MPI_ERR_INFO, "MPI_INFO_ENV cannot be freed");
+    sh_mpi_take_back(&(*info)->object);
+    *info = NULL;
+    return SHOAL_OK;
+}
+
+static shoal_status check_key(sh_mpi_call *call, const char *key) {
     if (key && *key && strlen(key) <= LONGEST_KEY) return SHOAL_OK;
     return sh_mpi_fail(call, MPI_ERR_INFO_KEY, "a key has 1 to %d characters, not %zu", LONGEST_KEY,
                        key ? strlen(key) : 0);
 }
 
-/* Null where the key is not set, which `*flag` says too. */
-static shoal_status find_value(sh_mpi_call *call, MPI_Info info, const char *key, int *flag, const char **value) {
-    sh_mpi_info *found;
-    SH_TRY(find_with_key(call, info, key, &found));
-    *value = sh_mpi_info_get(found, key);
-    return SH_MPI_GIVE(flag, *value != NULL);
-}
-
-SH_MPI_ANYTIME(MPI_Info_create, (MPI_Info * info), (info)) {
-    sh_mpi_info *made;
-    return sh_mpi_info_give(call, info, &made);
-}
-
-SH_MPI_ANYTIME(MPI_Info_create_env, (int argc, char *argv[], MPI_Info *info), (argc, argv, info)) {
-    sh_mpi_info *made;
-    SH_TRY(sh_mpi_info_give(call, info, &made));
-    describe_environment(made);
-    if (argv && argc > 0) sh_mpi_info_set(made, "command", "%s", argv[0]);
-    for (int i = 1; argv && i < argc; i++)
-        sh_mpi_info_set(made, "argv", "%s%s%s", sh_mpi_info_get(made, "argv") ?: "", i > 1 ? " " : "", argv[i]);
-    return SHOAL_OK;
-}
-
-SH_MPI_ANYTIME(MPI_Info_dup, (MPI_Info info, MPI_Info *newinfo), (info, newinfo)) {
-    sh_mpi_info *found, *made;
-    SH_TRY(find(call, info, &found) ?: sh_mpi_info_give(call, newinfo, &made));
-    made->pairs = sh_grow(NULL, &made->capacity, found->count, sizeof *made->pairs);
-    for (const pair *each = found->pairs; made->count < found->count; each++)
-        made->pairs[made->count++] = (pair){sh_duplicate_text(each->key), sh_duplicate_text(each->value)};
-    return SHOAL_OK;
-}
-
-SH_MPI_ANYTIME(MPI_Info_free, (MPI_Info * info), (info)) {
-    sh_mpi_info *found;
-    SH_TRY(SH_MPI_NEED(info) ?: find(call, *info, &found));
-    if (*info == MPI_INFO_ENV) return sh_mpi_fail(call, MPI_ERR_INFO, "MPI_INFO_ENV cannot be freed");
-    sh_mpi_take_back(&found->object);
-    *info = MPI_INFO_NULL;
-    return SHOAL_OK;
-}
-
-SH_MPI_ANYTIME(MPI_Info_set, (MPI_Info info, const char *key, const char *value), (info, key, value)) {
-    sh_mpi_info *found;
-    SH_TRY(find_with_key(call, info, key, &found));
+shoal_status sh_mpi_info_set(sh_mpi_call *call, sh_mpi_info *info, const char *key, const char *value) {
+    SH_TRY(check_key(call, key));
     if (!value || strlen(value) > MPI_MAX_INFO_VAL)
         return sh_mpi_fail(call, MPI_ERR_INFO_VALUE, "the value of \"%s\" is null or longer than %d characters", key,
                            MPI_MAX_INFO_VAL);
-    sh_mpi_info_set(found, key, "%s", value);
+    sh_mpi_info_put(info, key, "%s", value);
     return SHOAL_OK;
 }
 
-SH_MPI_ANYTIME(MPI_Info_delete, (MPI_Info info, const char *key), (info, key)) {
-    sh_mpi_info *found;
-    SH_TRY(find_with_key(call, info, key, &found));
-    pair *gone = look_up(found, key);
+shoal_status sh_mpi_info_delete(sh_mpi_call *call, sh_mpi_info *info, const char *key) {
+    SH_TRY(check_key(call, key));
+    info_entry *gone = sh_map_remove(&info->by_key, sh_hash_text(key, 0));
     if (!gone) return sh_mpi_fail(call, MPI_ERR_INFO_NOKEY, "the info object has no key \"%s\"", key);
-    erase(found, gone);
+    if (info->cursor == &gone->link)
+        info->cursor = gone->link.previous, info->cursor_index--;
+    else
+        rewind_cursor(info);
+    sh_list_remove(&gone->link);
+    free_entry(gone);
     return SHOAL_OK;
 }
 
-SH_MPI_ANYTIME(MPI_Info_get, (MPI_Info info, const char *key, int valuelen, char *value, int *flag),
-               (info, key, valuelen, value, flag)) {
-    const char *text;
-    SH_TRY(SH_MPI_NEED_ARRAY(value, valuelen) ?: find_value(call, info, key, flag, &text));
-    return text ? sh_mpi_give_text(call, text, value, (size_t)valuelen + 1, &(int){0}) : SHOAL_OK;
+/* Null where the key is not set, which `*flag` says too. */
+static shoal_status find_value(sh_mpi_call *call, sh_mpi_info *info, const char *key, int *flag, const char **value) {
+    SH_TRY(check_key(call, key));
+    *value = sh_mpi_info_value(info, key);
+    *flag = *value != NULL;
+    return SHOAL_OK;
 }
 
-SH_MPI_ANYTIME(MPI_Info_get_valuelen, (MPI_Info info, const char *key, int *valuelen, int *flag),
-               (info, key, valuelen, flag)) {
+shoal_status sh_mpi_info_get(sh_mpi_call *call, sh_mpi_info *info, const char *key, int valuelen, char *value,
+                             int *flag) {
     const char *text;
     SH_TRY(find_value(call, info, key, flag, &text));
-    return text ? SH_MPI_GIVE(valuelen, (int)strlen(text)) : SHOAL_OK;
+    if (text && value) sh_mpi_copy_text(text, value, (size_t)valuelen + 1);
+    return SHOAL_OK;
 }
 
-SH_MPI_ANYTIME(MPI_Info_get_string, (MPI_Info info, const char *key, int *buflen, char *value, int *flag),
-               (info, key, buflen, value, flag)) {
+shoal_status sh_mpi_info_get_valuelen(sh_mpi_call *call, sh_mpi_info *info, const char *key, int *valuelen, int *flag) {
     const char *text;
-    SH_TRY(SH_MPI_NEED(buflen) ?: SH_MPI_NEED_ARRAY(value, *buflen) ?: find_value(call, info, key, flag, &text));
-    if (!text) return SHOAL_OK;
-    if (*buflen) SH_TRY(sh_mpi_give_text(call, text, value, (size_t)*buflen, buflen));
-    return SH_MPI_GIVE(buflen, (int)strlen(text) + 1);
+    SH_TRY(find_value(call, info, key, flag, &text));
+    if (text) *valuelen = (int)strlen(text);
+    return SHOAL_OK;
 }
 
-SH_MPI_ANYTIME(MPI_Info_get_nkeys, (MPI_Info info, int *nkeys), (info, nkeys)) {
-    sh_mpi_info *found;
-    return find(call, info, &found) ?: SH_MPI_GIVE(nkeys, (int)found->count);
+shoal_status sh_mpi_info_get_string(sh_mpi_call *call, sh_mpi_info *info, const char *key, int *buflen, char *value,
+                                    int *flag) {
+    const char *text;
+    SH_TRY(sh_mpi_need_array(call, "value", value, *buflen) ?: find_value(call, info, key, flag, &text));
+    if (text && *buflen) sh_mpi_copy_text(text, value, (size_t)*buflen);
+    if (text) *buflen = (int)strlen(text) + 1;
+    return SHOAL_OK;
 }
 
-SH_MPI_ANYTIME(MPI_Info_get_nthkey, (MPI_Info info, int n, char *key), (info, n, key)) {
-    sh_mpi_info *found;
-    SH_TRY(find(call, info, &found));
-    if (n < 0 || (size_t)n >= found->count)
-        return sh_mpi_fail(call, MPI_ERR_ARG, "there is no key %d among %zu", n, found->count);
-    return sh_mpi_give_text(call, found->pairs[n].key, key, LONGEST_KEY + 1, &(int){0});
+shoal_status sh_mpi_info_get_nkeys(sh_mpi_call *call, sh_mpi_info *info, int *nkeys) {
+    *nkeys = (int)info->by_key.count;
+    return SHOAL_OK;
+}
+
+shoal_status sh_mpi_info_get_nthkey(sh_mpi_call *call, sh_mpi_info *info, int n, char *key) {
+    if (n < 0 || (size_t)n >= info->by_key.count)
+        return sh_mpi_fail(call, MPI_ERR_ARG, "there is no key %d among %zu", n, info->by_key.count);
+    for (; info->cursor_index < n; info->cursor_index++) info->cursor = info->cursor->next;
+    for (; info->cursor_index > n; info->cursor_index--) info->cursor = info->cursor->previous;
+    sh_mpi_copy_text(SH_CONTAINER_OF(info->cursor, info_entry, link)->key, key, LONGEST_KEY + 1);
+    return SHOAL_OK;
 }

@@ -1,14 +1,13 @@
 /* Making an intercommunicator out of two groups. */
 #include "base/hash.h"
 #include "base/memory.h"
-#include "mpi/errors.h"
 #include "mpi/message.h"
 
 /* What one side learns of the other. A leader that has failed tells its side of a count of zero. */
-typedef struct introduction {
+typedef struct leader_summary {
     uint64_t context; /* both sides' added up are the new one */
     uint64_t count;
-} introduction;
+} leader_summary;
 
 static shoal_status check_disjoint(sh_mpi_call *call, const sh_members *local, const sh_members *remote) {
     int both = sh_mpi_members_first(local, remote, true);
@@ -31,17 +30,19 @@ static shoal_status swap(sh_mpi_call *call, sh_mpi_end leader, const void *ours,
     sh_mpi_end sent = leader, received = leader;
     sent.view = sh_view_of_bytes(ours, our_bytes);
     received.view = sh_view_of_bytes(theirs, their_bytes);
-    shoal_status status = sh_mpi_sendrecv(call, channel, &sent, &received, &(sh_envelope){0});
+    shoal_status status = sh_mpi_send_and_receive(call, channel, &sent, &received, &(sh_envelope){0});
     sh_group_release(channel);
     return status;
 }
 
-static shoal_status meet_leader(sh_mpi_call *call, const sh_members *local, MPI_Comm peer_comm, int remote_leader,
-                                int tag, introduction *theirs, int **their_ranks) {
+static shoal_status meet_leader(sh_mpi_call *call, const sh_members *local, sh_mpi_comm *peer_comm, int remote_leader,
+                                int tag, leader_summary *theirs, int **their_ranks) {
     sh_mpi_end leader;
-    introduction ours = {sh_mpi_fresh_context(), (uint64_t)local->count};
-    SH_TRY(sh_mpi_comm_find(call, peer_comm, &leader.comm)
-               ?: sh_mpi_check_rank(call, leader.comm, "remote leader", remote_leader));
+    leader_summary ours = {sh_mpi_fresh_context(), (uint64_t)local->count};
+    if (!peer_comm)
+        return sh_mpi_fail(call, MPI_ERR_COMM,
+                           "the peer communicator is MPI_COMM_NULL, has been freed, or is not valid");
+    SH_TRY(sh_mpi_check_rank(call, peer_comm, "remote leader", remote_leader));
     SH_TRY(sh_mpi_address(call, false, remote_leader, tag, peer_comm, &leader));
     if (sh_members_find(local, sh_members_at(leader.comm->group->members, leader.peer)) != SH_NOT_A_MEMBER)
         return sh_mpi_fail(call, MPI_ERR_RANK, "remote leader %d is in the local group", remote_leader);
@@ -56,8 +57,8 @@ static shoal_status meet_leader(sh_mpi_call *call, const sh_members *local, MPI_
 }
 
 /* `*ranks` is the caller's to free, after a failure too. */
-static shoal_status learn_remote(sh_mpi_call *call, sh_mpi_comm *local, int leader, MPI_Comm peer_comm,
-                                 int remote_leader, int tag, introduction *theirs, int **ranks) {
+static shoal_status learn_remote(sh_mpi_call *call, sh_mpi_comm *local, int leader, sh_mpi_comm *peer_comm,
+                                 int remote_leader, int tag, leader_summary *theirs, int **ranks) {
     shoal_status met = local->rank == leader
                            ? meet_leader(call, local->local, peer_comm, remote_leader, tag, theirs, ranks)
                            : SHOAL_OK;
@@ -69,41 +70,37 @@ static shoal_status learn_remote(sh_mpi_call *call, sh_mpi_comm *local, int lead
     return sh_mpi_exchange(call, local->group, SH_BROADCAST, leader, NULL, *ranks, theirs->count * sizeof(int));
 }
 
-SH_MPI(MPI_Intercomm_create,
-       (MPI_Comm local_comm, int local_leader, MPI_Comm peer_comm, int remote_leader, int tag, MPI_Comm *newintercomm),
-       (local_comm, local_leader, peer_comm, remote_leader, tag, newintercomm)) {
-    sh_mpi_comm *local;
-    SH_TRY(sh_mpi_intracomm_find(call, local_comm, &local)
-               ?: sh_mpi_check_rank(call, local, "local leader", local_leader));
-    SH_TRY(SH_MPI_GIVE(newintercomm, MPI_COMM_NULL));
-    introduction theirs = {0};
+shoal_status sh_mpi_intercomm_create(sh_mpi_call *call, sh_mpi_comm *local, int local_leader, sh_mpi_comm *peer_comm,
+                                     int remote_leader, int tag, sh_mpi_comm **newintercomm) {
+    SH_TRY(sh_mpi_check_intracomm(call, local) ?: sh_mpi_check_rank(call, local, "local leader", local_leader));
+    leader_summary theirs = {0};
     int *ranks = NULL;
     shoal_status status = learn_remote(call, local, local_leader, peer_comm, remote_leader, tag, &theirs, &ranks);
     sh_members *remote = sh_members_list(ranks, status == SHOAL_OK ? (int)theirs.count : 0);
     status = status ?: check_disjoint(call, local->local, remote);
     if (status == SHOAL_OK)
-        *newintercomm =
-            sh_mpi_comm_handle(sh_mpi_comm_create(call, local->session, local->local, remote, theirs.context));
+        *newintercomm = sh_mpi_comm_make(call, local->session, local->local, remote, theirs.context);
     sh_members_release(remote);
     free(ranks);
     return status;
 }
 
-static shoal_status find_led_group(sh_mpi_call *call, MPI_Group group, const char *side, int leader,
-                                   sh_mpi_group **found) {
-    SH_TRY(sh_mpi_group_find(call, group, found));
-    int count = (*found)->members->count;
-    if (leader >= 0 && leader < count) return SHOAL_OK;
-    return sh_mpi_fail(call, MPI_ERR_RANK, "%s leader %d is not a rank of its group, which has %d", side, leader,
-                       count);
+static shoal_status check_leader(sh_mpi_call *call, const sh_mpi_group *group, const char *side, int leader) {
+    if (!group)
+        return sh_mpi_fail(call, MPI_ERR_GROUP, "the %s group is MPI_GROUP_NULL, has been freed, or is not valid",
+                           side);
+    if (leader >= 0 && leader < group->members->count) return SHOAL_OK;
+    return sh_mpi_fail(call, MPI_ERR_RANK, "%s leader %d is not a rank of its group, which has %d", side,
+                       sh_mpi_export(SH_MPI_RANK_CONSTANTS, leader), group->members->count);
 }
 
 /* Only the local leader need know the remote group. It tells its side, of a count of zero if its arguments are bad. */
-static shoal_status learn_remote_group(sh_mpi_call *call, sh_members *local, int leader, MPI_Group remote_group,
-                                       int remote_leader, uint64_t key, sh_members **remote) {
-    sh_mpi_group *known = NULL;
+static shoal_status learn_remote_group(sh_mpi_call *call, sh_members *local, int leader,
+                                       const sh_mpi_group *remote_group, int remote_leader, uint64_t key,
+                                       sh_members **remote) {
     bool leads = sh_members_at(local, leader) == sh_mpi.rank->job.rank;
-    shoal_status found = leads ? find_led_group(call, remote_group, "remote", remote_leader, &known) : SHOAL_OK;
+    const sh_mpi_group *known = leads ? remote_group : NULL;
+    shoal_status found = leads ? check_leader(call, known, "remote", remote_leader) : SHOAL_OK;
     int count = known && found == SHOAL_OK ? known->members->count : 0;
     SH_TRY(sh_mpi_tell_members(call, local, key, leader, &count, sizeof count) ?: found);
     if (count == 0)
@@ -116,35 +113,29 @@ static shoal_status learn_remote_group(sh_mpi_call *call, sh_members *local, int
 }
 
 static shoal_status join_sides(sh_mpi_call *call, const sh_mpi_group *local, sh_members *remote, uint64_t key,
-                               uint32_t assertions, MPI_Comm *newintercomm) {
+                               sh_mpi_comm **newintercomm) {
     uint64_t context;
     SH_TRY(check_disjoint(call, local->members, remote));
     sh_members *both = sh_mpi_members_of_both(local->members, remote);
     shoal_status status = sh_mpi_agree_on_context(call, both, key, &context);
     sh_members_release(both);
-    SH_TRY(status);
-    sh_mpi_comm *made = sh_mpi_comm_create(call, local->session, local->members, remote, context);
-    made->assertions = assertions;
-    *newintercomm = sh_mpi_comm_handle(made);
-    return SHOAL_OK;
+    if (status == SHOAL_OK) *newintercomm = sh_mpi_comm_make(call, local->session, local->members, remote, context);
+    return status;
 }
 
-SH_MPI(MPI_Intercomm_create_from_groups,
-       (MPI_Group local_group, int local_leader, MPI_Group remote_group, int remote_leader, const char *stringtag,
-        MPI_Info info, MPI_Errhandler errhandler, MPI_Comm *newintercomm),
-       (local_group, local_leader, remote_group, remote_leader, stringtag, info, errhandler, newintercomm)) {
-    sh_mpi_group *local;
+shoal_status sh_mpi_intercomm_create_from_groups(sh_mpi_call *call, sh_mpi_group *local, int local_leader,
+                                                 sh_mpi_group *remote_group, int remote_leader, const char *stringtag,
+                                                 sh_mpi_info *info, sh_mpi_errhandler *errhandler,
+                                                 sh_mpi_comm **newintercomm) {
     sh_members *remote;
-    uint32_t assertions = 0;
-    SH_TRY(sh_mpi_use_errhandler(call, SH_MPI_COMM, errhandler) ?: SH_MPI_GIVE(newintercomm, MPI_COMM_NULL));
-    SH_TRY(SH_MPI_NEED(stringtag) ?: sh_mpi_comm_take_hints(call, info, &assertions));
-    if (local_group == MPI_GROUP_EMPTY || remote_group == MPI_GROUP_EMPTY) return SHOAL_OK;
-    SH_TRY(find_led_group(call, local_group, "local", local_leader, &local));
+    if (local == sh_mpi_empty_group() || remote_group == sh_mpi_empty_group()) return SHOAL_OK;
+    SH_TRY(check_leader(call, local, "local", local_leader));
     if (sh_members_find(local->members, sh_mpi.rank->job.rank) == SH_NOT_A_MEMBER)
         return sh_mpi_fail(call, MPI_ERR_GROUP, "this rank is not in the local group");
     uint64_t key = sh_hash_text(stringtag, 1), key_of_side = sh_hash_text(stringtag, 2);
     SH_TRY(learn_remote_group(call, local->members, local_leader, remote_group, remote_leader, key_of_side, &remote));
-    shoal_status status = join_sides(call, local, remote, key, assertions, newintercomm);
+    shoal_status status = join_sides(call, local, remote, key, newintercomm);
     sh_members_release(remote);
+    sh_mpi_comm_take_hints(*newintercomm, info);
     return status;
 }

@@ -1,5 +1,7 @@
-/* Sends in every mode, and receives: blocking, nonblocking and persistent. A ready send is a standard one. */
+/* The requests of sends and receives; sending and receiving in one call; and probes. */
 #include "mpi/message.h"
+
+#include "core/deaths.h"
 
 #include <stdlib.h>
 
@@ -9,48 +11,17 @@ void sh_mpi_transfer_skip(sh_mpi_request *request) {
     request->message.transfer.cancelled = false;
 }
 
-SH_INLINE shoal_status start_in_mode(sh_mpi_request *request, sh_send_mode mode) {
-    const sh_mpi_end *end = &request->message.end;
-    if (SH_UNLIKELY(end->peer == SH_MPI_NO_PEER))
-        sh_mpi_transfer_skip(request);
-    else
-        sh_send_start(&request->message.transfer, end->comm->group, end->peer, end->tag, &end->view, mode);
+static shoal_status start_send(sh_mpi_call *call, sh_mpi_request *request) {
+    sh_mpi_start_send(request, request->class == &sh_mpi_sends ? SH_SEND_STANDARD : SH_SEND_SYNCHRONOUS);
     return SHOAL_OK;
 }
 
-static inline shoal_status start_standard(SH_MPI_UNUSED sh_mpi_call *call, sh_mpi_request *request) {
-    return start_in_mode(request, SH_SEND_STANDARD);
-}
-
-static shoal_status start_synchronous(SH_MPI_UNUSED sh_mpi_call *call, sh_mpi_request *request) {
-    return start_in_mode(request, SH_SEND_SYNCHRONOUS);
-}
-
-static inline shoal_status start_receive(SH_MPI_UNUSED sh_mpi_call *call, sh_mpi_request *request) {
-    const sh_mpi_end *end = &request->message.end;
-    if (SH_UNLIKELY(end->peer == SH_MPI_NO_PEER))
-        sh_mpi_transfer_skip(request);
-    else
-        sh_receive_start(&request->message.transfer, end->comm->group, end->peer, end->tag, &end->view);
+static shoal_status start_receive(sh_mpi_call *call, sh_mpi_request *request) {
+    sh_mpi_start_receive(request);
     return SHOAL_OK;
 }
 
-shoal_status sh_mpi_report_send(SH_MPI_UNUSED sh_mpi_call *call, sh_mpi_request *request, MPI_Status *status) {
-    int source = request->message.end.peer == SH_MPI_NO_PEER ? MPI_PROC_NULL : MPI_ANY_SOURCE;
-    sh_mpi_status_fill(status, source, MPI_ANY_TAG, 0, request->message.transfer.cancelled);
-    return SHOAL_OK;
-}
-
-shoal_status sh_mpi_report_receive(SH_MPI_UNUSED sh_mpi_call *call, sh_mpi_request *request, MPI_Status *status) {
-    const sh_transfer *transfer = &request->message.transfer;
-    if (SH_UNLIKELY(transfer->cancelled))
-        sh_mpi_status_fill(status, MPI_ANY_SOURCE, MPI_ANY_TAG, 0, true);
-    else
-        sh_mpi_report_envelope(request->comm, &transfer->envelope, status);
-    return SHOAL_OK;
-}
-
-static shoal_status cancel(SH_MPI_UNUSED sh_mpi_call *call, sh_mpi_request *request) {
+static shoal_status cancel(sh_mpi_call *call, sh_mpi_request *request) {
     if (request->core.kind != SH_REQUEST_FOREIGN) sh_transfer_cancel(&request->message.transfer);
     return SHOAL_OK;
 }
@@ -61,11 +32,12 @@ void sh_mpi_transfer_discard(sh_mpi_request *request) {
     if (request->message.copy) free(request->message.copy);
 }
 
-const sh_mpi_request_class sh_mpi_sends = {start_standard, sh_mpi_report_send, cancel, NULL, sh_mpi_transfer_discard};
-const sh_mpi_request_class sh_mpi_receives = {start_receive, sh_mpi_report_receive, cancel, NULL,
-                                              sh_mpi_transfer_discard};
-static const sh_mpi_request_class synchronous_sends = {start_synchronous, sh_mpi_report_send, cancel, NULL,
-                                                       sh_mpi_transfer_discard};
+const sh_mpi_request_class sh_mpi_sends = {start_send, sh_mpi_report_send,      cancel,
+                                           NULL,       sh_mpi_transfer_discard, "send to"};
+const sh_mpi_request_class sh_mpi_synchronous_sends = {start_send, sh_mpi_report_send,      cancel,
+                                                       NULL,       sh_mpi_transfer_discard, "send to"};
+const sh_mpi_request_class sh_mpi_receives = {start_receive, sh_mpi_report_receive,   cancel,
+                                              NULL,          sh_mpi_transfer_discard, "receive from"};
 
 shoal_status sh_mpi_end_copy(sh_mpi_end *end, void **copy) {
     size_t bytes = end->view.bytes;
@@ -85,55 +57,135 @@ shoal_status sh_mpi_send_behind(const sh_mpi_end *end, bool copied, sh_send_mode
     *request = sh_mpi_transfer_create(&sh_mpi_sends, &sent);
     (*request)->message.copy = copy;
     (*request)->active = true;
-    return start_in_mode(*request, mode);
+    sh_mpi_start_send(*request, mode);
+    return SHOAL_OK;
 }
 
-SH_INLINE shoal_status send(sh_mpi_call *call, const sh_mpi_request_class *class, const sh_mpi_end *end) {
-    if (SH_UNLIKELY(end->peer == SH_MPI_NO_PEER)) return SHOAL_OK;
-    if (class == &sh_mpi_buffered_sends) return sh_mpi_buffer_send(call, end, NULL);
-    sh_send_mode mode = class == &synchronous_sends ? SH_SEND_SYNCHRONOUS : SH_SEND_STANDARD;
-    sh_mpi_view_retain(&end->view); /* another thread may free the datatype */
-    shoal_status status = sh_send(end->comm->group, &call->caller, end->peer, end->tag, &end->view, mode);
-    sh_mpi_view_release(&end->view);
-    return status;
+/* Sending and receiving in one call. To replace a buffer, it sends a copy. */
+
+shoal_status sh_mpi_send_and_receive(sh_mpi_call *call, sh_group *group, const sh_mpi_end *sent,
+                                     const sh_mpi_end *received, sh_envelope *envelope) {
+    sh_transfer send;
+    shoal_status status = SHOAL_OK;
+    *envelope = SH_MPI_NO_ENVELOPE;
+    if (sent->peer != SH_MPI_NO_PEER) sh_send_start(&send, group, sent->peer, sent->tag, &sent->view, SH_SEND_STANDARD);
+    if (received->peer != SH_MPI_NO_PEER)
+        status = sh_receive(group, &call->caller, received->peer, received->tag, &received->view, envelope);
+    if (sent->peer == SH_MPI_NO_PEER) return status;
+    if (status != SHOAL_OK && status != SHOAL_TRUNCATED && status != SHOAL_PEER_FAILED)
+        sh_request_withdraw(&send.request, status);
+    return sh_wait_and_finish(group->rank, &call->caller, &send.request) ?: status;
 }
 
-SH_INLINE shoal_status post(sh_mpi_call *call, const sh_mpi_request_class *class, const sh_mpi_end *end,
-                            bool persistent, MPI_Request *request) {
-    SH_TRY(SH_MPI_NEED(request));
-    sh_mpi_request *made = sh_mpi_transfer_create(class, end);
-    shoal_status status = persistent ? SHOAL_OK : class->start(call, made);
-    if (SH_LIKELY(status == SHOAL_OK))
-        *request = sh_mpi_request_publish(made, persistent);
+/* The request is the receive, with the send as its partner. */
+static shoal_status start_both(sh_mpi_call *call, const sh_mpi_end *sent, const sh_mpi_end *received, bool replaces,
+                               sh_mpi_request **request) {
+    sh_mpi_request *send;
+    SH_TRY(sh_mpi_send_behind(sent, replaces, SH_SEND_STANDARD, &send));
+    sh_mpi_request *receive = sh_mpi_transfer_create(&sh_mpi_receives, received);
+    receive->partner = send;
+    *request = sh_mpi_request_publish(receive, false);
+    return sh_mpi_receives.start(call, receive);
+}
+
+shoal_status sh_mpi_isendrecv(sh_mpi_call *call, const void *sendbuf, MPI_Count sendcount, sh_mpi_datatype *sendtype,
+                              int dest, int sendtag, void *recvbuf, MPI_Count recvcount, sh_mpi_datatype *recvtype,
+                              int source, int recvtag, sh_mpi_comm *comm, sh_mpi_request **request) {
+    sh_mpi_end sent, received;
+    SH_TRY(sh_mpi_sender(call, sendbuf, sendcount, sendtype, dest, sendtag, comm, &sent));
+    SH_TRY(sh_mpi_receiver(call, recvbuf, recvcount, recvtype, source, recvtag, comm, &received));
+    return start_both(call, &sent, &received, false, request);
+}
+
+shoal_status sh_mpi_sendrecv_replace(sh_mpi_call *call, void *buf, MPI_Count count, sh_mpi_datatype *type, int dest,
+                                     int sendtag, int source, int recvtag, sh_mpi_comm *comm, sh_mpi_status *status) {
+    sh_mpi_end sent, received;
+    void *copy;
+    SH_TRY(sh_mpi_sender(call, buf, count, type, dest, sendtag, comm, &sent));
+    SH_TRY(sh_mpi_receiver(call, buf, count, type, source, recvtag, comm, &received) ?: sh_mpi_end_copy(&sent, &copy));
+    shoal_status outcome = sh_mpi_swap(call, &sent, &received, status);
+    free(copy);
+    return outcome;
+}
+
+shoal_status sh_mpi_isendrecv_replace(sh_mpi_call *call, void *buf, MPI_Count count, sh_mpi_datatype *type, int dest,
+                                      int sendtag, int source, int recvtag, sh_mpi_comm *comm,
+                                      sh_mpi_request **request) {
+    sh_mpi_end sent, received;
+    SH_TRY(sh_mpi_sender(call, buf, count, type, dest, sendtag, comm, &sent));
+    SH_TRY(sh_mpi_receiver(call, buf, count, type, source, recvtag, comm, &received));
+    return start_both(call, &sent, &received, true, request);
+}
+
+/* Probes, and receiving a message that one has matched */
+
+struct sh_mpi_message {
+    sh_mpi_object object;
+    sh_mpi_comm *comm; /* retained. Both are null in MPI_MESSAGE_NO_PROC. */
+    sh_message *matched;
+};
+
+sh_mpi_message *sh_mpi_no_proc_message(void) {
+    static sh_mpi_message no_proc = {.object = {(uintptr_t)MPI_MESSAGE_NO_PROC, SH_MPI_MESSAGE, 1, 1, NULL}};
+    return &no_proc;
+}
+
+static void destroy(sh_mpi_object *object) {
+    sh_mpi_release(((sh_mpi_message *)object)->comm);
+    sh_mpi_object_free(object);
+}
+
+static sh_mpi_message *make_message(sh_mpi_comm *comm, sh_message *matched) {
+    if (!matched) return sh_mpi_no_proc_message();
+    sh_mpi_message *made = sh_mpi_object_create(sizeof *made, SH_MPI_MESSAGE, destroy);
+    made->comm = sh_mpi_retain(comm);
+    made->matched = matched;
+    return made;
+}
+
+/* Without a `flag` it waits, and without a `message` it leaves what it finds unmatched. */
+shoal_status sh_mpi_improbe(sh_mpi_call *call, int source, int tag, sh_mpi_comm *comm, int *flag,
+                            sh_mpi_message **message, sh_mpi_status *status) {
+    sh_mpi_end end;
+    sh_envelope envelope = SH_MPI_NO_ENVELOPE;
+    sh_message *found = NULL, **matched = message ? &found : NULL;
+    SH_TRY(sh_mpi_address(call, true, source, tag, comm, &end));
+    if (flag) *flag = true;
+    if (end.peer != SH_MPI_NO_PEER && !flag) {
+        SH_TRY(sh_probe(comm->group, &call->caller, end.peer, end.tag, &envelope, matched));
+    } else if (end.peer != SH_MPI_NO_PEER) {
+        sh_poll(sh_mpi.rank);
+        *flag = sh_probe_now(comm->group, end.peer, end.tag, &envelope, matched);
+        if (!*flag) return sh_group_check_source(comm->group, end.peer);
+    }
+    sh_mpi_report_envelope(comm, &envelope, status);
+    if (message) *message = make_message(comm, found);
+    return SHOAL_OK;
+}
+
+shoal_status sh_mpi_imrecv(sh_mpi_call *call, void *buf, MPI_Count count, sh_mpi_datatype *type,
+                           sh_mpi_message **message, sh_mpi_request **request) {
+    sh_mpi_message *given = *message;
+    sh_mpi_end end = {.comm = given->comm, .peer = SH_MPI_NO_PEER};
+    if (end.comm) sh_mpi_hold(call, &end.comm->scope);
+    SH_TRY(sh_mpi_view(call, buf, count, type, &end.view));
+    *request = sh_mpi_request_publish(sh_mpi_transfer_create(&sh_mpi_receives, &end), false);
+    if (end.comm)
+        sh_receive_claimed(&(*request)->message.transfer, end.comm->group, given->matched, &end.view);
     else
-        sh_mpi_release(made);
-    return status;
+        sh_mpi_transfer_skip(*request);
+    sh_mpi_take_back(&given->object);
+    *message = NULL;
+    return SHOAL_OK;
 }
 
-/* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names and types. */
-#define SEND(Count, Displacement) const void *buf, Count count, MPI_Datatype datatype, int peer, int tag, MPI_Comm comm
-#define RECEIVE(Count, Displacement) void *buf, Count count, MPI_Datatype datatype, int peer, int tag, MPI_Comm comm
-#define SEND_REQUEST(Count, Displacement) SEND(Count, Displacement), MPI_Request *request
-#define RECEIVE_REQUEST(Count, Displacement) RECEIVE(Count, Displacement), MPI_Request *request
-#define RECEIVE_STATUS(Count, Displacement) RECEIVE(Count, Displacement), MPI_Status *status
-
-#define AS(role, work)                                                              \
-    ({                                                                              \
-        sh_mpi_end end;                                                             \
-        sh_mpi_##role(call, buf, count, datatype, peer, tag, comm, &end) ?: (work); \
-    })
-
-#define SEND_MODE(blocking, nonblocking, class)                                                          \
-    SH_MPI_BIND_COUNTED(blocking, SEND, AS(sender, send(call, class, &end)));                            \
-    SH_MPI_BIND_COUNTED(nonblocking, SEND_REQUEST, AS(sender, post(call, class, &end, false, request))); \
-    SH_MPI_BIND_COUNTED(blocking##_init, SEND_REQUEST, AS(sender, post(call, class, &end, true, request)))
-/* NOLINTEND(bugprone-macro-parentheses) */
-
-SEND_MODE(MPI_Send, MPI_Isend, &sh_mpi_sends);
-SEND_MODE(MPI_Rsend, MPI_Irsend, &sh_mpi_sends);
-SEND_MODE(MPI_Ssend, MPI_Issend, &synchronous_sends);
-SEND_MODE(MPI_Bsend, MPI_Ibsend, &sh_mpi_buffered_sends);
-
-SH_MPI_BIND_COUNTED(MPI_Recv, RECEIVE_STATUS, AS(receiver, sh_mpi_receive(call, &end, status)));
-SH_MPI_BIND_COUNTED(MPI_Irecv, RECEIVE_REQUEST, AS(receiver, post(call, &sh_mpi_receives, &end, false, request)));
-SH_MPI_BIND_COUNTED(MPI_Recv_init, RECEIVE_REQUEST, AS(receiver, post(call, &sh_mpi_receives, &end, true, request)));
+shoal_status sh_mpi_mrecv(sh_mpi_call *call, void *buf, MPI_Count count, sh_mpi_datatype *type,
+                          sh_mpi_message **message, sh_mpi_status *status) {
+    sh_mpi_request *made;
+    SH_TRY(sh_mpi_imrecv(call, buf, count, type, message, &made));
+    shoal_status outcome = sh_wait_and_finish(sh_mpi.rank, &call->caller, &made->core);
+    made->active = false;
+    (void)sh_mpi_report_receive(call, made, status);
+    sh_mpi_take_back(&made->object);
+    return outcome;
+}

@@ -1,66 +1,192 @@
-/* Operators: finding, making and freeing them. A predefined one is made when it is first used. */
+/* Operators: making them, applying the program's own, and local reductions.
+ *
+ * A kernel works on packed bytes at any address, and may put its result anywhere. A program's function wants whole
+ * items, aligned and laid out as their datatype says, and overwrites its right operand. Operands that are not already
+ * so are staged, a bounded number of items at a time. They are never swapped, so that every rank gets the same bits. */
 #include "mpi/op.h"
 
-static shoal_status find(sh_mpi_call *call, MPI_Op op, sh_mpi_op **found) {
-    static sh_mpi_op predefined[32]; /* their handles differ in the low five bits */
-    bool reduces = sh_mpi_operator_of(op) != SH_OPERATOR_USER;
-    if (reduces || op == MPI_REPLACE || op == MPI_NO_OP) {
-        *found = &predefined[SH_MPI_VALUE(op) % SH_COUNT_OF(predefined)];
-        if (!(*found)->object.value)
-            **found = (sh_mpi_op){.object = SH_MPI_PREDEFINED(SH_MPI_OP, op), .commutative = reduces};
-        return SHOAL_OK;
-    }
-    *found = sh_mpi_object_find(SH_MPI_VALUE(op), SH_MPI_OP);
-    return sh_mpi_found(call, *found, SH_MPI_OP, op);
+#include "base/memory.h"
+#include "mpi/abi.h"
+
+#include <limits.h>
+
+sh_mpi_op *sh_mpi_predefined_op(MPI_Op value) {
+    static const struct {
+        MPI_Op value;
+        sh_operator kind;
+    } OPERATORS[] = {
+        {MPI_SUM, SH_OPERATOR_SUM},      {MPI_PROD, SH_OPERATOR_PRODUCT},     {MPI_MIN, SH_OPERATOR_MIN},
+        {MPI_MAX, SH_OPERATOR_MAX},      {MPI_BAND, SH_OPERATOR_BIT_AND},     {MPI_BOR, SH_OPERATOR_BIT_OR},
+        {MPI_BXOR, SH_OPERATOR_BIT_XOR}, {MPI_LAND, SH_OPERATOR_AND},         {MPI_LOR, SH_OPERATOR_OR},
+        {MPI_LXOR, SH_OPERATOR_XOR},     {MPI_MINLOC, SH_OPERATOR_MIN_INDEX}, {MPI_MAXLOC, SH_OPERATOR_MAX_INDEX},
+        {MPI_REPLACE, SH_OPERATOR_USER}, {MPI_NO_OP, SH_OPERATOR_USER}};
+    static sh_mpi_op ops[SH_COUNT_OF(OPERATORS)];
+    size_t row = 0;
+    while (OPERATORS[row].value != value) row++;
+    if (!ops[row].object.value)
+        ops[row] = (sh_mpi_op){.object = sh_mpi_predefined_header(SH_MPI_OP, (uintptr_t)value),
+                               .kind = OPERATORS[row].kind,
+                               .commutative = OPERATORS[row].kind != SH_OPERATOR_USER};
+    return &ops[row];
 }
 
-shoal_status sh_mpi_fold_find_slowly(sh_mpi_call *call, MPI_Op op, sh_mpi_type *type, sh_mpi_reduction *room,
-                                     const sh_fold **fold) {
-    sh_mpi_op *found;
-    SH_TRY(find(call, op, &found));
-    if (!sh_mpi_is_predefined(&found->object)) {
+shoal_status sh_mpi_op_create(sh_mpi_call *call, sh_mpi_callback *user_fn, int commute, sh_mpi_op **op) {
+    *op = sh_mpi_object_create(sizeof **op, SH_MPI_OP, sh_mpi_object_free);
+    **op = (sh_mpi_op){(*op)->object, SH_OPERATOR_USER, commute != 0, call->is_large, user_fn};
+    return SHOAL_OK;
+}
+
+shoal_status sh_mpi_op_free(sh_mpi_call *call, sh_mpi_op **op) {
+    if (!(*op)->function) return sh_mpi_fail(call, MPI_ERR_OP, "a predefined operator cannot be freed");
+    sh_mpi_take_back(&(*op)->object);
+    *op = NULL;
+    return SHOAL_OK;
+}
+
+shoal_status sh_mpi_op_commutative(sh_mpi_call *call, sh_mpi_op *op, int *commute) {
+    *commute = op->commutative;
+    return SHOAL_OK;
+}
+
+/* Applying them */
+
+enum {
+    STAGE_BYTES = 64 * 1024, /* of one operand, unless a single item is larger */
+    STACK_BYTES = 4096,
+    STAGE_ALIGNMENT = 64,
+    NEAR_ORIGIN_BYTES = 4096 /* data that starts within so much of its origin is taken for part of a struct there */
+};
+
+static void call_function(const sh_mpi_reduction *reduction, const void *in, void *inout, size_t count) {
+    while (count > 0) {
+        size_t now = reduction->op->is_large ? count : sh_min(count, INT_MAX);
+        sh_mpi_run_operator(reduction->op, (void *)in, inout, (MPI_Count)now, reduction->type);
+        ptrdiff_t passed = (ptrdiff_t)now * reduction->type->layout->extent;
+        in = sh_displace(in, passed);
+        inout = sh_displace(inout, passed);
+        count -= now;
+    }
+}
+
+/* Where a program may well have a struct that it describes as bytes, the size is all that tells its alignment. */
+static bool is_usable_as_it_is(const sh_layout *layout, const void *packed) {
+    size_t alignment = sh_min(layout->bytes & -layout->bytes, _Alignof(max_align_t));
+    return layout->contiguous && layout->true_lower == 0 && (uintptr_t)packed % alignment == 0;
+}
+
+/* Room for some items. It covers their bounds as well as their data, since a function may assign whole structs. */
+typedef struct staging_area {
+    size_t items, bytes;
+    ptrdiff_t origin; /* from the start of the room */
+} staging_area;
+
+static ptrdiff_t lesser(ptrdiff_t a, ptrdiff_t b) { return a < b ? a : b; }
+static ptrdiff_t greater(ptrdiff_t a, ptrdiff_t b) { return a > b ? a : b; }
+
+static staging_area stage_for(const sh_layout *layout, size_t count) {
+    size_t distance = (size_t)labs(layout->extent);
+    size_t items = distance ? sh_clamp(STAGE_BYTES / sh_max(distance, layout->bytes), 1, count) : 1;
+    ptrdiff_t upper = layout->lower + layout->extent, reach = (ptrdiff_t)(items - 1) * layout->extent;
+    ptrdiff_t low = lesser(lesser(layout->lower, upper), layout->true_lower) + lesser(reach, 0);
+    ptrdiff_t high =
+        greater(greater(layout->lower, upper), layout->true_lower + layout->true_extent) + greater(reach, 0);
+    low = low > 0 && low <= NEAR_ORIGIN_BYTES ? 0 : low & -STAGE_ALIGNMENT;
+    return (staging_area){items, sh_round_up((size_t)(high - low), STAGE_ALIGNMENT), -low};
+}
+
+static void reduce_staged(const sh_mpi_reduction *reduction, char *out, const char *left, const char *right,
+                          size_t count) {
+    const sh_layout *layout = reduction->type->layout;
+    staging_area stage = stage_for(layout, count);
+    char stack[STACK_BYTES];
+    size_t needed = 2 * stage.bytes + STAGE_ALIGNMENT;
+    char *memory = needed <= sizeof stack ? stack : sh_allocate(needed);
+    char *in = sh_displace(memory + -(uintptr_t)memory % STAGE_ALIGNMENT, stage.origin);
+    char *inout = sh_displace(in, (ptrdiff_t)stage.bytes);
+    for (size_t done = 0; done < count; done += stage.items) {
+        size_t items = sh_min(count - done, stage.items), at = done * layout->bytes;
+        sh_view in_view = sh_view_of(in, items, layout), inout_view = sh_view_of(inout, items, layout);
+        sh_view_write(&in_view, 0, left + at, in_view.bytes);
+        sh_view_write(&inout_view, 0, right + at, inout_view.bytes);
+        call_function(reduction, in, inout, items);
+        sh_view_read(&inout_view, 0, out + at, inout_view.bytes);
+    }
+    if (memory != stack) free(memory);
+}
+
+static void apply_function(const sh_fold *fold, void *out, const void *left, const void *right, size_t bytes) {
+    if (bytes == 0) return;
+    const sh_mpi_reduction *reduction = SH_CONTAINER_OF(fold, const sh_mpi_reduction, fold);
+    const sh_layout *layout = reduction->type->layout;
+    sh_mpi_add_holders(&reduction->type->object, 1); /* the handle works even if the program has freed it */
+    if (out == left || !is_usable_as_it_is(layout, left) || !is_usable_as_it_is(layout, out)) {
+        reduce_staged(reduction, out, left, right, bytes / layout->bytes);
+    } else {
+        if (out != right) sh_copy_bytes(out, right, bytes);
+        call_function(reduction, left, out, bytes / layout->bytes);
+    }
+    sh_mpi_add_holders(&reduction->type->object, -1);
+}
+
+shoal_status sh_mpi_kernel_find_slowly(sh_mpi_call *call, sh_mpi_op *op, sh_mpi_datatype *type, sh_mpi_reduction *room,
+                                       const sh_fold **kernel) {
+    SH_TRY(sh_mpi_check_type(call, type));
+    if (!op) return sh_mpi_fail(call, MPI_ERR_OP, "the operator is MPI_OP_NULL, has been freed, or is not valid");
+    if (op->function) {
         *room = (sh_mpi_reduction){
-            {sh_mpi_apply_function, sh_max(type->layout->bytes, 1), SH_OPERATOR_USER, found->commutative}, found, type};
-        *fold = &room->fold;
+            {apply_function, sh_max(type->layout->bytes, 1), SH_OPERATOR_USER, op->commutative}, op, type};
+        *kernel = &room->fold;
         return SHOAL_OK;
     }
-    sh_operator kind = sh_mpi_operator_of(op);
-    if (kind == SH_OPERATOR_USER)
+    if (op->kind == SH_OPERATOR_USER)
         return sh_mpi_fail(call, MPI_ERR_OP, "MPI_REPLACE and MPI_NO_OP are only for windows");
-    *fold = type->folds[kind] = sh_fold_find(kind, type->layout->element);
-    if (*fold) return SHOAL_OK;
-    return sh_mpi_fail(call, MPI_ERR_OP, "the operator (%s) does not apply to %s", sh_operator_name(kind),
+    *kernel = type->folds[op->kind] = sh_fold_find(op->kind, type->layout->element);
+    if (*kernel) return SHOAL_OK;
+    return sh_mpi_fail(call, MPI_ERR_OP, "the operator (%s) does not apply to %s", sh_operator_name(op->kind),
                        *type->name ? type->name : "the datatype");
 }
 
-static shoal_status create(sh_mpi_call *call, MPI_User_function *function, MPI_User_function_c *function_c, int commute,
-                           MPI_Op *op) {
-    if (!function && !function_c) return sh_mpi_fail(call, MPI_ERR_ARG, "the function is a null pointer");
-    SH_TRY(SH_MPI_NEED(op));
-    sh_mpi_op *made = sh_mpi_object_create(sizeof *made, SH_MPI_OP, sh_mpi_object_free);
-    *made = (sh_mpi_op){made->object, commute != 0, function, function_c};
-    *op = SH_MPI_HANDLE(MPI_Op, made->object.value);
-    return SHOAL_OK;
+/* A kernel on two views of one layout. */
+static void reduce_views(const sh_fold *kernel, const sh_view *in, const sh_view *inout) {
+    if (!in->layout) {
+        kernel->apply(kernel, inout->base, in->base, inout->base, in->bytes);
+        return;
+    }
+    char left[STACK_BYTES], right[STACK_BYTES];
+    size_t chunk_bytes = STACK_BYTES - STACK_BYTES % kernel->element_bytes;
+    for (size_t done = 0; done < in->bytes; done += chunk_bytes) {
+        size_t bytes = sh_min(in->bytes - done, chunk_bytes);
+        sh_view_pack(in, done, left, bytes);
+        sh_view_pack(inout, done, right, bytes);
+        kernel->apply(kernel, right, left, right, bytes);
+        sh_view_unpack(inout, done, right, bytes);
+    }
 }
 
-SH_MPI_BIND(MPI_Op_create, (MPI_User_function * user_fn, int commute, MPI_Op *op),
-            create(call, user_fn, NULL, commute, op));
-SH_MPI_BIND(MPI_Op_create_c, (MPI_User_function_c * user_fn, int commute, MPI_Op *op),
-            create(call, NULL, user_fn, commute, op));
-
-SH_MPI(MPI_Op_free, (MPI_Op * op), (op)) {
-    sh_mpi_op *found;
-    SH_TRY(SH_MPI_NEED(op));
-    SH_TRY(find(call, *op, &found));
-    if (sh_mpi_is_predefined(&found->object))
-        return sh_mpi_fail(call, MPI_ERR_OP, "a predefined operator cannot be freed");
-    sh_mpi_take_back(&found->object);
-    *op = MPI_OP_NULL;
-    return SHOAL_OK;
+/* Another thread may free the operator or the datatype meanwhile. */
+static void call_function_unlocked(sh_mpi_call *call, const sh_mpi_reduction *reduction, const void *in, void *inout,
+                                   size_t count) {
+    sh_mpi_retain(reduction->op);
+    sh_mpi_hand_out(&reduction->type->object);
+    sh_mpi_unlock(call);
+    call_function(reduction, in, inout, count);
+    sh_mpi_relock(call);
+    sh_mpi_take_back(&reduction->type->object);
+    sh_mpi_release(reduction->op);
 }
 
-SH_MPI(MPI_Op_commutative, (MPI_Op op, int *commute), (op, commute)) {
-    sh_mpi_op *found;
-    SH_TRY(find(call, op, &found));
-    return SH_MPI_GIVE(commute, found->commutative);
+shoal_status sh_mpi_reduce_local(sh_mpi_call *call, const void *inbuf, void *inoutbuf, MPI_Count count,
+                                 sh_mpi_datatype *type, sh_mpi_op *op) {
+    sh_mpi_reduction reduction;
+    const sh_fold *kernel;
+    sh_view in, inout;
+    SH_TRY(sh_mpi_view(call, inbuf, count, type, &in) ?: sh_mpi_view(call, inoutbuf, count, type, &inout));
+    SH_TRY(sh_mpi_kernel_find(call, op, type, &reduction, &kernel));
+    if (in.bytes == 0) return SHOAL_OK;
+    if (inbuf == inoutbuf) return sh_mpi_fail(call, MPI_ERR_BUFFER, "the two buffers are the same one");
+    if (kernel == &reduction.fold)
+        call_function_unlocked(call, &reduction, inbuf, inoutbuf, (size_t)count);
+    else
+        reduce_views(kernel, &in, &inout);
+    return SHOAL_OK;
 }

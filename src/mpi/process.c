@@ -1,17 +1,24 @@
-/* The process's place in its job: MPI_Init and MPI_Finalize, what sessions share with them, and MPI_Abort.
+/* The process's place in its job: MPI_Init and MPI_Finalize, sessions with their two process sets, and MPI_Abort.
  *
  * A process joins its job once. It leaves in MPI_Finalize or, if it has ever opened a session, when it exits. */
 #include "base/hash.h"
 #include "base/memory.h"
 #include "fault/recovery.h"
+#include "mpi/environment.h"
 #include "mpi/errors.h"
 #include "mpi/message.h"
-#include "mpi/session.h"
 
+#include <strings.h>
 #include <unistd.h>
 
+struct sh_mpi_session {
+    sh_mpi_scope scope;
+    int thread_level;
+};
+
 static pthread_t main_thread;
-static pid_t session_process; /* that opened the first session; a child that it forks must not leave the job */
+static pid_t member_process; /* that joined; a child that it forks must not speak for it */
+static bool has_had_session;
 static size_t open_sessions;
 
 const char *sh_mpi_thread_level_name(int level) {
@@ -41,7 +48,9 @@ static shoal_status join(sh_mpi_call *call, int thread_level, bool threaded) {
                 "the process left its job in MPI_Finalize; to go on after that, open a session before it");
         SH_TRY(sh_recovery_join(false, &sh_mpi.rank));
         main_thread = pthread_self();
+        member_process = getpid();
         keep_freed_memory();
+        (void)sh_mpi_first_folder(); /* before the program changes it */
     }
     if (!sh_mpi.initialized && thread_level > sh_mpi.thread_level) sh_mpi.thread_level = thread_level;
     if (threaded && !sh_mpi.rank->threaded) sh_mpi.rank->threaded = true;
@@ -58,33 +67,25 @@ static shoal_status leave(sh_mpi_call *call) {
     return sh_mpi_enter_anytime(call) ?: status;
 }
 
-static void leave_at_exit(void) {
-    if (open_sessions || sh_mpi.world || getpid() != session_process) return;
+static bool is_forked_child(void) { return member_process && getpid() != member_process; }
+
+/* A destructor runs after all the program's exit handlers, which may still finalize. */
+__attribute__((destructor)) static void leave_at_exit(void) {
+    if (!has_had_session || open_sessions || sh_mpi.world || is_forked_child()) return;
     sh_mpi_call call = {.caller.name = "MPI_Session_finalize"};
     (void)sh_mpi_leave(&call, leave(&call));
 }
 
-shoal_status sh_mpi_session_opens(sh_mpi_call *call, int thread_level) {
-    /* Its level binds only its own calls: another session's may come from another thread at the same time. */
-    SH_TRY(join(call, thread_level, thread_level != MPI_THREAD_SINGLE));
-    if (!session_process) {
-        if (atexit(leave_at_exit) != 0) return sh_fail(SHOAL_NO_MEMORY, "cannot arrange to leave the job at exit");
-        session_process = getpid();
-    }
-    open_sessions++;
-    return SHOAL_OK;
-}
+/* The world model */
 
-void sh_mpi_session_closes(void) { open_sessions--; }
-
-static sh_mpi_comm *predefine(sh_group *group, MPI_Comm handle, const char *name) {
+static sh_mpi_comm *predefine(sh_group *group, MPI_Comm value, const char *name) {
     sh_group_set_name(group, name);
     sh_mpi_comm *comm = sh_mpi_comm_wrap(group, group->members, NULL);
-    sh_mpi_object_predefine(&comm->scope.object, SH_MPI_VALUE(handle));
+    sh_mpi_object_predefine(&comm->scope.object, (uint32_t)(uintptr_t)value);
     return comm;
 }
 
-static shoal_status initialize(sh_mpi_call *call, int required, int *provided) {
+shoal_status sh_mpi_init_thread(sh_mpi_call *call, int required, int *provided) {
     if (sh_mpi.initialized) return sh_mpi_fail(call, MPI_ERR_OTHER, "MPI has been initialized already");
     if (!sh_mpi_thread_level_name(required))
         return sh_mpi_fail(call, MPI_ERR_ARG, "%d is not a thread level", required);
@@ -96,48 +97,138 @@ static shoal_status initialize(sh_mpi_call *call, int required, int *provided) {
     sh_members_release(alone);
     sh_mpi.world = predefine(sh_group_retain(rank->world), MPI_COMM_WORLD, "MPI_COMM_WORLD");
     main_thread = pthread_self();
-    sh_mpi.thread_level = required;
+    *provided = sh_mpi.thread_level = required;
     sh_mpi.initialized = true;
-    if (provided) *provided = required;
     return SHOAL_OK;
 }
 
-SH_MPI_DEFINE(sh_mpi_enter_anytime, MPI_Init, (SH_MPI_UNUSED int *argc, SH_MPI_UNUSED char ***argv),
-              initialize(call, MPI_THREAD_SINGLE, NULL));
-SH_MPI_DEFINE(sh_mpi_enter_anytime, MPI_Init_thread,
-              (SH_MPI_UNUSED int *argc, SH_MPI_UNUSED char ***argv, int required, int *provided),
-              initialize(call, required, provided));
+shoal_status sh_mpi_init(sh_mpi_call *call) { return sh_mpi_init_thread(call, MPI_THREAD_SINGLE, &(int){0}); }
 
-static shoal_status finalize(sh_mpi_call *call) {
-    if (!sh_mpi.world) return sh_mpi_word_outside(call), SHOAL_INVALID;
+/* A forked child must not touch the lock either, which a thread that it lacks may have held. */
+shoal_status sh_mpi_finalize(sh_mpi_call *call) {
+    if (is_forked_child()) return SHOAL_OK;
+    SH_TRY(sh_mpi_enter(call));
+    if (!sh_mpi.world) return sh_mpi_explain_outside(call), SHOAL_INVALID;
     SH_TRY(sh_mpi_attributes_clear(call, &sh_mpi.self->scope.object));
     SH_TRY(sh_mpi_attributes_clear(call, &sh_mpi.world->scope.object));
-    SH_TRY(sh_mpi_buffer_flush(call, &sh_mpi.world->scope) ?: sh_mpi_buffer_flush(call, NULL));
-    if (session_process)
-        SH_TRY(sh_mpi_await_freed_requests(call, NULL)); /* as leaving the job would */
+    SH_TRY(sh_mpi_await_buffered(call, &sh_mpi.world->scope) ?: sh_mpi_await_buffered(call, NULL));
+    if (has_had_session)
+        SH_TRY(sh_mpi_await_detached(call, NULL)); /* as leaving the job would */
     else if (sh_mpi.rank->settings.strict)
         sh_mpi_list_leaked_requests();
     bool is_fatal = sh_mpi_default_is_fatal();
     sh_mpi_release(sh_mpi.self);
     sh_mpi_release(sh_mpi.world);
     sh_mpi.self = sh_mpi.world = NULL;
-    shoal_status status = session_process ? SHOAL_OK : leave(call);
+    shoal_status status = has_had_session ? SHOAL_OK : leave(call);
     sh_mpi.finalized = true;
     /* The program's handlers have gone with its communicators. */
-    if (status != SHOAL_OK && !is_fatal) SH_TRY(sh_mpi_use_errhandler(call, SH_MPI_COMM, MPI_ERRORS_RETURN));
+    if (status != SHOAL_OK && !is_fatal)
+        SH_TRY(sh_mpi_use_errhandler(call, SH_MPI_COMM, sh_mpi_predefined_errhandler(MPI_ERRORS_RETURN)));
     return status;
 }
 
-SH_MPI_BIND(MPI_Finalize, (void), finalize(call));
+shoal_status sh_mpi_initialized(sh_mpi_call *call, int *flag) { return *flag = sh_mpi.initialized, SHOAL_OK; }
+shoal_status sh_mpi_finalized(sh_mpi_call *call, int *flag) { return *flag = sh_mpi.finalized, SHOAL_OK; }
+shoal_status sh_mpi_query_thread(sh_mpi_call *call, int *provided) { return *provided = sh_mpi.thread_level, SHOAL_OK; }
 
-SH_MPI_DEFINE(sh_mpi_enter_anytime, MPI_Initialized, (int *flag), SH_MPI_GIVE(flag, sh_mpi.initialized));
-SH_MPI_DEFINE(sh_mpi_enter_anytime, MPI_Finalized, (int *flag), SH_MPI_GIVE(flag, sh_mpi.finalized));
-SH_MPI_BIND(MPI_Query_thread, (int *provided), SH_MPI_GIVE(provided, sh_mpi.thread_level));
-SH_MPI_BIND(MPI_Is_thread_main, (int *flag), SH_MPI_GIVE(flag, pthread_equal(pthread_self(), main_thread) != 0));
+shoal_status sh_mpi_is_thread_main(sh_mpi_call *call, int *flag) {
+    *flag = pthread_equal(pthread_self(), main_thread) != 0;
+    return SHOAL_OK;
+}
 
 /* It takes no lock, so that it works whatever the other threads are doing. */
-SH_MPI_PLAIN(int, MPI_Abort, (SH_MPI_UNUSED MPI_Comm comm, int errorcode)) {
+int sh_mpi_abort(int errorcode) {
     int exit_code = errorcode & 0xff;
     sh_set_error("the program called MPI_Abort with code %d", errorcode);
     sh_mpi_die(errorcode && !exit_code ? EXIT_FAILURE : exit_code, sh_error_text());
+}
+
+/* Sessions */
+
+static const char PROCESS_SETS[][12] = {"mpi://WORLD", "mpi://SELF"};
+
+/* A library that opens a session cannot know what threads its program has, so the default is the safe one. */
+static shoal_status read_thread_level(sh_mpi_call *call, const sh_mpi_info *info, int *level) {
+    static const int LEVELS[] = {MPI_THREAD_SINGLE, MPI_THREAD_FUNNELED, MPI_THREAD_SERIALIZED, MPI_THREAD_MULTIPLE};
+    const char *name = sh_mpi_info_value(info, "thread_level") ?: "MPI_THREAD_MULTIPLE";
+    for (size_t i = 0; i < SH_COUNT_OF(LEVELS); i++)
+        if (strcmp(name, sh_mpi_thread_level_name(*level = LEVELS[i])) == 0) return SHOAL_OK;
+    return sh_mpi_fail(call, MPI_ERR_INFO_VALUE, "thread_level is \"%s\", not a name such as MPI_THREAD_SINGLE", name);
+}
+
+shoal_status sh_mpi_session_init(sh_mpi_call *call, sh_mpi_info *info, sh_mpi_errhandler *errhandler,
+                                 sh_mpi_session **session) {
+    int level;
+    SH_TRY(read_thread_level(call, info, &level));
+    /* Its level binds only its own calls: another session's may come from another thread at the same time. */
+    SH_TRY(join(call, level, level != MPI_THREAD_SINGLE));
+    has_had_session = true;
+    open_sessions++;
+    *session = sh_mpi_scope_create(sizeof **session, SH_MPI_SESSION, sh_mpi_scope_free);
+    (*session)->scope.errhandler = sh_mpi_retain(errhandler);
+    (*session)->thread_level = level;
+    return SHOAL_OK;
+}
+
+shoal_status sh_mpi_session_finalize(sh_mpi_call *call, sh_mpi_session **session) {
+    sh_mpi_scope *scope = &(*session)->scope;
+    if (is_forked_child()) return *session = NULL, SHOAL_OK;
+    SH_TRY(sh_mpi_enter(call));
+    sh_mpi_hold(call, scope);
+    SH_TRY(sh_mpi_await_buffered(call, scope) ?: sh_mpi_await_detached(call, scope));
+    sh_mpi_take_back(&scope->object);
+    open_sessions--;
+    *session = NULL;
+    return SHOAL_OK;
+}
+
+shoal_status sh_mpi_session_get_info(sh_mpi_call *call, sh_mpi_session *session, sh_mpi_info **info_used) {
+    *info_used = sh_mpi_info_make();
+    sh_mpi_info_put(*info_used, "thread_level", "%s", sh_mpi_thread_level_name(session->thread_level));
+    sh_mpi_info_put(*info_used, "mpi_memory_alloc_kinds", SH_MPI_MEMORY_KINDS);
+    return SHOAL_OK;
+}
+
+shoal_status sh_mpi_session_get_num_psets(sh_mpi_call *call, sh_mpi_session *session, sh_mpi_info *info,
+                                          int *npset_names) {
+    *npset_names = (int)SH_COUNT_OF(PROCESS_SETS);
+    return SHOAL_OK;
+}
+
+shoal_status sh_mpi_session_get_nth_pset(sh_mpi_call *call, sh_mpi_session *session, sh_mpi_info *info, int n,
+                                         int *pset_len, char *pset_name) {
+    if (n < 0 || n >= (int)SH_COUNT_OF(PROCESS_SETS))
+        return sh_mpi_fail(call, MPI_ERR_ARG, "there is no process set %d among %zu", n, SH_COUNT_OF(PROCESS_SETS));
+    SH_TRY(sh_mpi_need_array(call, "pset_name", pset_name, *pset_len));
+    if (*pset_len) sh_mpi_copy_text(PROCESS_SETS[n], pset_name, (size_t)*pset_len);
+    *pset_len = (int)strlen(PROCESS_SETS[n]) + 1;
+    return SHOAL_OK;
+}
+
+/* A process set is `*count` ranks from `*first` on. */
+static shoal_status find_set(sh_mpi_call *call, const char *pset_name, int *first, int *count) {
+    bool world = strcasecmp(pset_name, PROCESS_SETS[0]) == 0;
+    if (!world && strcasecmp(pset_name, PROCESS_SETS[1]) != 0)
+        return sh_mpi_fail(call, MPI_ERR_ARG, "\"%s\" is neither mpi://WORLD nor mpi://SELF", pset_name);
+    *first = world ? 0 : sh_mpi.rank->job.rank;
+    *count = world ? sh_mpi.rank->job.size : 1;
+    return SHOAL_OK;
+}
+
+shoal_status sh_mpi_session_get_pset_info(sh_mpi_call *call, sh_mpi_session *session, const char *pset_name,
+                                          sh_mpi_info **info) {
+    int first, count;
+    SH_TRY(find_set(call, pset_name, &first, &count));
+    *info = sh_mpi_info_make();
+    sh_mpi_info_put(*info, "mpi_size", "%d", count);
+    return SHOAL_OK;
+}
+
+shoal_status sh_mpi_group_from_session_pset(sh_mpi_call *call, sh_mpi_session *session, const char *pset_name,
+                                            sh_mpi_group **newgroup) {
+    int first, count;
+    SH_TRY(find_set(call, pset_name, &first, &count));
+    *newgroup = sh_mpi_group_make(sh_members_range(first, 1, count), &session->scope);
+    return SHOAL_OK;
 }

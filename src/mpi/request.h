@@ -1,5 +1,5 @@
 /* MPI's requests. Each is a request of the core with what it must keep alive, and a class that says what MPI_Start,
- * MPI_Cancel and completion do to it. They come from a pool and keep their place in the table of objects.
+ * MPI_Cancel and completion do to it. They come from a pool and keep their slot in the table of objects.
  *
  * One whose last reference goes while it is under way goes on, and returns to the pool when it is done. */
 #ifndef SH_MPI_REQUEST_H
@@ -7,10 +7,9 @@
 
 #include "core/message.h"
 #include "core/operation.h"
+#include "mpi/abi.h"
 #include "mpi/comm.h"
 #include "mpi/op.h"
-
-typedef struct sh_mpi_request sh_mpi_request;
 
 /* One end of a message, with its arguments checked. */
 typedef struct sh_mpi_end {
@@ -36,19 +35,19 @@ typedef struct sh_mpi_transfer {
     bool *ready;
 } sh_mpi_transfer;
 
-typedef struct sh_mpi_collective {
+struct sh_mpi_collective {
     sh_operation operation;
     sh_mpi_comm *comm;
     sh_group *channel;          /* of a persistent one */
     int block_counts[2];        /* of the own blocks of its input and output */
-    sh_mpi_reduction reduction; /* where its fold is the program's */
-} sh_mpi_collective;
+    sh_mpi_reduction reduction; /* where its kernel is the program's */
+};
 
 typedef struct sh_mpi_generalized {
     sh_request request;
-    MPI_Grequest_query_function *query;
-    MPI_Grequest_free_function *release;
-    MPI_Grequest_cancel_function *cancel;
+    int (*query)(void *state, sh_mpi_status *status);
+    int (*release)(void *state);
+    int (*cancel)(void *state, int is_complete);
     void *state;
     bool forgotten;
 } sh_mpi_generalized;
@@ -56,19 +55,20 @@ typedef struct sh_mpi_generalized {
 typedef struct sh_mpi_agreement {
     sh_agreement core;
     int *flag;
-    MPI_Comm *newcomm; /* of a shrinking, until it has been made */
+    sh_mpi_handles *newcomm; /* of a shrinking, until it has been made */
 } sh_mpi_agreement;
 
 /* Any of these may be null. */
 typedef struct sh_mpi_request_class {
     shoal_status (*start)(sh_mpi_call *call, sh_mpi_request *request);
-    /* Fills in the status of one that is done, which may be unwanted; without this it is empty. */
-    shoal_status (*report)(sh_mpi_call *call, sh_mpi_request *request, MPI_Status *status);
+    /* Fills in the status of one that is done, which may be null; without this it is empty. */
+    shoal_status (*report)(sh_mpi_call *call, sh_mpi_request *request, sh_mpi_status *status);
     shoal_status (*cancel)(sh_mpi_call *call, sh_mpi_request *request);
     /* The program gives up the handle, by completing or freeing it. */
     shoal_status (*forget)(sh_mpi_call *call, sh_mpi_request *request);
     /* Releases what its part of the union holds. */
     void (*discard)(sh_mpi_request *request);
+    const char *noun; /* of a message, as in "a send to" */
 } sh_mpi_request_class;
 
 struct sh_mpi_request {
@@ -78,7 +78,8 @@ struct sh_mpi_request {
     /* Retained, or null. The request is not complete until this one is too. In the pool it is the next. */
     sh_mpi_request *partner;
     bool persistent;
-    bool active; /* started, and the program has not yet completed it */
+    bool active;                 /* started, and the program has not yet completed it */
+    sh_link in_comm, in_session; /* see sh_mpi_request_detach */
     union {
         sh_request core;
         sh_mpi_transfer message;
@@ -109,21 +110,16 @@ SH_INLINE sh_mpi_request *sh_mpi_request_create(const sh_mpi_request_class *clas
 }
 
 /* Passes the maker's reference to the program, which gets a request that has been started or else is persistent. */
-SH_INLINE MPI_Request sh_mpi_request_publish(sh_mpi_request *request, bool persistent) {
+SH_INLINE sh_mpi_request *sh_mpi_request_publish(sh_mpi_request *request, bool persistent) {
     request->object.holders = 1;
     request->persistent = persistent;
     request->active = !persistent;
-    return SH_MPI_HANDLE(MPI_Request, request->object.value);
+    return request;
 }
 
 /* For one with nothing to wait for. */
 static inline void sh_mpi_request_set_done(sh_mpi_request *request) {
     request->core = (sh_request){.done = true, .kind = SH_REQUEST_FOREIGN};
-}
-
-SH_INLINE shoal_status sh_mpi_request_find(sh_mpi_call *call, MPI_Request handle, sh_mpi_request **request) {
-    *request = sh_mpi_object_find(SH_MPI_VALUE(handle), SH_MPI_REQUEST);
-    return sh_mpi_found(call, *request, SH_MPI_REQUEST, handle);
 }
 
 /* What must be done before the request is complete; null once it is. */
@@ -137,23 +133,34 @@ static inline shoal_status sh_mpi_look_at(const sh_request *core) {
     return core->status == SHOAL_OK ? SHOAL_OK : sh_fail(core->status, "%s", core->error);
 }
 
-/* As MPI_Wait, with no status. */
-shoal_status sh_mpi_wait(sh_mpi_call *call, MPI_Request *request);
+/* For one that is under way without the program: it is listed in its communicator and its session, which wait for it
+ * when they end, so that its buffer is the program's again. */
+void sh_mpi_request_detach(sh_mpi_request *request);
+void sh_mpi_request_unlist(sh_mpi_request *request);
 
-/* Waits for those that the program has freed while they were under way, so that their buffers are its own again. They
- * are a communicator's, a session's, or with a null scope those that stem from MPI_Init. */
-shoal_status sh_mpi_await_freed_requests(sh_mpi_call *call, const sh_mpi_scope *scope);
+/* Waits for those of a communicator, of a session, or with a null scope those that stem from MPI_Init. */
+shoal_status sh_mpi_await_detached(sh_mpi_call *call, sh_mpi_scope *scope);
 
 /* Names the requests that the program has neither completed nor freed. */
 void sh_mpi_list_leaked_requests(void);
 
 /* The program gives up its handle. */
-SH_INLINE shoal_status sh_mpi_request_forget(sh_mpi_call *call, sh_mpi_request *request, MPI_Request *handle) {
-    shoal_status status = SH_UNLIKELY(request->class->forget) ? request->class->forget(call, request) : SHOAL_OK;
-    *handle = MPI_REQUEST_NULL;
-    request->object.holders--;
-    sh_mpi_release(request);
+SH_INLINE shoal_status sh_mpi_request_forget(sh_mpi_call *call, sh_mpi_request **request) {
+    sh_mpi_request *gone = *request;
+    shoal_status status = SH_UNLIKELY(gone->class->forget) ? gone->class->forget(call, gone) : SHOAL_OK;
+    *request = NULL;
+    gone->object.holders--;
+    sh_mpi_release(gone);
     return status;
+}
+
+/* An element of the program's array, where MPI_REQUEST_NULL gives null. */
+SH_INLINE shoal_status sh_mpi_request_at(sh_mpi_call *call, const sh_mpi_handles *requests, int index,
+                                         sh_mpi_request **request) {
+    uintptr_t handle = sh_mpi_handle_at(requests, (size_t)index);
+    *request = sh_mpi_object_find(handle, SH_MPI_REQUEST);
+    if (SH_LIKELY(*request) || handle == sh_mpi_abi.null_request) return SHOAL_OK;
+    return sh_mpi_explain_bad_handle(call, SH_MPI_REQUEST, handle), SHOAL_INVALID;
 }
 
 #endif

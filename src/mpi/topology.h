@@ -1,4 +1,5 @@
-/* The topology of a communicator. It never changes, and is one block of memory, released with free. */
+/* The topology of a communicator. It never changes, and is one block of memory, released with free. Ranks are never
+ * reordered. */
 #ifndef SH_MPI_TOPOLOGY_H
 #define SH_MPI_TOPOLOGY_H
 
@@ -6,7 +7,7 @@
 
 /* Its lists of integers. */
 typedef enum sh_mpi_list {
-    SH_MPI_SOURCES, /* this rank's neighbours, with SH_NOBODY off the edge of a grid */
+    SH_MPI_SOURCES, /* this rank's neighbours, with SH_NOBODY for MPI_PROC_NULL */
     SH_MPI_DESTINATIONS,
     SH_MPI_DIMENSIONS = 2, /* of a grid */
     SH_MPI_PERIODS,
@@ -35,14 +36,11 @@ static inline int *sh_mpi_list_of(sh_mpi_topology *topology, sh_mpi_list list) {
 void sh_mpi_topology_attach(sh_mpi_comm *comm, int kind, const int lengths[SH_MPI_LISTS],
                             const int *const contents[SH_MPI_LISTS]);
 
-/* Finds a communicator that has a topology of this kind. */
-shoal_status sh_mpi_topology_find(sh_mpi_call *call, MPI_Comm comm, int kind, sh_mpi_comm **found);
+/* Fails unless the communicator has a topology of this kind. */
+shoal_status sh_mpi_check_topology(sh_mpi_call *call, const sh_mpi_comm *comm, int kind);
 
 /* Copies as much of a list as the program's array has room for. */
 shoal_status sh_mpi_list_give(sh_mpi_call *call, sh_mpi_topology *topology, sh_mpi_list list, int room, int *array);
-
-/* Checks that each of `ranks` is one of a graph's nodes. */
-shoal_status sh_mpi_check_edge_ends(sh_mpi_call *call, const int *ranks, int count, int nodes);
 
 /* For a topology of `nodes` ranks, which are the first of its parent's, in their order. */
 shoal_status sh_mpi_check_nodes(sh_mpi_call *call, const sh_mpi_comm *parent, int64_t nodes);

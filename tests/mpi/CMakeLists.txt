@@ -36,6 +36,7 @@ if(NOT SHOAL_SANITIZE)
   shoal_test(large ${SHOAL_BIN}/mpiexec -n 2 $<TARGET_FILE:mpi_large>)
   set_tests_properties(mpi.large PROPERTIES ENVIRONMENT CMOCKA_TEST_ABORT=1)
   shoal_test(mpich ${CMAKE_CURRENT_SOURCE_DIR}/mpich.sh $<TARGET_FILE_DIR:mpi_abi>)
+  shoal_test(constants ${CMAKE_CURRENT_SOURCE_DIR}/constants.sh ${PROJECT_BINARY_DIR})
 endif()
 
 shoal_test_program(lives mpi_abi)
@@ -50,7 +51,7 @@ shoal_test_program(zeros mpi_abi ${CMAKE_DL_LIBS})
 shoal_test(coverage ${CMAKE_CURRENT_SOURCE_DIR}/coverage.sh $<TARGET_FILE:mpi_abi> $<TARGET_FILE:mpi_mpich>
            $<TARGET_FILE:mpi_zeros>)
 
-shoal_test(header ${CMAKE_CURRENT_SOURCE_DIR}/header.sh ${CMAKE_C_COMPILER})
+shoal_test(header ${CMAKE_CURRENT_SOURCE_DIR}/header.sh ${CMAKE_C_COMPILER} ${PROJECT_BINARY_DIR}/include)
 foreach(library mpi_abi mpi_abi_static)
   add_executable(${library}_profiled profiled.c)
   target_link_libraries(${library}_profiled PRIVATE ${library})

@@ -15,10 +15,11 @@ int main(void) {
 }
 END
 
-# Those of them that are installed must find every symbol in Shoal, and keep their own.
-for library in "$(cc -print-file-name=libmpichfort.so.12)" "$(cc -print-file-name=libmpichcxx.so.12)" \
-    "${SHOAL_TEST_MPICH:-none}"/lib/libmpi{fort,cxx}.so.12; do
-    [[ -e $library ]] || continue
+# They must find every symbol in Shoal, and keep their own.
+libraries=("$(cc -print-file-name=libmpichfort.so.12)" "$(cc -print-file-name=libmpichcxx.so.12)")
+[[ ${libraries[0]} == /* && ${libraries[1]} == /* ]] || skip "MPICH's libraries for Fortran and C++ are not installed"
+[[ ${SHOAL_TEST_MPICH:-} ]] && libraries+=("$SHOAL_TEST_MPICH"/lib/libmpi{fort,cxx}.so.12)
+for library in "${libraries[@]}"; do
     exits 0 mpiexec --abi mpich -n 1 ldd -r "$library"
     not_printed "undefined symbol"
     [[ $library == *fort* ]] || continue

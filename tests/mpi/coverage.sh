@@ -11,7 +11,7 @@ equal "$(wc -l <functions)" 664
 equal "$(grep -cE '^P?MPIX_Comm_' standard)" 20
 equal "$(grep -vE '^(MPI_|P?MPIX_Comm_)' standard)" "$(sed 's/^/P/' functions && echo shoal_process)"
 equal "$(comm -23 standard mpich)" ""
-equal "$(grep -ohE '\bMPI_[A-Za-z0-9_]+,$|\bMPI_[A-Za-z0-9_]+, \(' "$source_root"/include/shoal/mpi/*.h | cut -d, -f1 | sort)" "$(<functions)"
+equal "$(grep -oP '^\w+ \KMPI_\w+(?=\()' "${1%/*}/../include/shoal/mpi/functions.h" | sort)" "$(<functions)"
 
 # These end the program, or return no error code.
 special='^MPI_(Abort|Finalize|Wtime|Wtick)$'

@@ -5,8 +5,9 @@ library=$(cc -print-file-name=libmpich.so.12)
 [[ $library == /* ]] || skip "MPICH is not installed"
 
 # Like conda's binaries it has an RPATH, which the loader prefers to LD_LIBRARY_PATH.
-cc -o census -I"$source_root/src/mpi/mpich" -I"$source_root/include" "$source_root/tests/cluster/census.c" \
-    "$library" -Wl,--disable-new-dtags,-rpath,"${library%/*}"
+build=$(dirname "$(command -v mpiexec)")/..
+cc -o census -I"$source_root/src/mpi/mpich" -I"$build/include" -I"$build/generated" \
+    "$source_root/tests/cluster/census.c" "$library" -Wl,--disable-new-dtags,-rpath,"${library%/*}"
 
 exits 0 mpiexec --abi mpich -n 1 ./census : -n 2 sh -c ./census
 equal "$output" "Shoal: 3 ranks on 1 hosts, the last of program 1"

@@ -234,6 +234,11 @@ typedef struct MPI_ABI_Win *MPI_Win;
 #define MPI_T_ERR_PVAR_NO_ATOMIC 1018
 #define MPI_ERR_LASTCODE 16383
 
+/* Error classes of User-Level Failure Mitigation (ULFM) */
+#define MPIX_ERR_PROC_FAILED 101
+#define MPIX_ERR_PROC_FAILED_PENDING 102
+#define MPIX_ERR_REVOKED 103
+
 /* Addresses with a meaning of their own */
 #define MPI_BOTTOM ((void *)0)
 #define MPI_IN_PLACE ((void *)1)

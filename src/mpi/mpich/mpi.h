@@ -1,5 +1,5 @@
 /* mpi.h with the types and constants of MPICH's binary interface, as far as Shoal uses them. With this folder first on
- * the include path, the bindings and their tests compile for that interface. It is not installed. */
+ * the include path, the tests compile for that interface. It is not installed. */
 #ifndef SH_MPI_MPICH_MPI_H
 #define SH_MPI_MPICH_MPI_H
 
@@ -230,6 +230,11 @@ typedef struct ADIOI_FileD *MPI_File;
 #define MPI_T_ERR_PVAR_NO_ATOMIC 72
 #define MPI_ERR_LASTCODE 0x3fffffff
 
+/* Error classes of User-Level Failure Mitigation (ULFM) */
+#define MPIX_ERR_PROC_FAILED 101
+#define MPIX_ERR_PROC_FAILED_PENDING 102
+#define MPIX_ERR_REVOKED 103
+
 /* Addresses with a meaning of their own */
 #define MPI_BOTTOM ((void *)0)
 #define MPI_IN_PLACE ((void *)-1)
@@ -333,10 +338,14 @@ extern int *const MPI_UNWEIGHTED;
 extern int *const MPI_WEIGHTS_EMPTY;
 int MPIR_Dup_fn(int object, int keyval, void *extra_state, void *value, void *copy, int *flag);
 
-#include <shoal/mpi/functions.h>
-
 extern struct MPI_ABI_T_pvar_handle *const MPI_T_PVAR_ALL_HANDLES;
 
-#include "extras.h"
+typedef int MPI_Fint;
+typedef struct MPI_F08_status MPI_F08_status;
+
+#include <shoal/mpi/callbacks.h>
+#include <shoal/mpi/functions.h>
+
+#include "mpich/extensions.h"
 
 #endif

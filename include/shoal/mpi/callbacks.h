@@ -1,6 +1,6 @@
-/* Part of mpi.h: the types of callbacks, and every function together with its PMPI_ twin. */
-#ifndef SHOAL_MPI_FUNCTIONS_H
-#define SHOAL_MPI_FUNCTIONS_H
+/* Part of mpi.h: the types of callbacks, and those of the tool interface. */
+#ifndef SHOAL_MPI_CALLBACKS_H
+#define SHOAL_MPI_CALLBACKS_H
 
 #ifdef __cplusplus
 extern "C" {
@@ -52,21 +52,6 @@ typedef void MPI_T_event_free_cb_function(MPI_T_event_registration registration,
                                           void *user_data);
 typedef void MPI_T_event_dropped_cb_function(MPI_Count count, MPI_T_event_registration registration, int source_index,
                                              MPI_T_cb_safety safety, void *user_data);
-
-#define SHOAL_MPI(result, name, parameters) \
-    result name parameters, P##name parameters /* NOLINT(bugprone-macro-parentheses) */
-#define SHOAL_MPI_ABSENT(why, name, parameters) SHOAL_MPI(int, name, parameters)
-
-#include "collectives.h"
-#include "communicators.h"
-#include "datatypes.h"
-#include "environment.h"
-#include "failures.h"
-#include "messages.h"
-#include "unsupported.h"
-
-#undef SHOAL_MPI
-#undef SHOAL_MPI_ABSENT
 
 #ifdef __cplusplus
 }

@@ -1,0 +1,383 @@
+"""Writes MPI's declarations and wrappers from api.txt, whose head explains its lines.
+
+Usage: generate.py SOURCE_ROOT BUILD_ROOT
+
+    include/shoal/mpi/functions.h     the standard's functions, for mpi.h
+    generated/mpi/work.h              the hand-written functions that the table names
+    generated/ABI/extensions.h        the functions that only that binary interface has
+    generated/ABI/abi_names.h         its types and constants, with ABI_ for MPI_
+    generated/ABI/abi_values.inc      those constants beside the standard's
+    generated/ABI/wrappers.inc        its MPI_ and PMPI_ functions
+"""
+
+import re
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+# The header with each binary interface's types and constants.
+INTERFACES = {"standard": "include/shoal/mpi/constants.h", "mpich": "src/mpi/mpich/mpi.h"}
+BANNER = "/* Generated from Shoal's table of MPI, src/mpi/api.txt. Do not edit. */\n"
+LINE = re.compile(
+    r"(?P<names>[^(]+)\((?P<parameters>[^)]*)\)"
+    r"(?: -> (?P<result>\w+))?(?P<flags>[a-z ]*)(?:= (?P<work>.+))?"
+)
+PARAMETER = re.compile(r"(?:(out|inout) )?(lazy )?([\w.]+)(\?)?(?: (\w+))?(?:\[([^]]*)\])?")
+FLAGS = {"anytime", "async", "collective", "inline", "raw", "returned", "undeclared", "unlocked", "untwinned"}
+SCOPES = ("comm", "session", "win", "file")
+
+
+@dataclass(frozen=True)
+class Kind:
+    name: str
+    form: str  # value, pointer, handle, constant, flags or callback
+    c_type: str
+    large_type: str = ""  # in a large-count form, if it differs
+    constants: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Parameter:
+    direction: str
+    kind: Kind
+    name: str
+    length: str | None  # of an array
+    optional: bool
+    lazy: bool
+
+    @property
+    def is_pointer(self) -> bool:
+        return self.direction != "in" or self.length is not None or self.kind.form in ("pointer", "callback")
+
+    def declare(self, c_type: str, name: str) -> str:
+        if c_type == "..." or not self.is_pointer:
+            return f"{c_type} {name}".removesuffix(" ...")
+        is_const = self.direction == "in" and self.kind.form != "callback" and self.kind.name not in ("state", "state1")
+        c_type = f"const {c_type}" if is_const and "*" not in c_type else c_type
+        if self.kind.name == "range":
+            return f"int {name}[][3]"
+        # Compilers warn of a sentinel that is passed for what is declared with brackets.
+        if self.length is not None and self.kind.form != "pointer":
+            return f"{c_type} {name}[]"
+        return f"{c_type} *{name}".replace("* *", "**")
+
+    def c_type(self, large: bool) -> str:
+        return self.kind.large_type if large and self.kind.large_type else self.kind.c_type
+
+
+@dataclass
+class Function:
+    name: str
+    large: bool
+    parameters: list[Parameter]
+    result: str | None  # unless it is an error code
+    flags: set[str]
+    chapter: str
+    work: str  # empty if it is not supported
+    arguments: list[str]
+
+    def signature(self, name: str) -> str:
+        parameters = ", ".join(p.declare(p.c_type(self.large), p.name) for p in self.parameters)
+        return f"{self.result or 'int'} {name}({parameters or 'void'})"
+
+    def find(self, name: str) -> Parameter | None:
+        return next((p for p in self.parameters if p.name == name), None)
+
+    def belongs_to(self, interface: str) -> bool:
+        return interface in self.flags or not self.flags & INTERFACES.keys()
+
+
+@dataclass
+class Table:
+    kinds: dict[str, Kind] = field(default_factory=dict)
+    functions: dict[str, Function] = field(default_factory=dict)
+    chapter: str = ""
+    chapter_flags: str = ""
+
+    def read(self, path: Path) -> None:
+        for number, line in enumerate(path.read_text().splitlines(), 1):
+            try:
+                self.add(line.partition("#")[0].strip())
+            except (KeyError, ValueError) as error:
+                sys.exit(f"{path}:{number}: cannot understand {error}")
+
+    def add(self, line: str) -> None:
+        if line.startswith("["):
+            self.chapter, self.chapter_flags = line[1:].split("]")
+        elif line.startswith("kind "):
+            _, name, form, *rest = line.split()
+            if form in ("constant", "flags"):
+                self.kinds[name] = Kind(name, form, "int", constants=tuple(rest))
+            else:
+                self.kinds[name] = Kind(name, form, rest[0].replace("*", " *", 1), "".join(rest[1:]))
+        elif line:
+            self.add_functions(line)
+
+    def add_functions(self, line: str) -> None:
+        match = LINE.fullmatch(line)
+        if not match:
+            raise ValueError(line)
+        parameters = [p for text in match["parameters"].split(", ") if text for p in self.parse_parameters(text)]
+        flags = set(f"{self.chapter_flags} {match['flags']}".split())
+        if flags - FLAGS - INTERFACES.keys():
+            raise ValueError(flags - FLAGS - INTERFACES.keys())
+        work, _, listed = (match["work"] or "").partition("(")
+        names = [p.name for p in parameters if "collective" not in flags or p.name not in ("comm", "info", "request")]
+        arguments = [a for text in listed[:-1].split(", ") if text for a in (names if text == "..." else [text])]
+        result = match["result"] and self.kinds[match["result"]].c_type
+        for written in match["names"].split():
+            for name in dict.fromkeys([written.removesuffix("[_c]"), written.replace("[_c]", "_c")]):
+                self.functions[name] = Function(
+                    name,
+                    name.endswith("_c"),
+                    parameters,
+                    result,
+                    flags,
+                    self.chapter,
+                    work,
+                    arguments if listed else names,
+                )
+
+    def parse_parameters(self, text: str) -> list[Parameter]:
+        if text.startswith("like "):
+            return self.functions[text.removeprefix("like ")].parameters
+        match = PARAMETER.fullmatch(text)
+        if not match:
+            raise ValueError(text)
+        direction, lazy, kind, optional, name, length = match.groups()
+        form = "callback" if "_function" in kind else "value"
+        found = Kind(kind, form, kind) if kind.startswith("MPI_") else self.kinds[kind]
+        return [Parameter(direction or "in", found, name or kind, length, bool(optional), bool(lazy))]
+
+
+def in_abi(text: str) -> str:
+    return re.sub(r"\bMPI(X?_)", r"ABI\1", text)
+
+
+def work_type(p: Parameter) -> str:
+    """The parameter as a hand-written function takes it."""
+    if p.kind.form == "flags":
+        sys.exit(f"the wrappers cannot yet convert a parameter of kind {p.kind.name}")
+    if p.kind.form == "handle" and p.length is not None:
+        return f"{'const ' * (p.direction == 'in')}sh_mpi_handles *{p.name}"
+    if p.kind.form == "handle":
+        return f"sh_mpi_{p.kind.name} *{'*' * p.is_pointer}{p.name}"
+    if p.kind.large_type:
+        return p.declare("MPI_Count", p.name) if p.length is None else f"sh_mpi_numbers {p.name}"
+    c_type = "sh_mpi_callback" if p.kind.form == "callback" else p.kind.c_type
+    return p.declare(c_type.replace("MPI_Status", "sh_mpi_status"), p.name)
+
+
+@dataclass
+class Conversion:
+    """The statements before and after the work, and what it is passed."""
+
+    argument: str
+    before: list[str] = field(default_factory=list)
+    after: list[str] = field(default_factory=list)
+
+
+def convert_handle(p: Parameter) -> Conversion:
+    kind, local, c_type = f"SH_MPI_{p.kind.name.upper()}", f"{p.name}_", in_abi(p.kind.c_type)
+    declaration, given = f"sh_mpi_{p.kind.name} *{local}", f"(abi_handle){'*' * (p.direction == 'inout')}{p.name}"
+    if p.direction == "out":
+        store = f"*{p.name} = ({c_type})handle_of({kind}, {local});"
+        return Conversion(f"&{local}", [f"{declaration} = NULL;"], [store])
+    if p.optional and p.kind.name == "datatype":
+        return Conversion(local, [f"{declaration} = find_datatype({given});"])
+    before = [f"{declaration} = find({kind}, {given});"]
+    if not p.lazy:
+        before.append(f"SH_TRY({'allow_null' if p.optional else 'require'}(call, {kind}, {given}, {local}));")
+    if p.direction == "in":
+        return Conversion(local, before)
+    return Conversion(f"&{local}", before, [f"if (!{local}) *{p.name} = ({c_type})handle_of({kind}, NULL);"])
+
+
+def convert_number(p: Parameter, inward: str, outward: str, c_type: str) -> Conversion:
+    if p.direction == "in":
+        return Conversion(inward.format(p.name))
+    first = inward.format(f"*{p.name}") if p.direction == "inout" else "0"
+    condition = "outcome == SHOAL_OK" + f" && {p.name}" * p.optional
+    store = f"if ({condition}) *{p.name} = {outward.format(p.name + '_')};"
+    return Conversion(f"&{p.name}_", [f"{c_type} {p.name}_ = {first};"], [store])
+
+
+def convert(function: Function, p: Parameter) -> Conversion:
+    const, is_narrow = "const " * (p.direction == "in"), p.c_type(function.large) == "int"
+    if p.kind.name == "status":
+        check = [] if p.optional else [f"SH_TRY(require_status(call, {p.name}));"]
+        return Conversion(f"status_unless_ignored({p.name})", check)
+    if p.kind.name == "weights":
+        return Conversion(f"import_weights({p.name})")
+    if p.kind.form == "callback":
+        return Conversion(f"(sh_mpi_callback *){p.name}")
+    if p.length is not None and p.kind.form == "handle":
+        return Conversion(f"({const}sh_mpi_handles *){p.name}")
+    if p.length is not None:
+        wide = "false" if is_narrow else "true"
+        return Conversion(f"(sh_mpi_numbers){{{p.name}, {wide}}}" if p.kind.large_type else p.name)
+    if p.kind.form == "handle":
+        return convert_handle(p)
+    if p.kind.form == "constant":
+        constants = f"SH_MPI_{p.kind.name.upper()}_CONSTANTS"
+        return convert_number(p, f"import({constants}, {{}})", f"export({constants}, {{}})", "int")
+    return convert_number(p, "{}", "narrow({})", "MPI_Count") if p.kind.large_type and is_narrow else Conversion(p.name)
+
+
+def check_pointer(function: Function, p: Parameter) -> list[str]:
+    length = function.find(p.length or "")
+    is_needed = p.length is None or (p.kind.name == "string" and not length)
+    may_be_null = p.optional and p.kind.form != "handle"
+    if may_be_null or not p.is_pointer or p.kind.name in ("buffer", "status", "weights"):
+        return []
+    if p.direction == "in" and p.kind.name in ("state", "state1"):
+        return []
+    if length and length.kind.name == "length":
+        return [f'SH_TRY(sh_mpi_need_array(call, "{p.name}", {p.name}, {length.name}));']
+    return [f'SH_TRY(sh_mpi_need(call, "{p.name}", {p.name} != NULL));'] if is_needed else []
+
+
+def call_work(function: Function, passed: dict[str, str]) -> list[str]:
+    arguments = [passed.get(a, a) for a in function.arguments]
+    if "collective" not in function.flags:
+        return [f"shoal_status outcome = {function.work}({', '.join(['call', *arguments])});"]
+    described = f"shoal_status described = {function.work}({', '.join(['call', 'draft', *arguments])});"
+    if "request" in passed:
+        start, persistent = "*draft = sh_mpi_collective_create(comm_)", str("info" in passed).lower()
+        end = f"sh_mpi_collective_launch(call, draft, described, {persistent}, &request_)"
+    else:
+        start, end = (
+            "room, *draft = sh_mpi_collective_open(&room, comm_)",
+            "sh_mpi_collective_run(call, draft, described)",
+        )
+    return [f"sh_mpi_collective {start};", described, f"shoal_status outcome = {end};"]
+
+
+def bind(function: Function) -> list[str]:
+    """Converts the arguments and does the work. What picks the error handler comes first."""
+    manner = "".join(f"_{flag}" for flag in ("unlocked", "anytime") if flag in function.flags)
+    scopes = [p for p in function.parameters if p.kind.name in SCOPES and p.direction != "out" and not p.lazy]
+    if not function.work:
+        comm = next((f"find(SH_MPI_COMM, (abi_handle){p.name})" for p in scopes if p.kind.name == "comm"), "NULL")
+        return ["SH_TRY(sh_mpi_enter_anytime(call));", f'return sh_mpi_refuse(call, {comm}, "{function.chapter}");']
+    made = [p.kind.name.upper() for p in function.parameters if p.kind.name in SCOPES and p.direction == "out"]
+    first = scopes or [p for p in function.parameters if p.kind.name == "errhandler" and made]
+    before = [] if manner == "_unlocked_anytime" else [f"SH_TRY(sh_mpi_enter{manner}(call));"]
+    after, passed = [], {}
+    for p in sorted(function.parameters, key=lambda p: p not in first):
+        conversion = convert(function, p)
+        before += check_pointer(function, p) + conversion.before
+        if p in first and not scopes:
+            before.append(f"SH_TRY(sh_mpi_use_errhandler(call, SH_MPI_{made[0]}, {conversion.argument}));")
+        after += conversion.after
+        passed[p.name] = conversion.argument
+    return [*before, *call_work(function, passed), *after, "return outcome;"]
+
+
+def pass_through(function: Function) -> list[str]:
+    """The body of a function that needs no call of its own."""
+    passed = {p.name: f"(uintptr_t){p.name}" for p in function.parameters if p.kind.form == "handle"}
+    work = f"{function.work}({', '.join(passed.get(a, a) for a in function.arguments)})"
+    if "returned" in function.flags:
+        work = f'sh_mpi_refuse_quietly("{function.name}", "{function.chapter}")'
+    if function.result:
+        return [f"return ({in_abi(function.result)}){work};"]
+    return [f"return export(SH_MPI_ERROR_CONSTANTS, {work});"]
+
+
+def define(head: str, statements: list[str]) -> str:
+    return "\n    ".join([f"{head} {{", *statements]) + "\n}\n"
+
+
+def wrap(function: Function) -> Iterator[str]:
+    name, signature = function.name, in_abi(function.signature("{}"))
+    if function.flags & {"raw", "returned"}:
+        body = pass_through(function)
+    else:
+        parameters = "".join(f", {in_abi(p.declare(p.c_type(function.large), p.name))}" for p in function.parameters)
+        yield define(f"SH_INLINE shoal_status bind_{name}(sh_mpi_call *call{parameters})", bind(function))
+        arguments = "".join(f", {p.name}" for p in function.parameters)
+        caller = f'.caller = {{.name = "{name}", .return_address = __builtin_return_address(0)}}'
+        body = [
+            f"sh_mpi_call call = {{{caller}{', .is_large = true' * function.large}}};",
+            f"return sh_mpi_leave(&call, bind_{name}(&call{arguments}));",
+        ]
+    if "untwinned" in function.flags:
+        yield define(f"SH_EXPORT {signature.format(name)}", body)
+    else:
+        yield define(f"SH_EXPORT {signature.format('P' + name)}", body)
+        yield f'SH_EXPORT __attribute__((weak, alias("P{name}"))) {signature.format(name)};\n'
+
+
+def declare(functions: list[Function]) -> Iterator[str]:
+    yield '#ifdef __cplusplus\nextern "C" {\n#endif'
+    chapter = ""
+    for function in functions:
+        if function.chapter != chapter:
+            chapter = function.chapter
+            yield f"\n/* {chapter[0].upper()}{chapter[1:]} */"
+        yield from (f"{function.signature(name)};" for name in (function.name, f"P{function.name}"))
+    yield "\n#ifdef __cplusplus\n}\n#endif"
+
+
+def declare_work(table: Table) -> Iterator[str]:
+    sets = [f"    SH_MPI_{kind.name.upper()}_CONSTANTS,\n" for kind in table.kinds.values() if kind.form == "constant"]
+    yield f"typedef enum sh_mpi_constants {{\n{''.join(sets)}}} sh_mpi_constants;\n"
+    declared = set()
+    for function in table.functions.values():
+        parameters = [p for a in function.arguments if (p := function.find(a))]
+        is_whole = len(parameters) == len(function.arguments)
+        if function.work and is_whole and function.work not in declared and not function.flags & {"raw", "inline"}:
+            declared.add(function.work)
+            first = ["sh_mpi_call *call"] + ["sh_mpi_collective *draft"] * ("collective" in function.flags)
+            yield f"shoal_status {function.work}({', '.join(first + [work_type(p) for p in parameters])});"
+
+
+def rename(header: str) -> str:
+    """So that the wrappers can name an interface's constants beside the standard's."""
+    kept = re.sub(r"(?m)^#include .*\n", "", re.sub(r"\bSH(OAL)?_MPI(?=\w+_H\b)", "SH_RENAMED", header))
+    return re.sub(r"(?m)^(extern .*\b)ABI(_\w+);", r'\1ABI\2 __asm__("MPI\2");', in_abi(kept))
+
+
+def pair_values(table: Table, header: str) -> Iterator[str]:
+    values = dict(re.findall(r"(?m)^#define (MPIX?_\w+) (.*)", header))
+    del values["MPI_ERR_LASTCODE"]  # a bound, and not a class
+    for kind in table.kinds.values():
+        family = f"SH_MPI_{kind.name.upper()}"
+        for name, value in values.items():
+            if kind.form == "handle" and kind.name not in ("win", "file") and value.startswith(f"(({kind.c_type})"):
+                yield f"{{{family}, true, (intptr_t)(abi_handle){in_abi(name)}, (intptr_t){name}}},"
+            elif kind.form == "constant" and any(fnmatchcase(name, pattern) for pattern in kind.constants):
+                yield f"{{{family}_CONSTANTS, false, {in_abi(name)}, {name}}},"
+
+
+def write(path: Path, pieces: Iterator[str] | list[str]) -> None:
+    """Leaves a file alone that would not change, so that nothing is compiled again."""
+    text = "\n".join([BANNER, *pieces, ""])
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if path.is_symlink():
+        path.unlink()
+    if not path.exists() or path.read_text() != text:
+        path.write_text(text)
+
+
+def main(source: Path, build: Path) -> None:
+    table = Table()
+    table.read(source / "src/mpi/api.txt")
+    functions = list(table.functions.values())
+    declared = [f for f in functions if "undeclared" not in f.flags]
+    write(build / "include/shoal/mpi/functions.h", declare([f for f in declared if not f.flags & INTERFACES.keys()]))
+    write(build / "generated/mpi/work.h", declare_work(table))
+    callbacks = (source / "include/shoal/mpi/callbacks.h").read_text()
+    for interface, path in INTERFACES.items():
+        header, folder = (source / path).read_text(), build / "generated" / interface
+        write(folder / "extensions.h", declare([f for f in declared if interface in f.flags]))
+        write(folder / "abi_names.h", [rename(header + callbacks)])
+        write(folder / "abi_values.inc", pair_values(table, header))
+        write(folder / "wrappers.inc", [piece for f in functions if f.belongs_to(interface) for piece in wrap(f)])
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), Path(sys.argv[2]))
