@@ -6,11 +6,6 @@
 #include <string.h>
 #include <unistd.h>
 
-/* A batch script is no step, and Slurm's interactive shell has a terminal's port. */
-bool sh_was_launched(void) {
-    return getenv("PMI_RANK") || getenv("PMIX_RANK") || (getenv("SLURM_STEP_NUM_TASKS") && !getenv("SLURM_PTY_PORT"));
-}
-
 static size_t count_of(const char *const *words) {
     size_t count = 0;
     while (words[count]) count++;

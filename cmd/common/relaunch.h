@@ -1,11 +1,8 @@
-/* For a tool that runs as a job: it is either a rank already, or starts a job of itself. */
+/* For a tool that runs as a job: it is either a rank already (sh_was_launched), or starts a job of itself. */
 #ifndef SH_CMD_COMMON_RELAUNCH_H
 #define SH_CMD_COMMON_RELAUNCH_H
 
-#include "base/status.h"
-
-/* Whether Shoal's launcher, Slurm, Hydra or PRRTE started this process as a rank. */
-bool sh_was_launched(void);
+#include "boot/launcher.h"
 
 /* Becomes `shoal run [--survive] [-n RANKS] -- THIS ARGUMENTS`, or returns why it cannot. `arguments` ends in a null,
  * and has no program name. With zero `ranks` the launcher chooses. */

@@ -1,7 +1,7 @@
 /* `shoal info`: what this Shoal was built with, what of that works on this host, and the settings. It starts no job
  * and sends nothing. Its text is for people, and is no format. */
-#include "../shoal/home.h"
-#include "../shoal/program.h"
+#include "process.h"
+#include "program.h"
 
 #include "base/cpu.h"
 #include "base/settings.h"

@@ -2,10 +2,15 @@
 include(CheckLinkerFlag)
 option(SHOAL_STATIC_LAUNCHER "Link the shoal command statically, which shortens every launch" ON)
 
-add_executable(shoal_command main.c crew.c ending.c family.c handover.c home.c hosts.c keeper.c launch.c other_mpi.c
-                             output.c pinning.c program.c supervise.c)
+add_library(shoal_launcher_parts STATIC binding.c engine.c handover.c hosts.c launch.c layout.c local.c options.c output.c
+                                        placement.c process.c program.c proxy.c slurm.c supervise.c topology.c)
+set_target_properties(shoal_launcher_parts PROPERTIES ARCHIVE_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+target_include_directories(shoal_launcher_parts PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(shoal_launcher_parts PUBLIC shoal_core)
+
+add_executable(shoal_command main.c)
 set_target_properties(shoal_command PROPERTIES OUTPUT_NAME shoal RUNTIME_OUTPUT_DIRECTORY ${SHOAL_BIN})
-target_link_libraries(shoal_command PRIVATE shoal_core)
+target_link_libraries(shoal_command PRIVATE shoal_launcher_parts)
 check_linker_flag(C -static-pie SHOAL_CAN_LINK_STATICALLY)
 if(SHOAL_STATIC_LAUNCHER AND SHOAL_CAN_LINK_STATICALLY AND NOT SHOAL_SANITIZE)
   target_link_options(shoal_command PRIVATE -static-pie)
@@ -14,6 +19,6 @@ foreach(name mpiexec mpirun)
   add_custom_command(TARGET shoal_command POST_BUILD COMMAND ${CMAKE_COMMAND} -E create_symlink shoal ${SHOAL_BIN}/${name})
 endforeach()
 
-pkg_check_modules(HWLOC REQUIRED IMPORTED_TARGET hwloc>=2.1)
+pkg_check_modules(HWLOC REQUIRED IMPORTED_TARGET hwloc>=2.4)
 shoal_add_tool(cores PkgConfig::HWLOC SOURCES cores.c)
 add_dependencies(shoal_command shoal-cores)

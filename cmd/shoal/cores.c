@@ -1,4 +1,5 @@
-/* Prints the CPUs on which it may run, a core to a line, with cores that share a cache next to each other. This is a
+/* Prints the machine's hardware threads in hwloc's order, one to a line: the CPU's number, its kind (a faster kind has
+ * a higher one), and the logical numbers of its hardware thread, core, three caches, NUMA node and package. This is a
  * program of its own so that a launch with no choice of cores to make does not pay for loading hwloc. */
 #include <hwloc.h>
 #include <stdio.h>
@@ -14,28 +15,36 @@ static int load(hwloc_topology_t *topology) {
     return hwloc_topology_load(*topology);
 }
 
-static void print_cores(hwloc_topology_t topology, hwloc_const_cpuset_t allowed) {
-    hwloc_obj_t last_core = NULL;
-    for (hwloc_obj_t cpu = NULL; (cpu = hwloc_get_next_obj_by_type(topology, HWLOC_OBJ_PU, cpu));) {
-        if (!hwloc_bitmap_isset(allowed, cpu->os_index)) continue;
-        hwloc_obj_t core = hwloc_get_ancestor_obj_by_type(topology, HWLOC_OBJ_CORE, cpu);
-        if (last_core) putchar(core == last_core ? ' ' : '\n');
-        printf("%u", cpu->os_index);
-        last_core = core ? core : cpu;
-    }
-    putchar('\n');
+/* Zero where hwloc cannot rank the kinds. */
+static int speed_of(hwloc_topology_t topology, hwloc_obj_t cpu) {
+    int kind = hwloc_cpukinds_get_by_cpuset(topology, cpu->cpuset, 0), efficiency = 0;
+    if (kind >= 0) hwloc_cpukinds_get_info(topology, (unsigned)kind, NULL, &efficiency, NULL, NULL, 0);
+    return efficiency > 0 ? efficiency : 0;
+}
+
+/* `otherwise` stands in for a level that the machine lacks. */
+static unsigned number_at(hwloc_topology_t topology, hwloc_obj_t cpu, hwloc_obj_type_t type, unsigned otherwise) {
+    hwloc_obj_t object = hwloc_get_next_obj_covering_cpuset_by_type(topology, cpu->cpuset, type, NULL);
+    return object ? object->logical_index : otherwise;
+}
+
+static void print_cpu(hwloc_topology_t topology, hwloc_obj_t cpu) {
+    unsigned core = number_at(topology, cpu, HWLOC_OBJ_CORE, cpu->logical_index);
+    unsigned package = number_at(topology, cpu, HWLOC_OBJ_PACKAGE, 0);
+    printf("%u %d %u %u %u %u %u %u %u\n", cpu->os_index, speed_of(topology, cpu), cpu->logical_index, core,
+           number_at(topology, cpu, HWLOC_OBJ_L1CACHE, core), number_at(topology, cpu, HWLOC_OBJ_L2CACHE, core),
+           number_at(topology, cpu, HWLOC_OBJ_L3CACHE, package), number_at(topology, cpu, HWLOC_OBJ_NUMANODE, package),
+           package);
 }
 
 int main(void) {
     hwloc_topology_t topology;
-    hwloc_cpuset_t allowed = hwloc_bitmap_alloc();
-    int failed = !allowed || load(&topology) != 0 || hwloc_get_cpubind(topology, allowed, HWLOC_CPUBIND_THREAD) != 0;
-    if (failed) {
+    if (load(&topology) != 0) {
         perror("shoal: cannot read the machine's topology");
-    } else {
-        print_cores(topology, allowed);
-        hwloc_topology_destroy(topology);
+        return EXIT_FAILURE;
     }
-    hwloc_bitmap_free(allowed);
-    return failed;
+    for (hwloc_obj_t cpu = NULL; (cpu = hwloc_get_next_obj_by_type(topology, HWLOC_OBJ_PU, cpu));)
+        print_cpu(topology, cpu);
+    hwloc_topology_destroy(topology);
+    return EXIT_SUCCESS;
 }

@@ -1,102 +1,108 @@
 #include "hosts.h"
 
-#include "base/hostfile.h"
+#include "base/hash.h"
 #include "base/memory.h"
+#include "base/number.h"
 
 #include <ctype.h>
-#include <limits.h>
-#include <search.h>
-#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
-enum { MOST_NAME_BYTES = 255 };
-
 shoal_status sh_parse_count(const char *what, const char *text, int *count) {
-    char *end;
-    long value = strtol(text, &end, 10);
-    if (*end || value < 1 || value > SH_MOST_RANKS)
-        return sh_fail(SHOAL_INVALID, "%s needs a whole number from 1 to %d, not \"%.40s\"", what, SH_MOST_RANKS, text);
-    *count = (int)value;
-    return SHOAL_OK;
+    *count = (int)sh_integer_or(text, 1, SH_MOST_RANKS, 0);
+    if (*count) return SHOAL_OK;
+    return sh_fail(SHOAL_INVALID, "%s needs a whole number from 1 to %d, not \"%.40s\"", what, SH_MOST_RANKS, text);
 }
 
 /* A name goes onto the command lines of an engine and of ssh, where it must stay a name. */
 static bool is_host_name(const char *name) {
-    if (!isalnum((unsigned char)*name) || strlen(name) > MOST_NAME_BYTES) return false;
+    if (!isalnum((unsigned char)*name) || strlen(name) > SH_HOST_NAME_BYTES) return false;
     while (isalnum((unsigned char)*name) || (*name && strchr(".-_@", *name))) name++;
     return !*name;
 }
 
-static int by_name(const void *left, const void *right) {
-    return strcasecmp(((const sh_named_host *)left)->name, ((const sh_named_host *)right)->name);
-}
-
-static shoal_status add(void *context, const sh_host_entry *read) {
-    sh_hosts *hosts = context;
-    char *name = (char *)read->name;
-    int slots = read->slots;
-    if (slots == 0) return SHOAL_OK;
+shoal_status sh_hosts_find(sh_hosts *hosts, const char *name, sh_named_host **host) {
     if (!is_host_name(name)) return sh_fail(SHOAL_INVALID, "\"%.80s\" is not a host's name or IPv4 address", name);
-    if (hosts->slots + slots > SH_MOST_RANKS)
-        return sh_fail(SHOAL_INVALID, "there are more than %d slots", SH_MOST_RANKS);
-    hosts->slots += slots;
-    sh_named_host entry = {name, slots, 0}, **known = tfind(&entry, &hosts->by_name, by_name);
-    if (known) {
-        (*known)->slots += slots;
-        return SHOAL_OK;
-    }
-    entry.name = sh_duplicate_text(name);
+    char lower[SH_HOST_NAME_BYTES + 1] = "";
+    for (size_t i = 0; name[i]; i++) lower[i] = (char)tolower((unsigned char)name[i]);
+    uint64_t key = sh_hash_text(lower, 0);
+    if ((*host = sh_map_find(&hosts->by_name, key))) return SHOAL_OK;
+    *host = sh_duplicate(&(sh_named_host){sh_duplicate_text(name), (int)hosts->count, 0}, sizeof **host);
     hosts->items = sh_grow(hosts->items, &hosts->capacity, hosts->count + 1, sizeof(sh_named_host *));
-    hosts->items[hosts->count] = sh_duplicate(&entry, sizeof entry);
-    tsearch(hosts->items[hosts->count++], &hosts->by_name, by_name);
+    sh_map_put(&hosts->by_name, key, hosts->items[hosts->count++] = *host);
     return SHOAL_OK;
 }
 
-shoal_status sh_hosts_add_list(sh_hosts *hosts, const char *list) {
-    char *copy = sh_duplicate_text(list);
-    shoal_status status = SHOAL_OK;
-    for (char *rest = copy; rest && status == SHOAL_OK;)
-        status = sh_host_entry_read(strsep(&rest, ","), &(sh_host_visitor){.add = add, .context = hosts});
-    free(copy);
-    return status == SHOAL_OK && hosts->count == 0 ? sh_fail(SHOAL_INVALID, "the list of hosts is empty") : status;
-}
-
-shoal_status sh_hosts_add_file(sh_hosts *hosts, const char *path) {
-    SH_TRY(sh_hostfile_read(fopen(path, "re"), path, &(sh_host_visitor){.add = add, .context = hosts}));
-    return hosts->count ? SHOAL_OK : sh_fail(SHOAL_INVALID, "%s names no host", path);
-}
-
-static void free_host(void *host) {
-    free(((sh_named_host *)host)->name);
-    free(host);
-}
-
 void sh_hosts_free(sh_hosts *hosts) {
-    tdestroy(hosts->by_name, free_host);
+    for (size_t i = 0; i < hosts->count; i++) free(hosts->items[i]->name);
+    sh_map_destroy(&hosts->by_name, free);
     free(hosts->items);
 }
 
-void sh_hosts_share_out(sh_hosts *hosts, int ranks, int ranks_per_host) {
-    int count = (int)hosts->count;
-    for (int i = 0; i < count; i++) {
-        int room = ranks_per_host ? ranks_per_host : hosts->items[i]->slots;
-        hosts->items[i]->ranks = room < ranks ? room : ranks;
-        ranks -= hosts->items[i]->ranks;
-    }
-    for (int i = 0; i < count; i++) hosts->items[i]->ranks += ranks / count + (i < ranks % count);
-}
-
-static bool is_here(const char *name) {
-    char own[HOST_NAME_MAX + 1] = "";
+bool sh_host_is_here(const sh_named_host *host) {
+    char own[HOST_NAME_MAX + 1] = "", short_name[HOST_NAME_MAX + 1] = "";
     gethostname(own, sizeof own - 1);
-    if (strcasecmp(name, "localhost") == 0 || strcmp(name, "127.0.0.1") == 0 || strcasecmp(name, own) == 0) return true;
-    own[strcspn(own, ".")] = '\0';
-    return strcasecmp(name, own) == 0;
+    memcpy(short_name, own, strcspn(own, "."));
+    const char *const names[] = {"localhost", "127.0.0.1", own, short_name, getenv("SLURMD_NODENAME") ?: own};
+    for (size_t i = 0; i < SH_COUNT_OF(names); i++)
+        if (strcasecmp(host->name, names[i]) == 0) return true;
+    return false;
 }
 
-bool sh_hosts_are_here(const sh_hosts *hosts) {
-    for (size_t i = 0; i < hosts->count; i++)
-        if (hosts->items[i]->ranks > 0 && !is_here(hosts->items[i]->name)) return false;
-    return true;
+static void append(sh_host_list *list, sh_slots slots) {
+    list->items = sh_grow(list->items, &list->capacity, list->count + 1, sizeof slots);
+    list->items[list->count++] = slots;
+}
+
+shoal_status sh_host_list_add(sh_host_list *list, sh_hosts *hosts, const sh_host_entry *entry) {
+    sh_slots slots = {.count = entry->slots, .limit = entry->max_slots, .is_counted = entry->is_counted};
+    SH_TRY(sh_hosts_find(hosts, entry->name, &slots.host));
+    if (list->slots + slots.count > SH_MOST_RANKS)
+        return sh_fail(SHOAL_INVALID, "there are more than %d slots", SH_MOST_RANKS);
+    list->slots += slots.count;
+    if (slots.count) append(list, slots);
+    return SHOAL_OK;
+}
+
+typedef struct destination {
+    sh_host_list *list;
+    sh_hosts *hosts;
+} destination;
+
+static shoal_status add_entry(void *context, const sh_host_entry *entry) {
+    const destination *to = context;
+    return sh_host_list_add(to->list, to->hosts, entry);
+}
+
+shoal_status sh_host_list_add_text(sh_host_list *list, sh_hosts *hosts, const char *text) {
+    sh_host_visitor visitor = {.add = add_entry, .context = &(destination){list, hosts}};
+    char *copy = sh_duplicate_text(text);
+    shoal_status status = SHOAL_OK;
+    for (char *rest = copy; rest && status == SHOAL_OK;) status = sh_host_entry_read(strsep(&rest, ","), &visitor);
+    free(copy);
+    return status == SHOAL_OK && list->count == 0 ? sh_fail(SHOAL_INVALID, "the list of hosts is empty") : status;
+}
+
+shoal_status sh_host_list_add_file(sh_host_list *list, sh_hosts *hosts, const char *path) {
+    sh_host_visitor visitor = {.add = add_entry, .context = &(destination){list, hosts}};
+    SH_TRY(sh_hostfile_read(fopen(path, "re"), path, &visitor));
+    return list->count ? SHOAL_OK : sh_fail(SHOAL_INVALID, "%s names no host", path);
+}
+
+sh_host_list sh_host_list_merged(const sh_host_list *list, const sh_hosts *hosts) {
+    sh_host_list merged = {.slots = list->slots, .wraps = list->wraps};
+    size_t *positions = sh_allocate_zeroed(hosts->count, sizeof *positions); /* from one */
+    for (const sh_slots *slots = list->items; slots < list->items + list->count; slots++) {
+        size_t *position = &positions[slots->host->number];
+        if (!*position) {
+            append(&merged, (sh_slots){.host = slots->host});
+            *position = merged.count;
+        }
+        sh_slots *sum = &merged.items[*position - 1];
+        sum->count += slots->count;
+        sum->limit = (int)sh_min((size_t)sum->limit + (size_t)slots->limit, SH_NO_SLOT_LIMIT);
+        sum->is_counted = sum->count > 1 || slots->is_counted;
+    }
+    free(positions);
+    return merged;
 }

@@ -1,9 +1,14 @@
 /* The `shoal` command. It is the launcher itself, also under the names mpiexec and mpirun; every other subcommand is
  * an executable of its own, so that a launch loads none of their libraries. */
 #include "handover.h"
-#include "home.h"
-#include "launch.h"
+#include "output.h"
+#include "placement.h"
+#include "process.h"
+#include "program.h"
+#include "proxy.h"
 #include "supervise.h"
+
+#include "trace/reader.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -37,21 +42,47 @@ static void print_help(FILE *to) {
           to);
 }
 
+static const char *setting_of(const sh_launch *launch, const char *name) {
+    return sh_program_variable(launch, launch->programs, name) ?: "";
+}
+
+/* Each rank would refuse too, but only once the job had started. */
+static shoal_status check_recording(const sh_launch *launch) {
+    const char *folder = setting_of(launch, "SHOAL_RECORD");
+    if (!*folder || strcmp(setting_of(launch, "SHOAL_RECORD_OVERWRITE"), "1") == 0 || !sh_is_recording(folder))
+        return SHOAL_OK;
+    return sh_fail(SHOAL_INVALID, "%s holds a recording already; name another folder, or add --overwrite to replace it",
+                   folder);
+}
+
+static shoal_status prepare(sh_launch *launch, char **words) {
+    SH_TRY(sh_launch_parse(launch, words));
+    if (launch->wants_help || launch->wants_version) return SHOAL_OK;
+    SH_TRY(check_recording(launch));
+    SH_TRY(sh_place_ranks(launch));
+    return sh_output_empty_shared_files(launch);
+}
+
+static int run_here(const sh_launch *launch) {
+    int exit_code = sh_supervise(launch);
+    const char *folder = setting_of(launch, "SHOAL_RECORD");
+    if (exit_code == EXIT_SUCCESS && *folder && !sh_is_recording(folder))
+        sh_say("nothing was recorded in %s: only a program that joins its job through Shoal's libraries is", folder);
+    return exit_code;
+}
+
 static int run(char **words) {
     sh_launch launch;
     int exit_code = EXIT_SUCCESS;
-    if (sh_launch_parse(&launch, words) != SHOAL_OK) {
+    if (prepare(&launch, words) != SHOAL_OK) {
         sh_say("%s", sh_error_text());
         exit_code = SH_EXIT_USAGE;
     } else if (launch.wants_help) {
         sh_launch_print_help();
     } else if (launch.wants_version) {
         puts("Shoal " SHOAL_VERSION);
-    } else if (sh_handover_is_needed(&launch)) {
-        exit_code = sh_hand_over(&launch);
     } else {
-        exit_code = sh_supervise(&launch);
-        if (exit_code == EXIT_SUCCESS) sh_launch_look_for_recording(&launch);
+        exit_code = launch.is_remote ? sh_hand_over(&launch) : run_here(&launch);
     }
     sh_launch_free(&launch);
     return exit_code;
@@ -79,7 +110,7 @@ int main(int count, char **words) {
     char *asks_for_help[] = {words[0], words[2], "--help", NULL};
     if (is(words[1], "help") && count > 2) words = asks_for_help;
     if (is(words[1], "run")) return run(words + 2);
-    if (is(words[1], SH_RANK_SUBCOMMAND)) return sh_become_rank(words + 2);
+    if (is(words[1], SH_PROXY_SUBCOMMAND)) return sh_proxy_run(words + 2);
     if (is(words[1], "--version") || is(words[1], "-V")) return run(words + 1);
     if (is(words[1], "--help") || is(words[1], "-h") || is(words[1], "help")) {
         print_help(stdout);

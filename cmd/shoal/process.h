@@ -1,27 +1,75 @@
-/* Starts a child that shares this process's memory, and does not wait for it. That takes a fifth off a launch: fork
- * copies page tables and then pages, and vfork leaves the other cores idle until the child has executed.
+/* Starting processes, telling how they ended, and finding all that descend from them.
  *
- * Parent and child share even errno and the allocator. So only one of them may do more than make system calls, and what
- * the other reads must stay as it is. Neither may count on the sharing: under a sanitizer or an emulator this forks. */
+ * A killed process cannot clean up, so the launcher is two. The front is the one that the user started: it only passes
+ * signals on and waits. Its child, the supervisor, starts the ranks. Both adopt orphans, so whichever outlives the
+ * other can find every descendant, also one that has left its process group or session. The ranks stay in the front's
+ * process group, where the terminal treats them as it does any command. */
 #ifndef SH_CMD_PROCESS_H
 #define SH_CMD_PROCESS_H
 
 #include "base/platform.h"
 
-#include <errno.h>
-#include <sched.h>
 #include <signal.h>
-#include <unistd.h>
+#include <sys/signalfd.h>
 
-/* `run` must not return. Its stack grows down from `stack_end`, which is aligned as malloc's blocks are. */
-static inline pid_t sh_process_start(int (*run)(void *), void *argument, void *stack_end) {
-    if (!SH_SANITIZED) {
-        pid_t child = clone(run, stack_end, CLONE_VM | SIGCHLD, argument);
-        if (child >= 0 || errno != EINVAL) return child;
-    }
-    pid_t child = fork();
-    if (child == 0) run(argument);
-    return child;
-}
+/* The launcher's own exit codes, as the shell and timeout(1) use them. */
+enum {
+    SH_EXIT_USAGE = 2,
+    SH_EXIT_TIMED_OUT = 124,
+    SH_EXIT_CANNOT_RUN = 126,
+    SH_EXIT_NOT_FOUND = 127,
+    SH_EXIT_SIGNAL = 128
+};
+
+/* For what the ranks of a failed job have left running, such as a filter, to finish. */
+#define SH_LINGER_NS (500 * SH_MILLISECOND_NS)
+
+typedef struct sh_front {
+    pid_t process;
+    int signals;            /* a signalfd: children's ends, the front's end, and what the front passes on */
+    sigset_t original_mask; /* for the ranks */
+} sh_front;
+
+/* Calls `supervise` in the supervisor, and returns in the front with the exit code that it gave. */
+int sh_front_run(int (*supervise)(const sh_front *front, const void *job), const void *job);
+
+bool sh_front_is_gone(const sh_front *front);
+
+/* Whether the terminal sent this signal, in which case the ranks have had it too. */
+bool sh_signal_is_from_terminal(const struct signalfd_siginfo *signal);
+
+/* Starts a child that shares this process's memory, and does not wait for it. That takes a fifth off a launch: fork
+ * copies page tables and then pages, and vfork leaves the other cores idle until the child has executed.
+ *
+ * Parent and child share even errno and the allocator. So only one of them may do more than make system calls, and what
+ * the other reads must stay as it is. Neither may count on the sharing: under a sanitizer or an emulator this forks.
+ * `run` must not return. Its stack grows down from `stack_end`, which is aligned as malloc's blocks are. */
+pid_t sh_process_start(int (*run)(void *), void *argument, void *stack_end);
+
+/* For a new child, which then gets the signal when its parent ends. It only makes system calls. */
+void sh_process_end_with(pid_t parent, int signal);
+
+/* Kills and reaps every descendant of this process. */
+void sh_kill_descendants(void);
+
+/* A rank as the launcher started it, which may be a script, and the process that has joined in its name. */
+typedef struct sh_rank_processes {
+    pid_t started, joined; /* either may be zero */
+} sh_rank_processes;
+
+/* Passes a signal on to the ranks, and to the programs inside those that are scripts. */
+void sh_signal_ranks(const sh_rank_processes *ranks, int count, int signal);
+
+/* How long to wait, after a job that has succeeded, for the processes that its ranks have left running. */
+uint64_t sh_leftover_patience_ns(bool hold_output);
+
+/* A state is as waitpid gives it. The caller frees all these words. */
+int sh_exit_code_of(int state);
+char *sh_describe_signal(int signal);
+char *sh_describe_death(int rank, int state); /* of a rank that had joined */
+char *sh_describe_timeout(uint64_t timeout_ns);
+
+/* Puts this host's name before the words, which it takes over. */
+char *sh_name_the_host(char *words);
 
 #endif

@@ -1,27 +1,34 @@
 #include "program.h"
 
-#include "home.h"
+#include "process.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <string.h>
+#include <libgen.h>
+#include <sys/auxv.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #define MPICH_FOLDER "lib/shoal/mpich"
 #define STANDARD_PATH "/bin:/usr/bin"
 
-/* The last assignment to the name with which `text` begins. */
-static char **find(const sh_words *variables, const char *text) {
-    size_t length = strcspn(text, "=");
-    for (size_t i = variables->count; i-- > 0;)
-        if (strncmp(variables->items[i], text, length) == 0 && variables->items[i][length] == '=')
-            return &variables->items[i];
-    return NULL;
+char *sh_home_path(const char *part) {
+    char *self = realpath("/proc/self/exe", NULL);
+    if (!self) self = realpath((const char *)getauxval(AT_EXECFN), NULL); /* no /proc, as in a bare chroot */
+    char *path = sh_format("%s/%s", self ? dirname(dirname(self)) : "..", part);
+    free(self);
+    return path;
+}
+
+char *sh_home_tool(const char *name) {
+    char *part = sh_format("libexec/shoal/shoal-%s", name);
+    char *path = sh_home_path(part);
+    free(part);
+    return path;
 }
 
 void sh_executable_set(sh_executable *executable, char *assignment) {
-    char **earlier = find(&executable->variables, assignment);
+    char **earlier = sh_words_find_variable(&executable->variables, assignment);
     if (earlier) {
         free(*earlier);
         *earlier = assignment;
@@ -30,10 +37,18 @@ void sh_executable_set(sh_executable *executable, char *assignment) {
     }
 }
 
-const char *sh_program_variable(const sh_launch *launch, const sh_program *program, const char *name) {
-    char **assignment = find(&program->variables, name);
-    if (!assignment) assignment = find(&launch->variables, name);
-    return assignment ? *assignment + strlen(name) + 1 : getenv(name);
+void sh_executable_set_sizes(sh_executable *executable, int size, int local_size) {
+    sh_executable_set(executable, sh_format("PMI_SIZE=%d", size));
+    sh_executable_set(executable, sh_format("OMPI_COMM_WORLD_SIZE=%d", size));
+    sh_executable_set(executable, sh_format("MPI_LOCALNRANKS=%d", local_size));
+    sh_executable_set(executable, sh_format("OMPI_COMM_WORLD_LOCAL_SIZE=%d", local_size));
+}
+
+void sh_format_rank_variables(char variables[SH_RANK_VARIABLES][SH_VARIABLE_BYTES], int rank, int local_rank) {
+    static const char *const NAMES[SH_RANK_VARIABLES] = {"PMI_RANK", "OMPI_COMM_WORLD_RANK", "MPI_LOCALRANKID",
+                                                         "OMPI_COMM_WORLD_LOCAL_RANK", "OMPI_COMM_WORLD_NODE_RANK"};
+    for (int i = 0; i < SH_RANK_VARIABLES; i++)
+        snprintf(variables[i], SH_VARIABLE_BYTES, "%s=%d", NAMES[i], i < 2 ? rank : local_rank);
 }
 
 /* NAME=FIRST:SECOND, where either may be null or empty. */
@@ -74,7 +89,7 @@ static void add_inherited(sh_executable *executable) {
     executable->environment = sh_allocate_zeroed(variables->count + inherited + 1, sizeof(char *));
     for (; count < variables->count; count++) executable->environment[count] = variables->items[count];
     for (size_t i = 0; i < inherited; i++)
-        if (!find(variables, environ[i])) executable->environment[count++] = environ[i];
+        if (!sh_words_find_variable(variables, environ[i])) executable->environment[count++] = environ[i];
     executable->environment_count = count;
 }
 
@@ -98,11 +113,12 @@ char *sh_find_on_path(const char *name, const char *folders) {
     return found;
 }
 
-/* Looks on the PATH and then, as other launchers do, in the folder to run in and in the current one. */
+/* Looks on any -path and the PATH and then, as other launchers do, in the folder to run in and in the current one. */
 static char *find_file(const sh_launch *launch, const sh_program *program) {
     const char *name = program->command.items[0];
     if (*name == '/') return if_executable(sh_duplicate_text(name));
-    char *path = strchr(name, '/') ? NULL : sh_find_on_path(name, sh_program_variable(launch, program, "PATH"));
+    char *path = program->search_path ? sh_find_on_path(name, program->search_path) : NULL;
+    if (!path && !strchr(name, '/')) path = sh_find_on_path(name, sh_program_variable(launch, program, "PATH"));
     if (!path && program->folder) path = if_executable(sh_format("%s/%s", program->folder, name));
     if (!path) path = if_executable(sh_format("%s%s", strchr(name, '/') ? "" : "./", name));
     if (!path || *path == '/' || !program->folder) return path;
@@ -128,6 +144,9 @@ shoal_status sh_executable_prepare(sh_executable *executable, const sh_launch *l
         *exit_code = sh_fail_to_run(program->command.items[0], errno);
         return SHOAL_NOT_FOUND;
     }
+    char *folder = program->folder ? realpath(program->folder, NULL) : NULL;
+    if (folder) sh_executable_set(executable, sh_format("PWD=%s", folder));
+    free(folder);
     set_all(executable, &launch->variables);
     set_all(executable, &program->variables);
     if (launch->mpich_abi) SH_TRY(use_mpich_abi(executable, launch));

@@ -4,6 +4,8 @@
 
 #include "launch.h"
 
+enum { SH_RANK_VARIABLES = 5, SH_VARIABLE_BYTES = 64 };
+
 typedef struct sh_executable {
     const sh_program *program;
     char *path;
@@ -14,6 +16,10 @@ typedef struct sh_executable {
 
 /* Sets a variable, in the place of any earlier value. It takes the NAME=VALUE over. */
 void sh_executable_set(sh_executable *executable, char *assignment);
+
+/* What scripts for Hydra and for Open MPI read: the numbers of ranks, and a rank's own. */
+void sh_executable_set_sizes(sh_executable *executable, int size, int local_size);
+void sh_format_rank_variables(char variables[SH_RANK_VARIABLES][SH_VARIABLE_BYTES], int rank, int local_rank);
 
 /* Finds the file, and adds what the line and --abi ask for to the variables set so far. A failure comes with its exit
  * code. Free the executable in either case. */
@@ -27,10 +33,14 @@ int sh_executable_run(const sh_executable *executable, char **environment);
 /* Words the errno with which `name` could not be run, and returns the exit code for it. */
 int sh_fail_to_run(const char *name, int error);
 
-/* The value that `name` has for the program: from the launch line, or else inherited, or else null. */
-const char *sh_program_variable(const sh_launch *launch, const sh_program *program, const char *name);
-
 /* The executable file `name` in one of the colon-separated `folders`, or null. The caller frees it. */
 char *sh_find_on_path(const char *name, const char *folders);
+
+/* The path of `part`, such as "lib/libshoal.so", under the prefix where this executable lies, so that an installation
+ * can be moved. The caller frees it. */
+char *sh_home_path(const char *part);
+
+/* The same for the executable behind `shoal NAME`. */
+char *sh_home_tool(const char *name);
 
 #endif

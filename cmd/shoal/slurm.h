@@ -1,26 +1,28 @@
-/* What the environment says about a Slurm allocation that is this command's to use. A task that srun started beside
- * others has none: it keeps to its own node. */
+/* The Slurm allocation that is this command's to use. A task that srun started beside others has none: it keeps to its
+ * own node. */
 #ifndef SH_CMD_SLURM_H
 #define SH_CMD_SLURM_H
 
-#include "boot/launcher.h"
+#include "launch.h"
 
-#include <stdlib.h>
+bool sh_slurm_has_allocation(void);
 
-static inline bool sh_slurm_is_interactive(void) { return getenv("SLURM_PTY_PORT") != NULL; }
+/* Whether it is more than the node on which this runs. After salloc, this runs on none of it. */
+bool sh_slurm_reaches_elsewhere(void);
 
-static inline bool sh_slurm_has_allocation(void) {
-    return getenv("SLURM_JOB_ID") && (!getenv("SLURM_STEP_NUM_TASKS") || sh_slurm_is_interactive());
-}
+/* The tasks for which it has room, if each takes `cpus_per_rank`. */
+int sh_slurm_slots(int cpus_per_rank);
 
-static inline int sh_slurm_nodes(void) { return sh_number_in_environment("SLURM_JOB_NUM_NODES"); }
+/* Whether the job asked for a number of tasks. */
+bool sh_slurm_has_task_count(void);
 
-/* The tasks that were asked for, or -1. */
-static inline int sh_slurm_tasks(void) { return sh_number_in_environment("SLURM_NTASKS"); }
+/* Lists its nodes, each with such slots. */
+shoal_status sh_slurm_list_nodes(sh_host_list *list, sh_hosts *hosts, int cpus_per_rank);
 
-/* Whether the allocation is more than this host. After salloc, this host need not be part of it at all. */
-static inline bool sh_slurm_reaches_elsewhere(void) {
-    return sh_slurm_has_allocation() && (sh_slurm_nodes() > 1 || !getenv("SLURMD_NODENAME"));
-}
+/* Of a part of a heterogeneous job, or of any other job as a whole; zero where it was not given. */
+int sh_slurm_cpus_per_task(int component);
+
+/* Removes the variables that srun would take for options, but that describe another job or step. */
+void sh_slurm_forget_inherited(void);
 
 #endif

@@ -2,11 +2,10 @@
  * one message, which comes after all that the ranks wrote. Every way of losing a rank goes through lose_rank. */
 #include "supervise.h"
 
-#include "crew.h"
-#include "other_mpi.h"
+#include "local.h"
 #include "program.h"
 
-#include <errno.h>
+#include <stdio.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -14,32 +13,36 @@
 #define TICK_NS (100 * SH_MILLISECOND_NS)
 #define ECHO_NS (300 * SH_MILLISECOND_NS) /* within which a second signal is the first, come by another way */
 
+#define OPEN_MPI_LIBRARY "/libmpi.so.40" /* of every release from 3.0 to 5.0 */
+#define REBUILD "rebuild it with Shoal's mpicc"
+
 enum { LOOKS_FOR_OPEN_MPI = 100 };
-enum { WATCH_SIGNALS, WATCH_TRIPWIRE, WATCH_OUTPUT };
+enum { WATCH_SIGNALS, WATCH_PMI };
 
 typedef struct supervisor {
-    sh_crew crew;
-    struct pollfd *watches;
+    sh_local local;
+    struct pollfd watches[SH_OTHER_WATCHES];
     bool failed;
     int exit_code;
-    char *verdict;           /* or null, where nothing needs saying */
+    char *message;           /* or null, where nothing needs saying */
     uint64_t end_ns;         /* when whatever still runs is killed */
     uint64_t interrupted_ns; /* when a signal asked for the end, or zero */
-    bool has_absentee;       /* a rank that exited without ever joining */
+    uint64_t ranks_ended_ns; /* when the last one did, or zero */
+    bool has_absent_rank;    /* a rank that exited without ever joining */
     int dead;                /* the ranks that a job that survives has lost */
     int looks_left;          /* for Open MPI */
     bool suspended, timed_out, childless;
 } supervisor;
 
-/* Takes the verdict over. */
-static void record_failure(supervisor *self, int exit_code, char *verdict) {
+/* Takes the message over. */
+static void record_failure(supervisor *self, int exit_code, char *message) {
     if (self->failed) {
-        free(verdict);
+        free(message);
         return;
     }
     self->failed = true;
     self->exit_code = exit_code;
-    self->verdict = verdict;
+    self->message = message;
 }
 
 static void end_within(supervisor *self, uint64_t time_ns) {
@@ -47,36 +50,36 @@ static void end_within(supervisor *self, uint64_t time_ns) {
     if (then_ns < self->end_ns) self->end_ns = then_ns;
 }
 
-static void end_job(supervisor *self, int exit_code, char *verdict) {
-    record_failure(self, exit_code, verdict);
+static void end_job(supervisor *self, int exit_code, char *message) {
+    record_failure(self, exit_code, message);
     end_within(self, 0);
 }
 
 /* A rank is gone that others may be waiting for. After an interrupt they keep their time to save their work. */
 static void lose_rank(supervisor *self, int rank, int exit_code, char *cause) {
-    sh_roster *roster = self->crew.roster;
-    char *verdict = sh_name_the_host(cause);
+    sh_roster *roster = self->local.roster;
+    char *message = sh_name_the_host(cause);
     if (roster->policy != SH_POLICY_SURVIVE) {
-        record_failure(self, exit_code, verdict);
+        record_failure(self, exit_code, message);
         if (!self->interrupted_ns) end_within(self, 0);
         return;
     }
     int32_t ending = 0, signal = exit_code > SH_EXIT_SIGNAL ? exit_code - SH_EXIT_SIGNAL : -1;
     if (atomic_compare_exchange_strong(&roster->seats[rank].ending, &ending, signal)) {
         sh_roster_depart(roster, rank, SH_DIED);
-        if (!self->failed) sh_output_say(self->crew.output, verdict);
+        if (!self->failed) sh_output_say(self->local.output, sh_duplicate_text(message));
         if (++self->dead == roster->seat_count) record_failure(self, exit_code, sh_format("no rank has survived"));
     }
-    free(verdict);
+    free(message);
 }
 
 static sh_standing standing_of(const supervisor *self, int rank) {
-    return atomic_load_explicit(&self->crew.roster->seats[rank].standing, memory_order_acquire);
+    return atomic_load_explicit(&self->local.roster->seats[rank].standing, memory_order_acquire);
 }
 
-static void obey_abort(supervisor *self, int rank) { end_job(self, self->crew.roster->seats[rank].exit_code, NULL); }
+static void obey_abort(supervisor *self, int rank) { end_job(self, self->local.roster->seats[rank].exit_code, NULL); }
 
-static void judge_exited(supervisor *self, int rank, int state) {
+static void note_exit(supervisor *self, int rank, int state) {
     int code = WEXITSTATUS(state);
     sh_standing standing = standing_of(self, rank);
     if (standing == SH_JOINED)
@@ -86,35 +89,35 @@ static void judge_exited(supervisor *self, int rank, int state) {
     else if (code != 0)
         lose_rank(self, rank, code, sh_format("rank %d exited with status %d", rank, code));
     else if (standing == SH_ABSENT)
-        self->has_absentee = true;
+        self->has_absent_rank = true;
 }
 
-static void judge_unstarted(supervisor *self, const sh_seat *seat) {
-    int exit_code = sh_fail_to_run(self->crew.executables[seat->program].path, seat->start_error);
+static void note_failed_start(supervisor *self, const sh_seat *seat) {
+    int exit_code = sh_fail_to_run(self->local.executables[seat->program].path, seat->start_error);
     end_job(self, exit_code, sh_duplicate_text(sh_error_text()));
 }
 
-static void judge(supervisor *self, int rank, int state) {
-    const sh_seat *seat = &self->crew.roster->seats[rank];
+static void note_end(supervisor *self, int rank, int state) {
+    const sh_seat *seat = &self->local.roster->seats[rank];
     if (seat->start_error)
-        judge_unstarted(self, seat);
+        note_failed_start(self, seat);
     else if (standing_of(self, rank) == SH_ABORTED)
         obey_abort(self, rank);
     else if (WIFSIGNALED(state))
         lose_rank(self, rank, sh_exit_code_of(state), sh_describe_death(rank, state));
     else
-        judge_exited(self, rank, state);
+        note_exit(self, rank, state);
 }
 
 static void reap(supervisor *self) {
-    sh_crew *crew = &self->crew;
+    sh_local *local = &self->local;
     pid_t process;
     for (int state; (process = waitpid(-1, &state, WNOHANG)) > 0;) {
-        for (int rank = 0; rank < crew->launch->ranks; rank++) {
-            if (crew->processes[rank] != process) continue;
-            crew->processes[rank] = 0;
-            judge(self, rank, state);
-            if (--crew->running == 0) end_within(self, SH_LINGER_NS);
+        for (int rank = 0; rank < local->launch->ranks; rank++) {
+            if (local->processes[rank] != process) continue;
+            local->processes[rank] = 0;
+            note_end(self, rank, state);
+            if (--local->running == 0) self->ranks_ended_ns = sh_now_ns();
         }
     }
     self->childless = process < 0;
@@ -122,51 +125,76 @@ static void reap(supervisor *self) {
 
 /* Where a script started the rank's program, the script may live on without it. */
 static bool has_vanished(const supervisor *self, int rank) {
-    const sh_seat *seat = &self->crew.roster->seats[rank];
-    return seat->process != self->crew.processes[rank] && sh_seat_has_vanished(seat);
+    const sh_seat *seat = &self->local.roster->seats[rank];
+    return seat->process != self->local.processes[rank] && sh_seat_has_vanished(seat);
 }
 
-static void mourn_absentees(supervisor *self, int waiter) {
-    for (int rank = 0; rank < self->crew.launch->ranks; rank++)
-        if (!self->crew.processes[rank] && standing_of(self, rank) == SH_ABSENT)
+static void lose_absent_ranks(supervisor *self, int waiter) {
+    for (int rank = 0; rank < self->local.launch->ranks; rank++)
+        if (!self->local.processes[rank] && standing_of(self, rank) == SH_ABSENT)
             lose_rank(self, rank, EXIT_FAILURE,
                       sh_format("rank %d exited without initializing, and rank %d would wait for it", rank, waiter));
-    self->has_absentee = false;
+    self->has_absent_rank = false;
 }
 
 /* Finds the endings that no signal announces. */
 static void inspect_roster(supervisor *self) {
-    for (int rank = 0; rank < self->crew.launch->ranks; rank++) {
+    for (int rank = 0; rank < self->local.launch->ranks; rank++) {
         sh_standing standing = standing_of(self, rank);
         if (standing == SH_ABORTED) {
             obey_abort(self, rank);
-        } else if (standing == SH_JOINED && self->has_absentee) {
-            mourn_absentees(self, rank);
+        } else if (standing == SH_JOINED && self->has_absent_rank) {
+            lose_absent_ranks(self, rank);
         } else if (standing == SH_JOINED && has_vanished(self, rank)) {
             lose_rank(self, rank, EXIT_FAILURE, sh_format("rank %d ended without finalizing", rank));
         }
     }
 }
 
-/* Looks at one rank that has not joined, so that a job of Shoal's own never pays for it. */
+/* A program that is linked with another MPI would run as so many jobs of one rank. MPICH and its kin give themselves
+ * away by writing to PMI_FD. */
+static char *describe_mpich(const sh_launch *launch) {
+    return sh_format("the program uses MPICH or an MPI like it, not Shoal: %s" REBUILD,
+                     launch->mpich_abi ? "it holds its own copy, which --abi mpich cannot replace; "
+                                       : "run it with --abi mpich, or ");
+}
+
+/* Open MPI asks nothing of a launcher that it does not know, so it has to be looked for. */
+static bool has_loaded_open_mpi(pid_t process) {
+    char line[PATH_MAX];
+    snprintf(line, sizeof line, "/proc/%d/maps", process);
+    FILE *maps = fopen(line, "re");
+    if (!maps) return false;
+    bool found = false;
+    while (!found && fgets(line, sizeof line, maps)) found = strstr(line, OPEN_MPI_LIBRARY) != NULL;
+    fclose(maps);
+    return found;
+}
+
+/* Looks at one rank that has not joined, so that a job of Shoal's own never pays for it. The rank may never call the
+ * library, so this is only a warning. */
 static void warn_of_open_mpi(supervisor *self) {
-    int rank = 0, ranks = self->crew.launch->ranks;
+    int rank = 0, ranks = self->local.launch->ranks;
     if (self->looks_left == 0 || ranks == 1) return;
     self->looks_left--;
-    while (rank < ranks && !(self->crew.processes[rank] && standing_of(self, rank) == SH_ABSENT)) rank++;
-    const char *warning = rank < ranks ? sh_look_for_open_mpi(self->crew.processes[rank]) : NULL;
-    if (!warning) return;
-    sh_output_say(self->crew.output, warning);
+    while (rank < ranks && !(self->local.processes[rank] && standing_of(self, rank) == SH_ABSENT)) rank++;
+    if (rank == ranks || !has_loaded_open_mpi(self->local.processes[rank])) return;
+    sh_output_say(self->local.output,
+                  sh_format("the program uses Open MPI, not Shoal, so each rank is a job of its own: " REBUILD));
     self->looks_left = 0;
 }
 
-static void signal_ranks(const sh_crew *crew, int signal) {
-    for (int rank = 0; rank < crew->launch->ranks; rank++)
-        if (crew->processes[rank]) kill(crew->processes[rank], signal);
+static void signal_ranks(const sh_local *local, int signal) {
+    if (!local->running) return;
+    sh_rank_processes *ranks = sh_allocate_zeroed((size_t)local->launch->ranks, sizeof *ranks);
+    for (int rank = 0; rank < local->launch->ranks; rank++)
+        ranks[rank] = (sh_rank_processes){local->processes[rank], local->roster->seats[rank].process};
+    sh_signal_ranks(ranks, local->launch->ranks, signal);
+    free(ranks);
 }
 
 static void pass_on(const supervisor *self, const struct signalfd_siginfo *signal) {
-    if (!sh_family_all_received(signal)) signal_ranks(&self->crew, (int)signal->ssi_signo);
+    if (!sh_signal_is_from_terminal(signal)) signal_ranks(&self->local, (int)signal->ssi_signo);
 }
 
 static void interrupt(supervisor *self, const struct signalfd_siginfo *signal) {
@@ -174,13 +202,13 @@ static void interrupt(supervisor *self, const struct signalfd_siginfo *signal) {
         if (sh_now_ns() - self->interrupted_ns > ECHO_NS) end_within(self, 0);
         return;
     }
+    signal_ranks(&self->local, SIGCONT); /* or one that is stopped would never hear of it */
     pass_on(self, signal);
-    signal_ranks(&self->crew, SIGCONT); /* or one that is stopped would never hear of it */
     char *cause = sh_describe_signal((int)signal->ssi_signo);
     record_failure(self, SH_EXIT_SIGNAL + (int)signal->ssi_signo, sh_format("the job was ended by %s", cause));
     free(cause);
     self->interrupted_ns = sh_now_ns();
-    end_within(self, self->crew.launch->grace_ns);
+    end_within(self, self->local.running ? self->local.launch->grace_ns : 0);
 }
 
 static void take_signal(supervisor *self, const struct signalfd_siginfo *signal) {
@@ -202,25 +230,30 @@ static void take_signal(supervisor *self, const struct signalfd_siginfo *signal)
 
 static void take_signals(supervisor *self) {
     struct signalfd_siginfo signals[8];
-    ssize_t bytes = read(self->crew.family->signals, signals, sizeof signals);
+    ssize_t bytes = read(self->local.front->signals, signals, sizeof signals);
     for (ssize_t i = 0; i < bytes / (ssize_t)sizeof *signals; i++) take_signal(self, &signals[i]);
     reap(self);
 }
 
 static void wait_and_serve(supervisor *self, uint64_t timeout_ns) {
-    struct pollfd *watches = self->watches;
-    size_t count = WATCH_OUTPUT + sh_output_watch(self->crew.output, watches + WATCH_OUTPUT);
-    if (poll(watches, count, (int)sh_divide_up(timeout_ns, SH_MILLISECOND_NS)) <= 0) return;
-    if (watches[WATCH_TRIPWIRE].revents) end_job(self, EXIT_FAILURE, sh_describe_mpich(self->crew.launch));
-    if (watches[WATCH_SIGNALS].revents) take_signals(self);
-    sh_output_move(self->crew.output, watches + WATCH_OUTPUT);
+    sh_output_serve(self->local.output, self->watches, timeout_ns);
+    if (self->watches[WATCH_PMI].revents) end_job(self, EXIT_FAILURE, describe_mpich(self->local.launch));
+    if (self->watches[WATCH_SIGNALS].revents) take_signals(self);
+}
+
+/* After an interrupt, a program whose script has ended keeps the rest of its grace. */
+static bool is_over(const supervisor *self, uint64_t now_ns) {
+    if (self->childless || now_ns >= self->end_ns || sh_front_is_gone(self->local.front)) return true;
+    if (!self->ranks_ended_ns || self->interrupted_ns) return false;
+    return now_ns - self->ranks_ended_ns >=
+           (self->failed ? SH_LINGER_NS : sh_leftover_patience_ns(sh_output_is_held(self->local.output)));
 }
 
 static void watch_ranks(supervisor *self) {
-    const sh_launch *launch = self->crew.launch;
+    const sh_launch *launch = self->local.launch;
     uint64_t now_ns = sh_now_ns(), tick_ns = now_ns + FIRST_TICK_NS;
     uint64_t timeout_ns = launch->timeout_ns ? now_ns + launch->timeout_ns : SH_NEVER;
-    while (!self->childless && now_ns < self->end_ns && !sh_family_front_is_gone(self->crew.family)) {
+    while (!is_over(self, now_ns)) {
         if (now_ns < tick_ns) {
             wait_and_serve(self, sh_min(tick_ns, self->end_ns) - now_ns);
         } else {
@@ -228,61 +261,66 @@ static void watch_ranks(supervisor *self) {
             reap(self);
             inspect_roster(self);
             warn_of_open_mpi(self);
-            sh_output_tick(self->crew.output);
         }
         now_ns = sh_now_ns();
-        self->timed_out = now_ns >= timeout_ns && self->crew.running;
-        if (self->timed_out)
-            end_job(self, SH_EXIT_TIMED_OUT,
-                    sh_format("the job was ended by its --timeout of %g s",
-                              (double)launch->timeout_ns / (double)SH_SECOND_NS));
+        self->timed_out = now_ns >= timeout_ns && self->local.running;
+        if (self->timed_out) end_job(self, SH_EXIT_TIMED_OUT, sh_describe_timeout(launch->timeout_ns));
     }
 }
 
 /* Waits for a slow reader for as long as it takes, unless the user wants the end. */
-static void flush_output(supervisor *self, const char *last_words) {
-    sh_output_finish(self->crew.output, last_words);
-    self->watches[WATCH_TRIPWIRE].fd = -1;
+static void flush_output(supervisor *self) {
+    self->watches[WATCH_PMI].fd = -1;
     self->end_ns = SH_NEVER;
     if (self->interrupted_ns || self->timed_out) end_within(self, SH_LINGER_NS);
-    while (sh_output_is_pending(self->crew.output) && sh_now_ns() < self->end_ns &&
-           !sh_family_front_is_gone(self->crew.family))
+    while (sh_output_is_pending(self->local.output) && sh_now_ns() < self->end_ns &&
+           !sh_front_is_gone(self->local.front))
         wait_and_serve(self, TICK_NS);
 }
 
-static void wind_up(supervisor *self) {
-    sh_crew *crew = &self->crew;
-    signal_ranks(crew, SIGKILL);
-    for (int rank = 0; rank < crew->launch->ranks; rank++) {
-        if (crew->processes[rank]) waitpid(crew->processes[rank], NULL, 0);
-        crew->processes[rank] = 0;
+static void end_with_failure(supervisor *self) {
+    sh_local *local = &self->local;
+    for (int rank = 0; rank < local->launch->ranks; rank++)
+        if (local->processes[rank]) kill(local->processes[rank], SIGKILL);
+    for (int rank = 0; rank < local->launch->ranks; rank++) {
+        if (local->processes[rank]) waitpid(local->processes[rank], NULL, 0);
+        local->processes[rank] = 0;
     }
-    sh_family_sweep();
-    flush_output(self, self->verdict);
-    int error = sh_output_error(crew->output);
-    if (!error || self->failed) return;
-    errno = error;
-    sh_set_system_error("some of the job's output was lost");
-    record_failure(self, EXIT_FAILURE, sh_duplicate_text(sh_error_text()));
-    flush_output(self, self->verdict);
+    local->running = 0;
+    sh_kill_descendants();
+    sh_output_drain(local->output);
+    if (self->message) sh_output_say(local->output, sh_duplicate_text(self->message));
+    flush_output(self);
 }
 
-static int supervise(const sh_family *family, const void *job) {
-    const sh_launch *launch = job;
+/* The job may still fail while its output is written. */
+static void end_with_success(supervisor *self) {
+    sh_output *output = self->local.output;
+    sh_output_drain(output);
+    if (!self->childless && sh_output_is_held(output)) sh_output_tell_of_leftovers(output, false);
+    flush_output(self);
+    if (sh_output_check(output) != SHOAL_OK) record_failure(self, EXIT_FAILURE, sh_duplicate_text(sh_error_text()));
+}
+
+static bool has_succeeded(const supervisor *self) { return !self->failed && !sh_front_is_gone(self->local.front); }
+
+static int supervise(const sh_front *front, const void *job) {
     supervisor self = {.end_ns = SH_NEVER, .looks_left = LOOKS_FOR_OPEN_MPI};
     int exit_code;
-    if (sh_crew_start(&self.crew, launch, family, &exit_code) != SHOAL_OK)
+    if (sh_local_start(&self.local, job, front, &exit_code) != SHOAL_OK)
         end_job(&self, exit_code, sh_duplicate_text(sh_error_text()));
-    sh_family_step_aside();
-    self.watches = sh_allocate_zeroed(WATCH_OUTPUT + sh_output_most_watches(launch->ranks), sizeof *self.watches);
-    self.watches[WATCH_SIGNALS] = (struct pollfd){family->signals, POLLIN, 0};
-    self.watches[WATCH_TRIPWIRE] = (struct pollfd){self.crew.tripwire[0], POLLIN, 0};
+    setpgid(0, 0); /* so that killing the front's process group leaves this one to clean up */
+    self.watches[WATCH_SIGNALS] = (struct pollfd){front->signals, POLLIN, 0};
+    self.watches[WATCH_PMI] = (struct pollfd){self.local.pmi_socket[0], POLLIN, 0};
     watch_ranks(&self);
-    wind_up(&self);
-    sh_crew_free(&self.crew);
-    free(self.watches);
-    free(self.verdict);
+    if (has_succeeded(&self)) end_with_success(&self);
+    bool succeeded = has_succeeded(&self);
+    if (!succeeded) end_with_failure(&self);
+    sh_local_free(&self.local);
+    if (succeeded) sh_output_detach(self.local.output, false);
+    sh_output_destroy(self.local.output);
+    free(self.message);
     return self.exit_code;
 }
 
-int sh_supervise(const sh_launch *launch) { return sh_family_run(supervise, launch); }
+int sh_supervise(const sh_launch *launch) { return sh_front_run(supervise, launch); }

@@ -3,6 +3,7 @@
 #include "boot/cpus.h"
 
 #include "base/compiler.h"
+#include "base/number.h"
 
 #include <fcntl.h>
 #include <limits.h>
@@ -22,11 +23,11 @@ static bool read_text(const char *path, char *text, size_t capacity) {
 
 /* Reads up to two numbers from a group's file. It leaves them alone where there is no file, or "max". */
 static void read_numbers(const char *folder, const char *name, long *first, long *second) {
-    char path[PATH_MAX + 32], text[64], *rest;
+    char path[PATH_MAX + 32], text[64];
+    const char *rest = text;
     snprintf(path, sizeof path, "%s/%s", folder, name);
-    if (!read_text(path, text, sizeof text)) return;
-    *first = strtol(text, &rest, 10);
-    if (second) *second = strtol(rest, NULL, 10);
+    if (read_text(path, text, sizeof text) && sh_scan_integer(&rest, 0, LONG_MAX, first) && second)
+        sh_scan_integer(&rest, 0, LONG_MAX, second);
 }
 
 static size_t quota_of_group(const char *folder, bool unified) {

@@ -2,19 +2,21 @@
 
 #include "base/memory.h"
 #include "boot/assembly.h"
+#include "boot/slurm.h"
 
+#include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/ioctl.h>
-#include <sys/stat.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #define ADDRESS_NAME "shoal.address"
 
-enum { MOST_DRAINING_MS = 1000 };
+enum { MOST_DRAINING_MS = 3000 };
 
 struct sh_kept_address {
     size_t bytes;
@@ -61,24 +63,38 @@ static shoal_status join_alone(sh_job *job) {
     return take_seat_and_close(job, descriptor, 0);
 }
 
-/* Reads a number and any comma after it; else -1. Paging in sscanf would cost each rank more than joining does. */
+/* A recording is the rank's, and its child must not replace it. */
+static shoal_status join_as_child(sh_job *job) {
+    unsetenv("SHOAL_RECORD");
+    return join_alone(job);
+}
+
+/* Reads a number and any comma after it; else -1. */
 static int next_number(const char **text) {
-    char *end;
-    long number = strtol(*text, &end, 10);
-    if (end == *text || (*end && *end != ',') || number < 0 || number > INT_MAX) return -1;
-    *text = end + (*end == ',');
+    long number;
+    if (!sh_scan_integer(text, 0, INT_MAX, &number) || (**text && **text != ',')) return -1;
+    *text += **text == ',';
     return (int)number;
 }
 
-static shoal_status take_inherited_seat(sh_job *job, int descriptor, int seat, pid_t holder) {
-    shoal_status status = sh_job_take_seat(job, descriptor, seat);
-    if (status == SHOAL_OK) close(descriptor);
-    if (status != SHOAL_SYSTEM) return status;
-    /* A program in between has closed the descriptor, as Python's subprocess does. */
+static bool is_held_by_another(int descriptor, int seat) {
+    sh_roster *roster;
+    if (sh_roster_map(descriptor, &roster) != SHOAL_OK) return false;
+    pid_t process = seat < roster->seat_count ? roster->seats[seat].process : 0;
+    sh_roster_unmap(roster);
+    return process && process != getpid() && (kill(process, 0) == 0 || errno == EPERM);
+}
+
+/* The descriptor is gone if a program in between has closed it, as Python's subprocess does, or if the rank has joined
+ * and this is its child. The launcher still has it. */
+static shoal_status reopen_roster(sh_job *job, int descriptor, int seat, pid_t holder) {
     char path[64];
     snprintf(path, sizeof path, "/proc/%d/fd/%d", holder, descriptor);
     descriptor = open(path, O_RDWR | O_CLOEXEC | O_NOCTTY);
-    return descriptor < 0 ? status : take_seat_and_close(job, descriptor, seat);
+    if (descriptor < 0) return SHOAL_SYSTEM;
+    if (!is_held_by_another(descriptor, seat)) return take_seat_and_close(job, descriptor, seat);
+    close(descriptor);
+    return join_as_child(job);
 }
 
 static shoal_status join_own_launcher(sh_job *job, const char *place) {
@@ -86,9 +102,11 @@ static shoal_status join_own_launcher(sh_job *job, const char *place) {
     int descriptor = next_number(&rest), seat = next_number(&rest), holder = next_number(&rest);
     if (descriptor < 0 || seat < 0 || holder < 0)
         return sh_fail(SHOAL_INVALID, "%s is \"%s\"; only the launcher sets it", SH_ROSTER_VARIABLE, place);
-    SH_TRY(take_inherited_seat(job, descriptor, seat, holder));
-    if (getppid() != holder) sh_seat_note_namespace(&job->roster->seats[seat]);
-    return SHOAL_OK;
+    shoal_status status = sh_job_take_seat(job, descriptor, seat);
+    if (status == SHOAL_OK) close(descriptor);
+    if (status == SHOAL_SYSTEM) status = reopen_roster(job, descriptor, seat, holder);
+    if (status == SHOAL_OK && getppid() != holder) sh_seat_note_namespace(&job->roster->seats[job->seat]);
+    return status;
 }
 
 /* Takes `hosts` over. */
@@ -103,14 +121,16 @@ static void map_out_hosts(sh_job *job, int *hosts) {
     free(taken);
 }
 
+/* Says whether there is a proxy. */
+static bool tell_proxy(sh_standing standing) {
+    return send(sh_number_in_environment(SH_PROXY_VARIABLE), &(char){(char)standing}, 1, MSG_NOSIGNAL) == 1;
+}
+
 /* A launcher stops reading a job's output when it aborts it, so the reason must have left the pipe by then. */
 static void abort_through(sh_launcher *launcher, int exit_code) {
-    struct stat file;
-    bool is_pipe = fstat(STDERR_FILENO, &file) == 0 && S_ISFIFO(file.st_mode);
-    for (int waited_ms = 0, unread; is_pipe && waited_ms < MOST_DRAINING_MS; waited_ms++) {
-        if (ioctl(STDERR_FILENO, FIONREAD, &unread) != 0 || unread == 0) break;
-        usleep(1000);
-    }
+    if (tell_proxy(SH_ABORTED))
+        poll(&(struct pollfd){sh_number_in_environment(SH_PROXY_VARIABLE), POLLIN, 0}, 1, MOST_DRAINING_MS);
+    sh_await_reader(STDERR_FILENO);
     launcher->calls->abort(launcher, exit_code);
 }
 
@@ -137,10 +157,11 @@ static shoal_status join_other_launcher(sh_job *job, sh_launcher *launcher) {
 
 shoal_status sh_job_join(sh_job *job) {
     const char *place = getenv(SH_ROSTER_VARIABLE);
-    if (place) return join_own_launcher(job, place);
+    if (place && !sh_slurm_gave_variable(SH_ROSTER_VARIABLE)) return join_own_launcher(job, place);
     sh_launcher *launcher;
-    SH_TRY(sh_launcher_open(&launcher));
-    return launcher ? join_other_launcher(job, launcher) : join_alone(job);
+    bool is_child;
+    SH_TRY(sh_launcher_open(&launcher, &is_child));
+    return launcher ? join_other_launcher(job, launcher) : is_child ? join_as_child(job) : join_alone(job);
 }
 
 shoal_status sh_job_publish(sh_job *job, const void *address, size_t bytes) {
@@ -169,12 +190,6 @@ shoal_status sh_job_look_up(sh_job *job, int rank, void *address, size_t *bytes)
     return SHOAL_OK;
 }
 
-/* Says whether there is a keeper. */
-static bool tell_keeper(const sh_job *job, sh_standing standing) {
-    int keeper = job->addresses ? sh_number_in_environment(SH_KEEPER_VARIABLE) : -1;
-    return keeper >= 0 && write(keeper, &(char){(char)standing}, 1) == 1;
-}
-
 static void do_nothing(int signal) { (void)signal; }
 
 /* Hydra tells the survivors of a death by SIGUSR1, which would otherwise be theirs. */
@@ -197,7 +212,7 @@ shoal_status sh_job_let_go_of_launcher(sh_job *job) {
         memcpy(job->addresses[rank]->data, address, job->addresses[rank]->bytes = bytes);
     }
     SH_TRY(job->launcher->calls->fence(job->launcher));
-    tell_keeper(job, SH_JOINED);
+    tell_proxy(SH_JOINED);
     return SHOAL_OK;
 }
 
@@ -205,7 +220,8 @@ void sh_job_leave(sh_job *job) {
     atomic_store_explicit(&job->roster->seats[job->seat].standing, SH_FINALIZED, memory_order_release);
     sh_roster_unmap(job->roster);
     close(job->descriptor);
-    if (job->launcher && !tell_keeper(job, SH_FINALIZED)) job->launcher->calls->finalize(job->launcher);
+    bool proxy_finalizes = job->addresses && tell_proxy(SH_FINALIZED) && getenv("PMI_FD");
+    if (job->launcher && !proxy_finalizes) job->launcher->calls->finalize(job->launcher);
     free(job->launcher);
     free(job->hosts);
     free(job->seats);
@@ -220,7 +236,6 @@ void sh_job_abort(sh_job *job, int exit_code) {
     fflush(NULL);
     seat->exit_code = exit_code;
     atomic_store_explicit(&seat->standing, SH_ABORTED, memory_order_release);
-    tell_keeper(job, SH_ABORTED);
     if (job->launcher) abort_through(job->launcher, exit_code);
     _exit(exit_code);
 }

@@ -3,16 +3,21 @@
 #ifndef SH_BOOT_LAUNCHER_H
 #define SH_BOOT_LAUNCHER_H
 
+#include "base/number.h"
 #include "base/status.h"
 
 #include <limits.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 /* Set by a hand-over, whose engine sees a single program: the place of this rank's own on the launch line. */
 #define SH_PROGRAM_VARIABLE "SHOAL_JOB_PROGRAM"
 
-/* Set by a rank's keeper: a pipe, to which the rank writes each new standing. The keeper then finalizes for it. */
-#define SH_KEEPER_VARIABLE "SHOAL_JOB_KEEPER"
+/* Set by a rank's proxy: a socket, to which the rank writes each new standing. Under PMI-1 the proxy of a job that
+ * survives finalizes for it. It answers SH_ABORTED once it has passed the rank's output on. */
+#define SH_PROXY_VARIABLE "SHOAL_JOB_KEEPER"
 
 typedef struct sh_launcher sh_launcher;
 
@@ -34,9 +39,23 @@ struct sh_launcher {
     int rank, size, program;
 };
 
-/* Connects to the launcher that the environment names; null where it names none. It is an error to be one of several
- * tasks of a launcher that speaks neither protocol. */
-shoal_status sh_launcher_open(sh_launcher **launcher);
+/* Connects to the launcher that the environment names; null where it names none, and for the child of a rank. It is
+ * an error to be one of several tasks of a launcher that speaks neither protocol. */
+shoal_status sh_launcher_open(sh_launcher **launcher, bool *is_child);
+
+/* Whether Shoal's launcher, Slurm, Hydra or PRRTE started this process as a rank. */
+bool sh_was_launched(void);
+
+/* Waits, for a second at most, until all that was written to a pipe has been read. */
+static inline void sh_await_reader(int descriptor) {
+    enum { MOST_WAIT_MS = 1000 };
+    struct stat file;
+    bool is_pipe = fstat(descriptor, &file) == 0 && S_ISFIFO(file.st_mode);
+    for (int waited_ms = 0, unread; is_pipe && waited_ms < MOST_WAIT_MS; waited_ms++) {
+        if (ioctl(descriptor, FIONREAD, &unread) != 0 || unread == 0) break;
+        usleep(1000);
+    }
+}
 
 /* The PMI-1 wire protocol, on a socket that it takes over. */
 shoal_status sh_pmi_open(int socket, int rank, int size, sh_launcher **launcher);
@@ -45,11 +64,7 @@ shoal_status sh_pmix_open(sh_launcher **launcher);
 
 /* The value of a variable that holds a whole number from zero up, or else -1. */
 static inline int sh_number_in_environment(const char *name) {
-    const char *text = getenv(name);
-    if (!text) return -1;
-    char *end;
-    long number = strtol(text, &end, 10);
-    return end == text || *end || number < 0 || number > INT_MAX ? -1 : (int)number;
+    return (int)sh_integer_or(getenv(name), 0, INT_MAX, -1);
 }
 
 #endif

@@ -37,10 +37,24 @@ static shoal_status connect_to_first(int socket, const struct sockaddr *address,
     return SHOAL_OK;
 }
 
+static socklen_t make_address(uint64_t name, struct sockaddr_un *address) {
+    *address = (struct sockaddr_un){.sun_family = AF_UNIX};
+    int name_length = snprintf(address->sun_path + 1, sizeof address->sun_path - 1, "shoal-%016" PRIx64, name);
+    return (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + (size_t)name_length);
+}
+
+bool sh_neighbours_claim(uint64_t name) {
+    struct sockaddr_un address;
+    socklen_t length = make_address(name, &address);
+    int made = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    if (made < 0 || bind(made, (struct sockaddr *)&address, length) == 0 || errno != EADDRINUSE) return true;
+    close(made);
+    return false;
+}
+
 static shoal_status bind_or_connect(int socket, uint64_t name, bool *first) {
-    struct sockaddr_un address = {.sun_family = AF_UNIX};
-    int name_length = snprintf(address.sun_path + 1, sizeof address.sun_path - 1, "shoal-%016" PRIx64, name);
-    socklen_t length = (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + (size_t)name_length);
+    struct sockaddr_un address;
+    socklen_t length = make_address(name, &address);
     *first = bind(socket, (struct sockaddr *)&address, length) == 0;
     if (!*first && errno == EADDRINUSE) return connect_to_first(socket, (struct sockaddr *)&address, length);
     return *first && listen(socket, INT_MAX) == 0 ? SHOAL_OK

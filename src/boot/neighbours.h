@@ -7,6 +7,9 @@
 
 enum { SH_NO_DESCRIPTOR = -1 };
 
+/* Holds a name for as long as this process lives. False if another one holds it. */
+bool sh_neighbours_claim(uint64_t name);
+
 /* The first rank to call this with a job's `name` gets a listening socket, and `*first` is true. The others get a
  * connection to it, without waiting for it to be accepted. */
 shoal_status sh_neighbours_meet(uint64_t name, int *result, bool *first);

@@ -67,7 +67,9 @@ static const char *field(const pmi *self, const char *name) {
 
 static long number_field(const pmi *self, const char *name, long if_missing) {
     const char *text = field(self, name);
-    return *text ? strtol(text, NULL, 10) : if_missing;
+    long number = *text ? -1 : if_missing;
+    sh_scan_integer(&text, LONG_MIN, LONG_MAX, &number);
+    return number;
 }
 
 SH_PRINTF(3, 4) static shoal_status ask(pmi *self, const char *answer, const char *format, ...) {
@@ -103,6 +105,8 @@ static shoal_status put(sh_launcher *launcher, const char *name, const void *val
     return SHOAL_OK;
 }
 
+static int digit_value(char digit) { return digit <= '9' ? digit - '0' : digit - 'a' + 10; }
+
 static shoal_status get(sh_launcher *launcher, int rank, const char *name, void *value, size_t *bytes) {
     pmi *self = pmi_of(launcher);
     size_t done = 0;
@@ -115,7 +119,7 @@ static shoal_status get(sh_launcher *launcher, int rank, const char *name, void 
             digits / 2 > *bytes - done)
             return sh_fail(SHOAL_SYSTEM, "the launcher has garbled %s of rank %d: \"%.200s\"", name, rank, self->reply);
         for (size_t i = 1; i < digits; i += 2)
-            ((uint8_t *)value)[done++] = (uint8_t)strtoul((char[]){piece[i], piece[i + 1], '\0'}, NULL, 16);
+            ((uint8_t *)value)[done++] = (uint8_t)(digit_value(piece[i]) << 4 | digit_value(piece[i + 1]));
     }
     *bytes = done;
     return SHOAL_OK;

@@ -26,7 +26,7 @@ typedef struct sh_release {
 
 enum { SH_KEY_BYTES = 32, SH_ADDRESS_BYTES = 4096, SH_STATUS_RECORD_BYTES = 1024, SH_UNBOUND = -1 };
 
-/* The numbers never change, since a keeper of any release reads them. */
+/* The numbers never change, since a proxy of any release reads them. */
 typedef enum sh_standing {
     SH_ABSENT, /* has not joined, and perhaps never will */
     SH_JOINED,

@@ -3,13 +3,16 @@
  *   member                     checks the next rank's address and key, prints its own place, and leaves
  *   member crash|quit RANK     that rank dies, or exits without leaving; the others wait for ever
  *   member abort RANK CODE     that rank aborts the job; the others wait for ever
- *   member wait                says "joined", and waits for ever */
+ *   member wait                says "joined", and waits for ever
+ *   member run PROGRAM         runs the program as its child, and goes on as in the first form */
 #include "boot/job.h"
 
 #include <signal.h>
+#include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 /* The job's key, and then bytes that depend on the rank. The lengths run from the shortest to the longest. */
@@ -53,10 +56,19 @@ static _Noreturn void misbehave(sh_job *job, char **words) {
     for (;;) pause();
 }
 
+static shoal_status run_child(char **command) {
+    pid_t child;
+    int state = -1;
+    if (posix_spawn(&child, command[0], NULL, NULL, command, environ) == 0) waitpid(child, &state, 0);
+    return state == 0 ? SHOAL_OK : sh_fail(SHOAL_SYSTEM, "%s has failed", command[0]);
+}
+
 int main(int count, char **words) {
     static sh_job job;
     shoal_status status = sh_job_join(&job);
-    if (status == SHOAL_OK && count > 1) misbehave(&job, words + 1);
+    bool has_child = count > 2 && strcmp(words[1], "run") == 0;
+    if (status == SHOAL_OK && count > 1 && !has_child) misbehave(&job, words + 1);
+    if (status == SHOAL_OK && has_child) status = run_child(words + 2);
     if (status == SHOAL_OK) status = check_next_rank(&job);
     if (status != SHOAL_OK) {
         sh_say("%s", sh_error_text());

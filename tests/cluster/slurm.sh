@@ -16,5 +16,8 @@ finds_hosts "0.0 0.0" srun --mpi=none -N2 shoal run -n 1
 
 finds_hosts "0.0 0.1 1.0 1.1" salloc -N2 --ntasks-per-node=2 shoal run
 hands_over salloc -N3 shoal run --hosts h1:1,h2:2
-exits non-zero salloc -N3 shoal run "$member" crash 1
+exits non-zero salloc -N3 -n3 shoal run "$member" crash 1
 printed "task 1: Killed" "shoal: on h2, rank 1 was killed by SIGKILL"
+children_run_alone "${cyclic[@]}"
+children_run_alone "${uneven[@]}"
+carries_streams salloc -N2 shoal run --hosts h1:2,h2:2

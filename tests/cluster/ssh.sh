@@ -12,6 +12,15 @@ fi
 finds_hosts "0.0 1.0 2.0 0.1 1.1" "${cyclic[@]}"
 runs_every_interface 3 "${cyclic[@]}"
 hands_over shoal run --engine "$launcher" --hosts h1:1,h2:2
+children_run_alone "${cyclic[@]}"
+run=(shoal run --engine "$launcher" -x LSAN_OPTIONS --hosts "h1:2,h2:2")
+carries_streams "${run[@]}"
+exits 7 env OMPI_MCA_odls_base_sigkill_timeout=0 "${run[@]}" "$member" abort 3 7
+printed "rank 3 will abort"
+if (($(nproc) > 1)); then
+    exits 0 "${run[@]}" --use-hwthread-cpus --map-by node:PE=1 --report-bindings true
+    equal "$(grep -o 'h[12], rank . is bound to CPU .*' <<<"$output" | sed 's/rank .//' | sort -u | wc -l)" 4
+fi
 
 # Open MPI's launcher would give the other ranks two seconds to end.
 OMPI_MCA_odls_base_sigkill_timeout=0 exits 7 "${cyclic[@]}" "$member" abort 4 7
@@ -23,5 +32,6 @@ if [[ $launcher == mpiexec.hydra ]]; then
     finds_hosts "0.0 1.0" "$launcher" -n 2 unshare --net
     exits non-zero "$launcher" -pmi-port -n 2 "$member"
     printed "one of 2 tasks"
+    finds_hosts "0.0 1.0 1.1 0.1" shoal run --stdin 2 -H h1 -n 1 "$member" : -H h2 -n 2 "$member" : -H h1 -n 1
     exits 124 shoal run --timeout 0.3 --hosts h1,h2 "$member" wait
 fi

@@ -27,6 +27,8 @@ prterun)
     needs prterun
     exits 0 "${launch[@]}" --engine prterun "${hosts[@]}" "$program" 0 4 5
     saw 1 2 3
+    exits 137 "${launch[@]}" --engine prterun --hosts h1:1,h2:1 "$program" 0 1
+    printed "no rank has survived"
     ;;
 mpiexec.hydra)
     needs mpiexec.hydra

@@ -1,9 +1,8 @@
 # One program holds every target. In a build for libFuzzer (`make fuzz`) it fuzzes; in any other it runs the samples.
 set(root ${PROJECT_SOURCE_DIR})
-shoal_test_program(driver shoal_sim shoal_kmeans_parts
-                   SOURCES data_files.c frames.c handshake.c replays.c stand_ins.c start_up.c ${root}/cmd/shoal/hosts.c
+shoal_test_program(driver shoal_sim shoal_kmeans_parts shoal_launcher_parts
+                   SOURCES data_files.c frames.c handshake.c replays.c stand_ins.c start_up.c
                            ${root}/src/imru/checkpoint.c)
-target_include_directories(fuzz_driver PRIVATE ${root}/cmd/shoal)
 foreach(name sh_now_ns sh_pause_ns sh_kill_self sh_control_start sh_tcp_listen sh_socket_dial sh_sources_of
              sh_path_named_in)
   target_link_options(fuzz_driver PRIVATE LINKER:--wrap=${name})

@@ -1,7 +1,7 @@
 /* What a job reads as it starts: a launcher's PMI-1 replies, the environment, and a host file. */
 #include "boot/launcher.h"
 #include "fuzz/fuzz.h"
-#include "hosts.h"
+#include "placement.h"
 #include "transport/tcp/address.h"
 
 #include "base/settings.h"
@@ -60,16 +60,21 @@ shoal_status fuzz_settings(fuzz_input input) {
     return status;
 }
 
-/* The same text is tried as the value of --hosts too. */
-shoal_status fuzz_hostfile(fuzz_input input) {
-    sh_hosts listed = {0}, hosts = {0};
-    sh_hosts_add_list(&listed, input.data);
-    sh_hosts_free(&listed);
-    shoal_status status = sh_hosts_add_file(&hosts, fuzz_file("hosts", input));
-    int ranks = 7;
-    if (status == SHOAL_OK) sh_hosts_share_out(&hosts, ranks, 0);
-    for (size_t at = 0; at < hosts.count; at++) ranks -= hosts.items[at]->ranks;
-    fuzz_require(status != SHOAL_OK || ranks == 0, "every rank has a host");
-    sh_hosts_free(&hosts);
+static shoal_status place(const char *option, const char *value) {
+    sh_launch launch;
+    shoal_status status = sh_launch_parse(&launch, (char *[]){"-n=7", (char *)option, (char *)value, "true", NULL})
+                              ?: sh_place_ranks(&launch);
+    for (int rank = 0; status == SHOAL_OK && rank < launch.ranks; rank++)
+        fuzz_require(launch.host_of[rank] != NULL, "every rank has a host");
+    sh_launch_free(&launch);
     return status;
+}
+
+/* The same text is tried as the value of --hosts, as a machinefile and as a rankfile too. */
+shoal_status fuzz_hostfile(fuzz_input input) {
+    const char *path = fuzz_file("hosts", input);
+    place("--hosts", input.data);
+    place("-machinefile", path);
+    place("--rankfile", path);
+    return place("--hostfile", path);
 }

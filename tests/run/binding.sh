@@ -3,7 +3,8 @@
 source "$(dirname "$0")/common.sh"
 
 needs taskset
-mapfile -t cpus < <("$(dirname "$(command -v shoal)")/../libexec/shoal/shoal-cores" | tr ' ' '\n' | sort -n)
+mapfile -t cpus < <("$(dirname "$(command -v shoal)")/../libexec/shoal/shoal-cores" | cut -d' ' -f1 | sort -n |
+    while read -r cpu; do taskset -c "$cpu" true 2>/dev/null && echo "$cpu"; done)
 equal "${#cpus[@]}" "$(env -u OMP_THREAD_LIMIT nproc)"
 ((${#cpus[@]} >= 2)) || skip "this needs two CPUs"
 a=${cpus[0]} b=${cpus[1]}
@@ -30,8 +31,20 @@ equal "$(places -n 3)" "$both $both $both"
 equal "$(places -n 2 --bind-to none)" "$both $both"
 equal "$(places -n 1 -x OMP_NUM_THREADS=2)" "$both"
 equal "$(taskset -c "$b" mpiexec -n 2 sh where | paste -sd' ')" "$b $b"
+equal "$(places -n 3 -x OMP_PROC_BIND=true)" "$a $a $b"
+equal "$(places -n 2 -x OMP_PROC_BIND=true -x OMP_NUM_THREADS=2)" "$a $b"
+exits 0 mpiexec -n 2 --report-bindings true
+printed "on $HOSTNAME, rank 0 is bound to CPU $a" "rank 1 is bound to CPU $b"
 equal "$(seats -n 4)" "$a of 2,$a of 2,$b of 2,$b of 2"
 equal "$(seats -n 3)" "-1 of 2,-1 of 2,-1 of 2"
+
+# The faster kind of core is taken first.
+if command -v hwloc-annotate >/dev/null; then
+    lstopo-no-graphics --input "core:2 pu:1(indexes=$a,$b)" kinds.xml
+    hwloc-annotate kinds.xml kinds.xml -- none -- cpukind "$(hwloc-calc -i kinds.xml core:0)" 0 0
+    hwloc-annotate kinds.xml kinds.xml -- none -- cpukind "$(hwloc-calc -i kinds.xml core:1)" 1 0
+    equal "$(HWLOC_XMLFILE=kinds.xml places -n 1)" "$b"
+fi
 
 # A second job takes the free CPU, a third finds none, and a claim goes with its job.
 mpiexec -n 1 "$member" wait >first 2>&1 &

@@ -16,6 +16,7 @@ exits 1 mpiexec -n 1 true : "$member" wait
 printed "rank 0 exited without initializing, and rank 1 would wait for it"
 exits 124 mpiexec -n 2 --timeout 0.1 sleep 1000
 printed "--timeout of 0.1 s"
+MPIEXEC_TIMEOUT=0.1 exits 124 mpiexec -n 2 sleep 1000
 
 # The same where a script outlives the program that it started.
 exits 1 mpiexec -n 2 sh -c '"$0" crash 1; sleep 1000' "$member"
@@ -42,6 +43,16 @@ kill -TERM $!
 ends_with 143 $!
 equal "$(sorted cat noted)" saved,user
 equal "$(<err)" "shoal: the job was ended by SIGTERM (signal 15, Terminated)"
+
+# It reaches a program inside a script, which SIGUSR1 does not end, and whose end leaves the program its time.
+rm ready noted
+mpiexec --grace 100 sh -c 'echo $$ >hasty; bash saver; exit' 2>err : true &
+await has_lines 1 ready
+kill -USR1 $!
+await has_lines 1 noted
+kill -TERM $!
+ends_with 143 $!
+equal "$(sorted cat noted)" saved,user
 
 # What MPICH and Intel MPI do first under a launcher.
 exits 1 mpiexec -n 2 bash -c 'echo cmd=init pmi_version=1 pmi_subversion=1 >&$PMI_FD; read -r <&$PMI_FD'

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# No process outlives a job, however it ends and however the process has detached itself.
+# No process outlives a job that fails, however it has detached itself. After a success it is left to finish.
 source "$(dirname "$0")/common.sh"
 
 # Each rank has a child, a grandchild in a session of its own, and an orphan, none of which heeds a polite signal.
@@ -28,9 +28,34 @@ leaves_nothing() {
         is_gone "$process" || fail "process $process is left after: $2"
     done
 }
-leaves_nothing 0 'echo 0 >ending'
 leaves_nothing 4 'echo 4 >ending'
 leaves_nothing 130 'kill -INT $front'
 leaves_nothing 137 'kill -KILL $front'
 leaves_nothing 137 'kill -KILL -$front'
 leaves_nothing 137 'kill -KILL $(<supervisor)'
+
+# The launcher waits for a filter, but not for a daemon. One that holds the output delays it, and is still heard.
+equal "$(mpiexec -n 1 bash -c 'echo data > >(sleep 0.8; cat)')" data
+mkfifo go
+exits 0 mpiexec -n 1 sh -c '(read -r word <go; echo "$word" >heard) >/dev/null 2>&1 &'
+equal "$output" ""
+echo quiet >go
+await grep -qs quiet heard
+mpiexec -n 1 sh -c '(read -r word <go; echo "$word") &' >late 2>&1 &
+exits 0 mpiexec -n 1 sh -c '(until [ -e over ]; do sleep 0.05; done; echo lost; echo finished >>heard) &'
+printed "are no longer waited for; what they print from now on is lost"
+ends_with 0 $!
+touch over
+echo loud >go
+await grep -q loud late
+await grep -q finished heard
+
+# Ctrl-C ends that wait, and what is waited for.
+rm processes
+mpiexec -n 1 sh -c 'sleep 1000 & echo $! $$ >processes' 2>/dev/null &
+await test -s processes
+read -r leftover rank <processes
+await test ! -e "/proc/$rank"
+kill -INT $!
+ends_with 130 $!
+is_gone "$leftover"

@@ -17,10 +17,26 @@ mpiexec -n 2 -l sh -c 'echo out; printf "two\nlines" >&2' >out 2>err
 equal "$(sorted cat out)" "[0] out,[1] out"
 equal "$(sorted cat err)" "[0] lines,[0] two,[1] lines,[1] two"
 
+# Lines may have the time or any tag, and go to files.
+both='echo out; echo err >&2'
+[[ $(mpiexec -n 1 --timestamp-output -l echo text) =~ ^[0-9-]{10}\ [0-9:]{8}\.[0-9]{3}\ \[0\]\ text$ ]]
+equal "$(mpiexec -n 1 -prepend-pattern '%h %r%%:' echo text)" "$HOSTNAME 0%:text"
+equal "$(mpiexec -n 1 --merge-stderr-to-stdout sh -c "$both" 2>/dev/null | paste -sd,)" out,err
+equal "$(mpiexec -n 10 --output-filename 'logs/100%' sh -c "$both" 2>&1 | wc -l)" 20
+equal "$(cat logs/100%/1/rank.09/std{out,err} | paste -sd,)" out,err
+for _ in first again; do
+    equal "$(mpiexec -n 2 -l -outfile-pattern out.%r -errfile-pattern errors sh -c "$both" 2>&1)" ""
+    equal "$(<out.1),$(sorted cat errors)" "[1] out,[0] err,[1] err"
+done
+exits 1 mpiexec -n 1 -outfile-pattern /dev/full echo text
+printed "output was lost: No space left on device"
+
 # Only rank 0 reads, and bytes pass unchanged.
 head -c 3000000 /dev/urandom >bytes
 mpiexec -n 3 cat <bytes | cmp - bytes
 equal "$(echo text | sorted mpiexec -n 2 -l wc -l)" "[0] 1,[1] 0"
+equal "$(echo text | sorted mpiexec -n 2 --stdin 1 -l wc -l)" "[0] 0,[1] 1"
+equal "$(echo text | mpiexec -n 1 --stdin none wc -l)" 0
 head -c 70000000 /dev/zero | mpiexec -n 1 cat | cmp - <(head -c 70000000 /dev/zero)
 
 # A prompt is shown before its line ends, and another rank's line does not cut into it.

@@ -1,0 +1,174 @@
+#include "local.h"
+
+#include "program.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+enum { SPARE_DESCRIPTORS = 64, STACK_BYTES = 16 * SH_KIB };
+
+/* The variables that differ between ranks come first in an environment. The last of them names the roster. */
+enum { OWN_VARIABLES = SH_RANK_VARIABLES + 1 };
+
+/* What a rank reads until it has executed its program. It lies just above the stack on which it runs. */
+struct sh_rank_start {
+    const sh_local *local;
+    void *block;
+    int rank, outputs[2];
+    char own_variables[OWN_VARIABLES][SH_VARIABLE_BYTES];
+    char *environment[];
+};
+
+/* Shares the supervisor's memory, and writes none but its stack and its seat. */
+static int become_rank(void *argument) {
+    sh_rank_start *start = argument;
+    const sh_local *local = start->local;
+    sh_seat *seat = &local->roster->seats[start->rank];
+    if (local->binding.cpus) sched_setaffinity(0, sizeof(cpu_set_t), &local->binding.cpus[start->rank]);
+    sh_process_end_with(local->supervisor, SIGKILL);
+    if (start->rank != local->launch->input_rank) dup2(local->no_input, STDIN_FILENO);
+    dup2(start->outputs[0], STDOUT_FILENO);
+    dup2(start->outputs[1], STDERR_FILENO);
+    setrlimit(RLIMIT_NOFILE, &local->descriptor_limit);
+    sigprocmask(SIG_SETMASK, &local->front->original_mask, NULL);
+    seat->start_error = sh_executable_run(&local->executables[seat->program], start->environment);
+    _exit(SH_EXIT_NOT_FOUND);
+}
+
+static void format_own_variables(const sh_local *local, int rank, char variables[OWN_VARIABLES][SH_VARIABLE_BYTES]) {
+    sh_format_rank_variables(variables, rank, rank);
+    snprintf(variables[SH_RANK_VARIABLES], SH_VARIABLE_BYTES, SH_ROSTER_VARIABLE "=%d,%d,%d", local->roster_descriptor,
+             rank, local->supervisor);
+}
+
+static sh_rank_start *prepare_start(const sh_local *local, int rank) {
+    const sh_executable *executable = &local->executables[local->roster->seats[rank].program];
+    /* To run a script that names no interpreter, the C library copies the command onto the stack. */
+    size_t stack_bytes = sh_round_up(STACK_BYTES + executable->program->command.count * sizeof(char *), SH_LINE_BYTES);
+    size_t environment_bytes = (executable->environment_count + 1) * sizeof(char *);
+    char *block = sh_allocate(stack_bytes + sizeof(sh_rank_start) + environment_bytes);
+    sh_rank_start *start = (void *)(block + stack_bytes);
+    *start = (sh_rank_start){.local = local, .block = block, .rank = rank};
+    memcpy(start->environment, executable->environment, environment_bytes);
+    format_own_variables(local, rank, start->own_variables);
+    for (int i = 0; i < OWN_VARIABLES; i++) start->environment[i] = start->own_variables[i];
+    return start;
+}
+
+static shoal_status start_rank(sh_local *local, int rank) {
+    sh_rank_start *start = local->starts[rank] = prepare_start(local, rank);
+    SH_TRY(sh_output_connect(local->output, rank, rank, start->outputs));
+    pid_t process = sh_process_start(become_rank, start, start);
+    shoal_status status = process < 0 ? sh_fail_system("cannot start rank %d", rank) : SHOAL_OK;
+    close(start->outputs[0]);
+    if (start->outputs[1] != start->outputs[0]) close(start->outputs[1]);
+    SH_TRY(status);
+    local->processes[rank] = process;
+    local->running++;
+    return SHOAL_OK;
+}
+
+/* How many consecutive ranks share each set of CPUs, if that is the same for all; else one. */
+static int ranks_per_block(const sh_local *local) {
+    const cpu_set_t *cpus = local->binding.cpus;
+    int block = 1;
+    while (cpus && block < local->launch->ranks && CPU_EQUAL(&cpus[block], &cpus[0])) block++;
+    return local->launch->ranks % block ? 1 : block;
+}
+
+/* Goes round the CPUs, so that all have work at once, and comes last to the one that the supervisor is using. */
+static shoal_status start_ranks(sh_local *local) {
+    int block = ranks_per_block(local), blocks = local->launch->ranks / block, first = 0;
+    size_t cpu = (size_t)sched_getcpu();
+    for (int rank = 0; local->binding.cpus && rank < local->launch->ranks; rank += block)
+        if (CPU_ISSET(cpu, &local->binding.cpus[rank])) first = rank / block + 1;
+    for (int turn = 0; turn < local->launch->ranks; turn++)
+        SH_TRY(start_rank(local, (first + turn) % blocks * block + turn / blocks));
+    return SHOAL_OK;
+}
+
+static shoal_status prepare_programs(sh_local *local, int *exit_code) {
+    const sh_launch *launch = local->launch;
+    char stand_ins[OWN_VARIABLES][SH_VARIABLE_BYTES];
+    format_own_variables(local, 0, stand_ins);
+    for (size_t i = 0; i < launch->program_count; i++) {
+        sh_executable *executable = &local->executables[i];
+        for (int own = 0; own < OWN_VARIABLES; own++) sh_executable_set(executable, sh_duplicate_text(stand_ins[own]));
+        sh_executable_set(executable, sh_format("PMI_FD=%d", local->pmi_socket[1]));
+        sh_executable_set_sizes(executable, launch->ranks, launch->ranks);
+        SH_TRY(sh_executable_prepare(executable, launch, &launch->programs[i], exit_code));
+    }
+    return SHOAL_OK;
+}
+
+static shoal_status make_room_for_pipes(sh_local *local) {
+    rlim_t pipes = 2 * (rlim_t)local->launch->ranks;
+    getrlimit(RLIMIT_NOFILE, &local->descriptor_limit);
+    rlim_t most = local->descriptor_limit.rlim_max;
+    if (pipes > most)
+        return sh_fail(SHOAL_SYSTEM, "%d ranks need %ju open files, and the limit is %ju (ulimit -Hn)",
+                       local->launch->ranks, (uintmax_t)pipes + SPARE_DESCRIPTORS, (uintmax_t)most);
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){most, most});
+    return SHOAL_OK;
+}
+
+static int first_cpu(const cpu_set_t *cpus) {
+    size_t cpu = 0;
+    while (!CPU_ISSET(cpu, cpus)) cpu++;
+    return (int)cpu;
+}
+
+static shoal_status lay_out_roster(sh_local *local) {
+    const sh_launch *launch = local->launch;
+    SH_TRY(sh_roster_create(launch->ranks, local->binding.usable_cpus, &local->roster_descriptor, &local->roster));
+    fcntl(local->roster_descriptor, F_SETFD, 0);
+    if (sh_launch_survives(launch)) local->roster->policy = SH_POLICY_SURVIVE;
+    sh_seat *seat = local->roster->seats;
+    for (size_t program = 0; program < launch->program_count; program++) {
+        for (int left = launch->programs[program].ranks; left > 0; left--, seat++) {
+            if (local->binding.cpus) seat->cpu = first_cpu(&local->binding.cpus[seat->rank]);
+            seat->program = (int32_t)program;
+        }
+    }
+    return SHOAL_OK;
+}
+
+static shoal_status open_shared_descriptors(sh_local *local) {
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, local->pmi_socket) != 0)
+        return sh_fail_system("cannot make a socket for the ranks");
+    fcntl(local->pmi_socket[1], F_SETFD, 0);
+    local->no_input = open("/dev/null", O_RDONLY | O_CLOEXEC);
+    return local->no_input < 0 ? sh_fail_system("cannot open /dev/null") : SHOAL_OK;
+}
+
+shoal_status sh_local_start(sh_local *local, const sh_launch *launch, const sh_front *front, int *exit_code) {
+    *local = (sh_local){.launch = launch, .front = front, .supervisor = getpid(), .pmi_socket = {-1, -1}};
+    local->processes = sh_allocate_zeroed((size_t)launch->ranks, sizeof(pid_t));
+    local->starts = sh_allocate_zeroed((size_t)launch->ranks, sizeof(sh_rank_start *));
+    local->executables = sh_allocate_zeroed(launch->program_count, sizeof(sh_executable));
+    local->output = sh_output_create(launch, launch->ranks);
+    *exit_code = SH_EXIT_USAGE;
+    SH_TRY(sh_binding_choose(&local->binding, launch, NULL, launch->ranks));
+    for (int rank = 0; launch->reports_bindings && rank < launch->ranks; rank++)
+        sh_output_say(local->output, sh_binding_describe(&local->binding, rank, rank));
+    *exit_code = EXIT_FAILURE;
+    SH_TRY(make_room_for_pipes(local));
+    SH_TRY(lay_out_roster(local));
+    SH_TRY(open_shared_descriptors(local));
+    SH_TRY(prepare_programs(local, exit_code));
+    return start_ranks(local);
+}
+
+void sh_local_free(sh_local *local) {
+    for (int rank = 0; rank < local->launch->ranks; rank++)
+        if (local->starts[rank]) free(local->starts[rank]->block);
+    for (size_t i = 0; i < local->launch->program_count; i++) sh_executable_free(&local->executables[i]);
+    sh_binding_free(&local->binding);
+    if (local->roster) close(local->roster_descriptor);
+    sh_roster_unmap(local->roster);
+    free(local->executables);
+    free(local->starts);
+    free(local->processes);
+}
