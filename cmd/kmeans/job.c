@@ -6,6 +6,8 @@
 #include <inttypes.h>
 #include <math.h>
 
+enum { FORMAT = 2 };
+
 /* Seeding draws one row, and then a few times 2k. */
 enum { SAMPLINGS = 1 + 5, LEAST_SAMPLED = 32, LEAST_PARTITION_ROWS = 256, LEAST_CHUNK_BYTES = 4096 };
 
@@ -105,6 +107,7 @@ typedef struct kmeans_update {
     const kmeans_model *model;
     kmeans_partial total;
     kmeans_model *next;
+    double *origin; /* a copy */
 } kmeans_update;
 
 static void start_lloyd(const kmeans_update *it) {
@@ -119,16 +122,22 @@ static double mean_of(double reference, double sum, double size) {
     return mean + ((reference - (mean - taken)) + (offset - taken) + fma(-offset, size, sum) / size);
 }
 
+/* Centroids that only label stay as they were given. */
 static void take_mean(const kmeans_update *it) {
-    for (size_t column = 0; column < it->width; column++)
-        it->next->centres[column] = mean_of(it->total.references[column], it->total.sums[column], it->total.sizes[0]);
+    bool may_shift = it->job->format > 1 && !kmeans_only_labels(&it->job->options);
+    for (size_t column = 0; column < it->width; column++) {
+        double reference = it->total.references[column];
+        if (may_shift && kmeans_is_far_offset(reference, it->total.reaches[column])) it->origin[column] = reference;
+        it->next->centres[column] = mean_of(reference - it->origin[column], it->total.sums[column], it->total.sizes[0]);
+    }
     it->next->phase = KMEANS_VARIANCE;
 }
 
 static void take_variance(const kmeans_update *it) {
     it->next->tolerance = it->job->options.tolerance * (*it->total.loss / it->total.sizes[0] / (double)it->width);
     if (it->job->init) {
-        memcpy(it->next->centres, it->job->init, it->job->clusters * it->width * sizeof(double));
+        for (size_t at = 0; at < it->job->clusters * it->width; at++)
+            it->next->centres[at] = it->job->init[at] - it->origin[at % it->width];
         start_lloyd(it);
         return;
     }
@@ -208,7 +217,8 @@ static size_t model_bytes(size_t centres, size_t width) {
  * goes there waits in the model for the job's end. */
 static shoal_status finish(shoal_imru_step *step, const kmeans_update *it) {
     const kmeans_job *job = it->job;
-    if (kmeans_write_outputs(job, it->model->centres, it->total.labels) != SHOAL_OK)
+    for (size_t at = 0; at < it->model->count * it->width; at++) it->next->centres[at] += it->origin[at % it->width];
+    if (kmeans_write_outputs(job, it->next->centres, it->total.labels) != SHOAL_OK)
         return shoal_imru_fail(step, "%s", sh_error_text());
     step->stop = true;
     memcpy(it->next->centres + it->model->count * it->width, it->total.sizes, it->model->count * sizeof(double));
@@ -219,30 +229,49 @@ static shoal_status finish(shoal_imru_step *step, const kmeans_update *it) {
     return SHOAL_OK;
 }
 
+static shoal_status advance(shoal_imru_step *step, const kmeans_update *it) {
+    it->next->loss = *it->total.loss;
+    switch (it->model->phase) {
+    case KMEANS_MEAN: take_mean(it); break;
+    case KMEANS_VARIANCE: take_variance(it); break;
+    case KMEANS_SEED: take_sample(it); break;
+    case KMEANS_LLOYD: iterate(it); break;
+    default: return finish(step, it);
+    }
+    memcpy(it->next->centres + it->next->count * it->width, it->origin, it->width * sizeof(double));
+    return shoal_imru_resize(step, model_bytes(it->next->count + (it->job->format > 1), it->width));
+}
+
 static shoal_status update(shoal_imru_step *step) {
     kmeans_update it = {.job = step->context, .model = step->model};
     it.width = it.job->table.width;
     it.total = kmeans_partial_of(it.model, it.width, step->input, step->input_bytes);
     size_t most_centres = sh_max(it.model->count + it.total.pick_count, it.job->clusters);
-    SH_TRY(shoal_imru_resize(step, model_bytes(most_centres, it.width + 1)));
+    SH_TRY(shoal_imru_resize(step, model_bytes(most_centres + 1, it.width + 1)));
     it.next = step->output;
-    it.next->loss = *it.total.loss;
-    switch (it.model->phase) {
-    case KMEANS_MEAN: take_mean(&it); break;
-    case KMEANS_VARIANCE: take_variance(&it); break;
-    case KMEANS_SEED: take_sample(&it); break;
-    case KMEANS_LLOYD: iterate(&it); break;
-    default: return finish(step, &it);
-    }
-    return shoal_imru_resize(step, model_bytes(it.next->count, it.width));
+    const double *origin = kmeans_origin_of(it.job, it.model);
+    it.origin = origin ? sh_duplicate(origin, it.width * sizeof *origin) : sh_allocate_zeroed(it.width, sizeof *origin);
+    shoal_status status = advance(step, &it);
+    free(it.origin);
+    return status;
+}
+
+/* The description begins with the format, and stands at a fixed place near the start of a checkpoint. */
+static int format_of(const char *checkpoint) {
+    static const char FIRST[] = "kmeans 1:";
+    char head[128];
+    FILE *file = checkpoint ? fopen(checkpoint, "re") : NULL;
+    size_t bytes = file ? fread(head, 1, sizeof head, file) : 0;
+    if (file) fclose(file);
+    return memmem(head, bytes, FIRST, strlen(FIRST)) ? 1 : FORMAT;
 }
 
 /* All that a checkpoint must partition with this job, apart from the data and the first model. */
 static char *describe(const kmeans_job *job) {
     const kmeans_options *options = &job->options;
-    return sh_format("kmeans 1: %zu rows, %zu columns, -k %zu --seed %" PRIu64 " --max-iter %" PRIu64 " --tol %.15g%s",
-                     job->table.rows, job->table.width, job->clusters, options->seed, options->most_iterations,
-                     options->tolerance, job->init ? " --init" : "");
+    return sh_format("kmeans %d: %zu rows, %zu columns, -k %zu --seed %" PRIu64 " --max-iter %" PRIu64 " --tol %.15g%s",
+                     job->format, job->table.rows, job->table.width, job->clusters, options->seed,
+                     options->most_iterations, options->tolerance, job->init ? " --init" : "");
 }
 
 shoal_status kmeans_cluster(shoal_group *world, kmeans_job *job, shoal_imru_report **report) {
@@ -254,6 +283,7 @@ shoal_status kmeans_cluster(shoal_group *world, kmeans_job *job, shoal_imru_repo
 
     /* A partition's output should be small beside its rows. */
     size_t partitions = count_partitions(job->table.rows, sh_max(LEAST_PARTITION_ROWS, 8 * job->clusters));
+    job->format = format_of(job->options.resume);
     char *description = describe(job);
     job->kernels = job->hamerly.kernels = kmeans_kernels_at(0);
     shoal_status status = shoal_imru_run(

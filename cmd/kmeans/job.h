@@ -36,6 +36,9 @@ typedef enum kmeans_phase {
     KMEANS_LABEL,
 } kmeans_phase;
 
+/* From the second round on, the rows and the centres are measured from an origin, which follows the centres. It is the
+ * first row's value in a column whose offset dwarfs its range, so that subtracting it is exact, and elsewhere zero.
+ * After the last round the centres are as the user sees them, and are followed by the sizes and any labels to print. */
 typedef struct kmeans_model {
     uint64_t phase;
     uint64_t count;  /* of centres */
@@ -43,7 +46,7 @@ typedef struct kmeans_model {
     uint64_t samplings, iterations, converged;
     double tolerance; /* in the data's units */
     double loss, shift;
-    double centres[]; /* after the last round, they are followed by the sizes, and any labels to print */
+    double centres[];
 } kmeans_model;
 
 /* A row that a round picked, by the highest keys and then the lowest rows. */
@@ -60,6 +63,7 @@ typedef struct kmeans_pick {
 typedef struct kmeans_partial {
     double *loss, *sizes;
     double *sums, *references; /* only in some phases */
+    double *reaches;           /* in the first round: for each column, no row is farther than this from the reference */
     size_t numbers;            /* in all those, which are one array */
     char *picks;
     size_t pick_count, pick_bytes;
@@ -71,6 +75,7 @@ typedef struct kmeans_job {
     kmeans_table table, init_table;
     size_t clusters;
     double *init;
+    int format; /* of the model. Format 1, which a job keeps that resumes from it, has no origin. */
 
     const kmeans_kernels *kernels;
     kmeans_hamerly hamerly;
@@ -82,6 +87,15 @@ typedef struct kmeans_job {
     uint64_t lloyd_rounds, iterations_seen, first_iteration;
     bool *death_reported; /* by rank */
 } kmeans_job;
+
+/* NULL if the model has none. */
+static inline const double *kmeans_origin_of(const kmeans_job *job, const kmeans_model *model) {
+    return job->format > 1 && model->phase != KMEANS_MEAN ? model->centres + model->count * job->table.width : NULL;
+}
+
+static inline bool kmeans_is_far_offset(double reference, double reach) {
+    return 0x1p16 * reach <= __builtin_fabs(reference);
+}
 
 /* The leader collects every label, so each travels in as few bytes as it can, the lowest first. */
 static inline size_t kmeans_label_bytes(const kmeans_job *job) {

@@ -1,12 +1,12 @@
 /* Map and reduce. Every phase labels the rows with the model's centres and sums them, in the order of the rows. */
 #include "job.h"
 
-#include <string.h>
+#include <math.h>
 
 static bool has_sums(const kmeans_model *model) { return model->phase == KMEANS_MEAN || model->phase == KMEANS_LLOYD; }
 
 static size_t count_numbers(const kmeans_model *model, size_t width) {
-    return 1 + model->count * (has_sums(model) ? 1 + 2 * width : 1);
+    return 1 + model->count * (has_sums(model) ? 1 + 2 * width : 1) + (model->phase == KMEANS_MEAN ? width : 0);
 }
 
 kmeans_partial kmeans_partial_of(const kmeans_model *model, size_t width, const void *output, size_t bytes) {
@@ -16,6 +16,7 @@ kmeans_partial kmeans_partial_of(const kmeans_model *model, size_t width, const 
     partial.sizes = partial.loss + 1;
     partial.sums = has_sums(model) ? partial.sizes + model->count : NULL;
     partial.references = has_sums(model) ? partial.sums + model->count * width : NULL;
+    partial.reaches = model->phase == KMEANS_MEAN ? partial.references + width : NULL;
     partial.picks = (char *)(partial.loss + partial.numbers);
     partial.labels = (uint8_t *)partial.picks;
     if (model->wanted) partial.pick_count = (bytes - partial.numbers * sizeof(double)) / partial.pick_bytes;
@@ -92,6 +93,8 @@ static shoal_status append_picks(shoal_imru_step *step, const kmeans_mapper *it)
 static void label(shoal_imru_step *step, kmeans_mapper *it) {
     kmeans_job *job = step->context;
     const kmeans_model *model = step->model;
+    const double *origin = kmeans_origin_of(job, model);
+    if (origin) kmeans_partition_set_origin(step->data, origin);
     if (model->phase == KMEANS_SEED) {
         kmeans_partition_extend(step->data, job->kernels, model->centres, model->count, sum_block, it);
         return;
@@ -100,6 +103,16 @@ static void label(shoal_imru_step *step, kmeans_mapper *it) {
         kmeans_hamerly_move(&job->hamerly, model->centres, model->count, job->table.width);
     job->hamerly_round = step->round + 1;
     kmeans_partition_label(step->data, &job->hamerly, sum_block, it);
+}
+
+/* Most columns soon show that they need no origin. */
+static void measure_reaches(const kmeans_rows *rows, const kmeans_partial *partial) {
+    for (size_t column = 0; column < rows->width; column++) {
+        double reference = partial->references[column], reach = 0;
+        for (size_t row = 0; row < rows->count && kmeans_is_far_offset(reference, reach); row++)
+            reach = fmax(reach, fabs(kmeans_value(rows, row, column) - reference));
+        partial->reaches[column] = kmeans_is_far_offset(reference, reach) ? reach : INFINITY;
+    }
 }
 
 static void pack_labels(const kmeans_partition *partition, size_t label_bytes, uint8_t *packed) {
@@ -119,6 +132,7 @@ shoal_status kmeans_map(shoal_imru_step *step) {
     it.partial = kmeans_partial_of(it.model, width, step->output, bytes);
     it.picks = sh_reallocate(NULL, 2 * it.model->wanted, sizeof *it.picks);
     label(step, &it);
+    if (it.partial.reaches) measure_reaches(&partition->rows, &it.partial);
     if (gives_labels) pack_labels(partition, label_bytes, it.partial.labels);
     if (it.model->wanted) status = append_picks(step, &it);
     free(it.picks);
@@ -130,7 +144,9 @@ static void add_sums(const kmeans_partial *total, const kmeans_partial *later, s
     double size = later->sizes[centre];
     for (size_t at = centre * width; size > 0 && at < (centre + 1) * width; at++) {
         if (total->sizes[centre] == 0) total->references[at] = later->references[at];
-        total->sums[at] += later->sums[at] + size * (later->references[at] - total->references[at]);
+        double apart = later->references[at] - total->references[at];
+        total->sums[at] += later->sums[at] + size * apart;
+        if (total->reaches) total->reaches[at] = fmax(total->reaches[at], later->reaches[at] + fabs(apart));
     }
 }
 

@@ -67,6 +67,19 @@ void kmeans_partition_free(kmeans_partition *partition) {
     free(partition);
 }
 
+void kmeans_partition_set_origin(kmeans_partition *partition, const double *origin) {
+    if (partition->has_origin) return;
+    const kmeans_rows *rows = &partition->rows;
+    for (size_t column = 0; column < rows->width; column++)
+        for (size_t at = column; origin[column] != 0 && at < rows->count * rows->width; at += rows->width)
+            if (rows->single)
+                ((float *)rows->values)[at] -= (float)origin[column];
+            else
+                ((double *)rows->values)[at] -= origin[column];
+    partition->has_origin = true;
+    partition->version = 0;
+}
+
 static kmeans_rows block_of(const kmeans_rows *rows, size_t first) {
     return (kmeans_rows){(char *)rows->values + first * kmeans_row_bytes(rows),
                          sh_min(KMEANS_BLOCK_ROWS, rows->count - first), rows->width, rows->single};

@@ -20,6 +20,7 @@ void kmeans_hamerly_free(kmeans_hamerly *hamerly);
 typedef struct kmeans_partition {
     kmeans_rows rows;
     size_t first_row; /* in the whole table */
+    bool has_origin;
     uint32_t *labels;
     double *bounds;    /* on the distance to every other centre; while seeding, the squared distance to the label */
     uint64_t version;  /* of the centres that the bounds hold for, or zero */
@@ -29,6 +30,9 @@ typedef struct kmeans_partition {
 /* With room for `shape.count` rows. NULL if there is no memory. */
 kmeans_partition *kmeans_partition_create(kmeans_rows shape, size_t first_row);
 void kmeans_partition_free(kmeans_partition *partition);
+
+/* Subtracts the origin from the rows, unless that has been done. */
+void kmeans_partition_set_origin(kmeans_partition *partition, const double *origin);
 
 /* Gets each block in order, with its labels and distances. */
 typedef void kmeans_visitor(const kmeans_block *block, size_t first_row, void *context);

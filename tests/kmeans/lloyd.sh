@@ -92,11 +92,14 @@ same one stamped
 awk '{ print $0 "," (NR % 2 ? "0" : "1700000000123456789") }' data.csv >days.csv
 cluster days -n 2 -k 2 days.csv
 equal "$(cut -d, -f4 days.centroids | sort | paste -sd' ')" "0.0 1.7000000001234568e+18"
-tr -d . <data.csv >near.csv
-awk -F, '{ printf "1700000%06d,-900000%06d,%d\n", $1, 100000 - $2, $3 }' near.csv >far.csv
+sed 's/\.[0-9]*//g' data.csv >near.csv
+awk -F, '{ printf "4503599627370%03d,-1700000000000%03d,%d\n", 500 + $1, 100 - $2, $3 }' near.csv >far.csv
 cluster near -n 1 -k 9 --tol 0 near.csv
+loss=${output##*with loss}
 cluster far -n 3 -k 9 --tol 0 far.csv
+printed "with loss$loss"
 cmp near.labels far.labels
+equal "$(awk -F, '{ print $1 - 4503599627370500 }' far.centroids)" "$(awk -F, '{ printf "%.0f\n", $1 }' near.centroids)"
 
 if command -v script >/dev/null; then
     exits 0 script -qec "shoal kmeans -n 2 -k 9 data.csv >centroids" /dev/null </dev/null

@@ -67,6 +67,13 @@ same calm resumed
 cluster old -n 2 --resume "$here/version-1.checkpoint" "${job[@]}"
 same calm old
 
+# One in format 2, of data with an offset. Never write either anew.
+sed -E 's/^(.)\./0\1./; s/^/17000000/' data.csv >far.csv
+cluster far -n 1 "${job[@]/data/far}"
+cluster second -n 2 --resume "$here/version-2.checkpoint" --json "${job[@]/data/far}"
+printed '"resumed": true'
+same far second
+
 exits 1 shoal kmeans -n 2 --resume saved "${job[@]}" --seed 2
 printed "saved" "--seed 2"
 cp saved kept
