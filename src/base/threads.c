@@ -1,6 +1,8 @@
 /* Marks Shoal's threads, and looks at the others through /proc/self/task. */
 #include "base/threads.h"
 
+#include "base/number.h"
+
 #include <dirent.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -49,7 +51,7 @@ sh_other_threads sh_threads_besides(const pid_t *threads, size_t count) {
     sh_other_threads busiest = SH_THREADS_NONE;
     nlink_t listed = 0;
     for (const struct dirent *entry; busiest != SH_THREADS_BUSY && (entry = readdir(tasks)); listed++) {
-        pid_t thread = (pid_t)strtol(entry->d_name, NULL, 10);
+        pid_t thread = (pid_t)sh_integer_or(entry->d_name, 1, INT32_MAX, 0);
         sh_other_threads state = !thread || is_among(thread, threads, count) ? SH_THREADS_NONE : state_of(thread);
         if (state > busiest) busiest = state;
     }
