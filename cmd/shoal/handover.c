@@ -43,7 +43,8 @@ static void pass_on(int signal, siginfo_t *info, void *context) {
     (void)context;
     int error = errno;
     if (signal == SIGALRM) timed_out = true;
-    if (signal == SIGALRM || info->si_code != SI_KERNEL) kill(engine, signal == SIGALRM ? SIGTERM : signal);
+    bool has_it = info->si_code == SI_KERNEL && signal != SIGHUP; /* a hang-up reaches only the session's leader */
+    if (signal == SIGALRM || !has_it) kill(engine, signal == SIGALRM ? SIGTERM : signal);
     if (signal == SIGTSTP) raise(SIGSTOP);
     errno = error;
 }

@@ -219,6 +219,7 @@ int sh_front_run(int (*supervise)(const sh_front *, const void *), const void *j
 bool sh_front_is_gone(const sh_front *front) { return getppid() != front->process; }
 
 bool sh_signal_is_from_terminal(const struct signalfd_siginfo *signal) {
+    if (signal->ssi_signo == SIGHUP) return false; /* a hang-up reaches only the leader of the session */
     return (signal->ssi_code == SI_QUEUE ? signal->ssi_int : signal->ssi_code) == SI_KERNEL;
 }
 

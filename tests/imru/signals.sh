@@ -26,6 +26,21 @@ for signal in INT TERM HUP; do
     printed "0: right from round 5"
 done
 
+# The terminal of a launcher that leads its session hangs up, as when the connection of `ssh -t` is lost.
+if command -v script >/dev/null; then
+    rm saved
+    : >log
+    SHELL=/bin/sh env --default-signal=HUP script -qfc "exec shoal run -n 3 '$victim' checkpoint=saved wait:map:5:5:-1" log \
+        </dev/null >/dev/null &
+    launcher=$!
+    await grep -q waiting log
+    kill -KILL "$launcher"
+    wait "$launcher" || true
+    for _ in {1..3000}; do [[ -e saved ]] || sleep 0.01; done
+    job 0 2 resume=saved
+    printed "0: right from round 5"
+fi
+
 # The leader does not wait for a worker that is deep in a function.
 interrupt TERM hang:map:4:11:-1
 await test -e saved
