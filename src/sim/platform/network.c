@@ -7,7 +7,7 @@
 /* The load of a flow's acknowledgements on the way back. */
 #define CROSS_TRAFFIC 0.05
 
-enum { PAGE_WIRES = 64 };
+enum { PAGE_WIRES = 64, MOST_PROFILE_STEPS = 10000000 };
 
 typedef struct sh_wire {
     const sh_cables *cables; /* null until it is used */
@@ -20,7 +20,7 @@ typedef struct sh_wire {
 typedef struct varying_flow {
     sh_sim_timer timer;
     sh_flow *flow;
-    int from, to;
+    int from, to, steps;
     sh_resource *processor; /* null for a message */
     double bytes;
     double bound; /* as in SimGrid, a message never goes faster than its slowest link did when it was sent */
@@ -138,11 +138,12 @@ static shoal_status set_out(sh_sim_network *network, int from, int to, size_t pa
 /* Loads the route that was last found, and the way back. Gives the time of the next step of their profiles. */
 static shoal_status load_both_ways(sh_sim_network *network, const varying_flow *message, sh_work *work, double *next) {
     load_route(network, 1, !message->flow, work);
-    work->cap = fmin(work->cap, message->bound);
+    if (message->bound < work->cap) work->cap = message->bound;
     *next = next_step_on_route(network);
     if (!network->model->cross_traffic) return SHOAL_OK;
     sh_platform_route(network->platform, message->to, message->from, &network->route);
     load_route(network, CROSS_TRAFFIC, !message->flow, work);
+    if (!network->platform->links_vary) return SHOAL_OK;
     *next = fmin(*next, next_step_on_route(network));
     return check_route(network);
 }
@@ -211,6 +212,9 @@ shoal_status sh_sim_network_step_profiles(sh_sim_network *network, sh_sim_timer 
     varying_flow *varying = SH_CONTAINER_OF(timer, varying_flow, timer);
     sh_work work = {.penalty = 1, .factor = 1};
     double next;
+    if (varying->steps++ == MOST_PROFILE_STEPS)
+        return sh_fail(SHOAL_INVALID, "an action on %s lasts longer than the limit of %d steps of a profile",
+                       network->platform->points[varying->from].name, MOST_PROFILE_STEPS);
     if (varying->processor) {
         SH_TRY(load_processor(network, varying, &work, &next));
     } else {

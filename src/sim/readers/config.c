@@ -206,7 +206,8 @@ static const model_option OPTIONS[] = {
     /* Those that have no bearing on a replay's time, or only on how SimGrid rounds. */
     {"@(tracing|tracing/*|path|contexts/*|debug/*|maxmin/precision|*/maxmin-selective-update)", set_nothing, 0, NULL},
     {"smpi/@(host-speed|running-power|cpu-threshold|wtime|privatiz*|*shared-malloc*)", set_nothing, 0, NULL},
-    {"smpi/@(display-*|keep-temps|tmpdir|list-leaks|pedantic)", set_nothing, 0, NULL},
+    {"smpi/@(display-*|keep-temps|tmpdir|list-leaks|pedantic|errors-are-fatal|trace-call-*)", set_nothing, 0, NULL},
+    {"plugin", set_nothing, 0, "host_energy link_energy host_load link_load"},
 };
 
 static bool matches(const char *pattern, const char *name) {
