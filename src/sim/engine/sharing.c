@@ -312,7 +312,7 @@ void sh_sharing_start(sh_sharing *sharing, sh_flow *flow) {
     remember(&sharing->arrivals, flow);
 }
 
-static void withdraw(sh_sharing *sharing, sh_flow *flow) {
+static inline void withdraw(sh_sharing *sharing, sh_flow *flow) {
     if (is_in_cohort(flow)) cohort_leave(sharing, flow);
     if (flow->bottleneck) flow->bottleneck->holds--;
     book(flow, 0);

@@ -16,7 +16,7 @@ static void route_flat(const sh_cluster *cluster, size_t from, size_t to, sh_rou
 
 static void route_torus(const sh_cluster *cluster, size_t at, size_t to, sh_route *route) {
     size_t stride = 1;
-    for (const sh_level *level = cluster->levels; at != to; stride *= level->size, level++) {
+    for (const sh_cluster_level *level = cluster->levels; at != to; stride *= level->size, level++) {
         size_t size = level->size, here = at / stride % size, there = to / stride % size;
         size_t ahead = (there + size - here) % size;
         bool forward = 2 * ahead < size || (2 * ahead == size && here != ahead);
@@ -41,12 +41,12 @@ static size_t node_over(const climber *climber, size_t host) {
     return host / climber->hosts * climber->tops + climber->top;
 }
 
-static size_t cable_above(const sh_level *level, size_t node, size_t parent, size_t parallel) {
+static size_t cable_above(const sh_cluster_level *level, size_t node, size_t parent, size_t parallel) {
     return (node * level->parents + parent) * level->parallel + parallel;
 }
 
 static void climb(const sh_cluster *cluster, climber *at, size_t from, size_t to, sh_route *route) {
-    const sh_level *level = &cluster->levels[at->level];
+    const sh_cluster_level *level = &cluster->levels[at->level];
     size_t port = (cluster->first_position + to) / at->tops % (level->parents * level->parallel);
     size_t parent = port % level->parents;
     cross(route, level->cables, cable_above(level, node_over(at, from), parent, port / level->parents), false);
@@ -60,7 +60,7 @@ static void route_fat_tree(const sh_cluster *cluster, size_t from, size_t to, sh
     do climb(cluster, &at, from, to, route);
     while (from / at.hosts != to / at.hosts);
     for (size_t port = SIZE_MAX; at.level > 0;) {
-        const sh_level *level = &cluster->levels[--at.level];
+        const sh_cluster_level *level = &cluster->levels[--at.level];
         at.tops /= level->parents;
         at.hosts /= level->size;
         size_t parent = at.top / at.tops, child = to / at.hosts % level->size;
@@ -79,19 +79,19 @@ typedef struct place {
     size_t in[SH_NODES];
 } place;
 
-static size_t router_at(const sh_level *levels, place at) {
+static size_t router_at(const sh_cluster_level *levels, place at) {
     return (at.in[SH_GROUPS] * levels[SH_CHASSIS].size + at.in[SH_CHASSIS]) * levels[SH_ROUTERS].size +
            at.in[SH_ROUTERS];
 }
 
-static place router_of(const sh_level *levels, size_t host) {
+static place router_of(const sh_cluster_level *levels, size_t host) {
     size_t router = host / levels[SH_NODES].size, chassis = router / levels[SH_ROUTERS].size;
     return (place){
         {chassis / levels[SH_CHASSIS].size, chassis % levels[SH_CHASSIS].size, router % levels[SH_ROUTERS].size}};
 }
 
 /* Changes one coordinate, if it differs. A cable is numbered by its lower end and its upper end's coordinate. */
-static bool fly(const sh_level *levels, place *at, size_t level, size_t target, sh_route *route) {
+static bool fly(const sh_cluster_level *levels, place *at, size_t level, size_t target, sh_route *route) {
     size_t here = at->in[level];
     if (here == target) return false;
     cross(route, levels[SH_NODES].limiters, router_at(levels, *at), false);
@@ -103,7 +103,7 @@ static bool fly(const sh_level *levels, place *at, size_t level, size_t target, 
 }
 
 static void route_dragonfly(const sh_cluster *cluster, size_t from, size_t to, sh_route *route) {
-    const sh_level *levels = cluster->levels;
+    const sh_cluster_level *levels = cluster->levels;
     place at = router_of(levels, from), target = router_of(levels, to);
     size_t group = at.in[SH_GROUPS];
     cross(route, cluster->limiters, from, false);

@@ -56,7 +56,7 @@ static inline wire *wire_of(sh_sim_network *network, sh_hop hop) {
 }
 
 /* A fat pipe limits each flow by itself, so it is only a cap. Other links are loaded only for a new flow. */
-static void load_route(sh_sim_network *network, double load, bool is_new, sh_work *work) {
+static inline void load_route(sh_sim_network *network, double load, bool is_new, sh_work *work) {
     for (size_t i = 0; i < network->route.count; i++) {
         wire *wire = wire_of(network, network->route.hops[i]);
         if (wire->cables->policy == SH_FATPIPE)
@@ -67,7 +67,7 @@ static void load_route(sh_sim_network *network, double load, bool is_new, sh_wor
 }
 
 /* A route of Vivaldi's may have no links, and then costs only its latency. */
-static sh_work work_on_route(const sh_sim_network *network, double bytes) {
+static inline sh_work work_on_route(const sh_sim_network *network, double bytes) {
     const sh_model *model = network->model;
     const sh_route *route = &network->route;
     double latency = route->distance * network->platform->seconds_a_distance, slowness = 0;
@@ -93,13 +93,13 @@ static shoal_status check_link(const sh_sim_network *network, const sh_cables *c
                    cables->name, now_of(network));
 }
 
-static shoal_status check_route(const sh_sim_network *network) {
+static inline shoal_status check_route(const sh_sim_network *network) {
     for (size_t i = 0; network->platform->links_vary && i < network->route.count; i++)
         SH_TRY(check_link(network, network->route.hops[i].cables));
     return SHOAL_OK;
 }
 
-static double next_step_on_route(const sh_sim_network *network) {
+static inline double next_step_on_route(const sh_sim_network *network) {
     double next = INFINITY, now = now_of(network);
     for (size_t i = 0; network->platform->links_vary && i < network->route.count; i++) {
         const sh_cables *cables = network->route.hops[i].cables;
@@ -126,7 +126,7 @@ static shoal_status fail_to_route(const sh_sim_network *network, int from, int t
 }
 
 /* Finds the route, and counts the bytes on its links. */
-static shoal_status set_out(sh_sim_network *network, int from, int to, size_t payload_bytes, sh_work *work) {
+static inline shoal_status set_out(sh_sim_network *network, int from, int to, size_t payload_bytes, sh_work *work) {
     sh_platform_route(network->platform, from, to, &network->route);
     if (network->route.broken) return fail_to_route(network, from, to);
     SH_TRY(check_route(network));
@@ -136,7 +136,8 @@ static shoal_status set_out(sh_sim_network *network, int from, int to, size_t pa
 }
 
 /* Loads the route that was last found, and the way back. Gives the time of the next step of their profiles. */
-static shoal_status load_both_ways(sh_sim_network *network, const varying_flow *message, sh_work *work, double *next) {
+static inline shoal_status load_both_ways(sh_sim_network *network, const varying_flow *message, sh_work *work,
+                                          double *next) {
     load_route(network, 1, !message->flow, work);
     if (message->bound < work->cap) work->cap = message->bound;
     *next = next_step_on_route(network);
@@ -148,7 +149,7 @@ static shoal_status load_both_ways(sh_sim_network *network, const varying_flow *
     return check_route(network);
 }
 
-static sh_flow *start_flow(sh_sim_network *network, const varying_flow *like, const sh_work *work, double next) {
+static inline sh_flow *start_flow(sh_sim_network *network, const varying_flow *like, const sh_work *work, double next) {
     sh_flow *flow = sh_sharing_add(network->sharing, work);
     if (isinf(next)) return flow;
     varying_flow *varying = sh_duplicate(like, sizeof *like);
@@ -158,8 +159,8 @@ static sh_flow *start_flow(sh_sim_network *network, const varying_flow *like, co
     return flow;
 }
 
-static shoal_status add_flow(sh_sim_network *network, int from, int to, size_t payload_bytes, sh_work *work,
-                             sh_flow **flow) {
+static inline shoal_status add_flow(sh_sim_network *network, int from, int to, size_t payload_bytes, sh_work *work,
+                                    sh_flow **flow) {
     varying_flow message = {.from = from,
                             .to = to,
                             .bytes = (double)payload_bytes + network->model->envelope_bytes,

@@ -159,19 +159,19 @@ typedef enum sh_shape { SH_FLAT, SH_TORUS, SH_FAT_TREE, SH_DRAGONFLY } sh_shape;
 enum { SH_GROUPS, SH_CHASSIS, SH_ROUTERS, SH_NODES };
 
 /* A dimension of a torus, a level of a fat tree with the cables above it, or a level of a dragonfly. */
-typedef struct sh_level {
+typedef struct sh_cluster_level {
     size_t size;              /* its length, a parent's children, or how many of them the level above holds */
     size_t parents, parallel; /* a node's parents, and the cables to each */
     const sh_cables *cables;
     const sh_cables *limiters; /* of the switches at the cables' upper ends; may be null */
-} sh_level;
+} sh_cluster_level;
 
 typedef struct sh_cluster {
     sh_shape shape;
     size_t hosts, level_count;
     int *numbers;          /* in the hosts' names */
     size_t first_position; /* SimGrid numbers the hosts of all fat trees together */
-    sh_level levels[SH_MOST_LEVELS];
+    sh_cluster_level levels[SH_MOST_LEVELS];
     const sh_cables *backbone, *limiters, *loopbacks; /* each may be null */
 } sh_cluster;
 

@@ -40,6 +40,13 @@ static bool receives(const sh_sim_task *task) {
     return task->type == SH_TASK_RECEIVE || task->type == SH_TASK_EXCHANGE;
 }
 
+void sh_census_preview(sh_census *census, int rank, const sh_parsed_action *parsed) {
+    const sh_sim_task *task = &parsed->task;
+    census->has_doubts |= parsed->any_or_none || parsed->starts_all || task->type == SH_TASK_EXCHANGE;
+    if (sends(task) && task->to != SH_NOBODY) census->imbalance += key_of(rank, task->to, task->tag);
+    if (receives(task) && task->from != SH_NOBODY) census->imbalance -= key_of(task->from, rank, task->tag);
+}
+
 void sh_census_count(sh_census *census, int rank, const sh_parsed_action *parsed) {
     const sh_sim_task *task = &parsed->task;
     if (parsed->starts_all) add(census, rank, rank, IN_STARTALL, (message_count){.sends = 1});

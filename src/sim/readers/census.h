@@ -14,12 +14,13 @@
 /* A zeroed one is empty. */
 typedef struct sh_census {
     sh_map counts;
+    uint64_t imbalance; /* a sum of hashes, which is zero where every message names both its ends alike */
+    bool has_doubts;    /* some action may have lost something */
 } sh_census;
 
-/* Whether a trace that has this action needs a census. */
-static inline bool sh_census_is_needed(const sh_parsed_action *parsed) {
-    return parsed->any_or_none || parsed->starts_all || parsed->task.type == SH_TASK_EXCHANGE;
-}
+/* A cheap look at every action, after which most traces need no counting. */
+void sh_census_preview(sh_census *census, int rank, const sh_parsed_action *parsed);
+static inline bool sh_census_is_needed(const sh_census *census) { return census->has_doubts && census->imbalance; }
 
 void sh_census_count(sh_census *census, int rank, const sh_parsed_action *parsed);
 

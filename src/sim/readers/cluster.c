@@ -90,7 +90,7 @@ static bool scan_torus(sh_cluster *cluster, const char **text) {
 static bool scan_fat_tree(sh_cluster *cluster, const char **text) {
     if (!scan(text, 1, &cluster->level_count) || cluster->level_count > SH_MOST_LEVELS) return false;
     for (size_t i = 0; i < 3 * cluster->level_count; i++) {
-        sh_level *level = &cluster->levels[i % cluster->level_count];
+        sh_cluster_level *level = &cluster->levels[i % cluster->level_count];
         size_t *fields[] = {&level->size, &level->parents, &level->parallel};
         if (!skip(text, level == cluster->levels ? ';' : ',') || !scan(text, 1, fields[i / cluster->level_count]))
             return false;
@@ -99,9 +99,9 @@ static bool scan_fat_tree(sh_cluster *cluster, const char **text) {
 }
 
 static bool scan_dragonfly(sh_cluster *cluster, const char **text) {
-    sh_level *levels = cluster->levels;
+    sh_cluster_level *levels = cluster->levels;
     cluster->level_count = SH_NODES + 1;
-    for (sh_level *level = levels; level < &levels[SH_NODES]; level++)
+    for (sh_cluster_level *level = levels; level < &levels[SH_NODES]; level++)
         if (!scan(text, 1, &level->size) || !skip(text, ',') || !scan(text, 1, &level->parallel) || !skip(text, ';'))
             return false;
     return scan(text, 1, &levels[SH_NODES].size) && levels[SH_GROUPS].size <= levels[SH_ROUTERS].size;
@@ -159,7 +159,7 @@ static shoal_status lay_fat_tree(const builder *builder) {
     builder->platform->fat_tree_hosts += cluster->hosts;
     double nodes = (double)cluster->hosts;
     for (size_t i = 0; i < cluster->level_count; i++) {
-        sh_level *level = &cluster->levels[i];
+        sh_cluster_level *level = &cluster->levels[i];
         SH_TRY(lay_level(builder, "level", i, nodes * (double)level->parents * (double)level->parallel));
         nodes = nodes / (double)level->size * (double)level->parents;
         char label[48];
@@ -171,7 +171,7 @@ static shoal_status lay_fat_tree(const builder *builder) {
 
 static shoal_status lay_dragonfly(const builder *builder) {
     static const char *const LABELS[] = {"group_link", "chassis_link", "router_link"};
-    sh_level *levels = builder->cluster->levels;
+    sh_cluster_level *levels = builder->cluster->levels;
     double routers = (double)builder->cluster->hosts / (double)levels[SH_NODES].size;
     for (size_t i = 0; i < SH_NODES; i++) {
         sh_cables bundle = builder->cable;

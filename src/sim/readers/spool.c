@@ -91,7 +91,7 @@ static shoal_status begin_chunk(const sh_line_spool *spool, strand *strand, size
     return SHOAL_OK;
 }
 
-static shoal_status get(const sh_line_spool *spool, int rank, void *data, size_t bytes) {
+static inline shoal_status get(const sh_line_spool *spool, int rank, void *data, size_t bytes) {
     strand *strand = &spool->strands[rank];
     for (size_t done = 0, count; done < bytes; done += count) {
         if (strand->read_bytes == strand->readable_bytes) SH_TRY(begin_chunk(spool, strand, chunk_bytes(rank)));

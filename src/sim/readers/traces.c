@@ -125,8 +125,8 @@ static void take_census(sh_traces *traces, int rank, sh_parsed_action *parsed) {
         traces->dialect.gaps |= sh_census_complete(&traces->census, rank, parsed);
     else if (traces->census_stage == SH_CENSUS_COUNTING)
         sh_census_count(&traces->census, rank, parsed);
-    else if (sh_census_is_needed(parsed))
-        traces->census_stage = SH_CENSUS_NEEDED;
+    else if (traces->census_stage == SH_CENSUS_PREVIEWING)
+        sh_census_preview(&traces->census, rank, parsed);
 }
 
 /* `task` is the rank's last one. An SMPI rank waits for its pending requests before it ends. */
@@ -206,7 +206,8 @@ shoal_status sh_traces_check(sh_traces *traces, size_t expected_ranks) {
     SH_TRY(count_ranks(traces, expected_ranks));
     source->legacy = traces->dialect.legacy;
     SH_TRY(read_through(traces));
-    if (traces->census_stage == SH_CENSUS_NEEDED) {
+    traces->census_stage = SH_CENSUS_UNNEEDED;
+    if (sh_census_is_needed(&traces->census)) {
         traces->census_stage = SH_CENSUS_COUNTING;
         SH_TRY(read_through(traces));
         traces->census_stage = SH_CENSUS_TAKEN;

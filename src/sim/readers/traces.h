@@ -14,7 +14,7 @@ typedef struct sh_traces {
     bool keeps_text; /* of each action, in its task */
     const char *const *actor_names;
     sh_census census;
-    enum { SH_CENSUS_UNNEEDED, SH_CENSUS_NEEDED, SH_CENSUS_COUNTING, SH_CENSUS_TAKEN } census_stage;
+    enum { SH_CENSUS_PREVIEWING, SH_CENSUS_UNNEEDED, SH_CENSUS_COUNTING, SH_CENSUS_TAKEN } census_stage;
     sh_line_spool spool;
     sh_names paths;
     struct sh_reading *readings; /* by rank */

@@ -9,13 +9,13 @@
 #define GREATEST 1e30
 #define SMALLEST 1e-30
 
-typedef struct unit {
+typedef struct named_unit {
     const char *name;
     double scale;
-} unit;
+} named_unit;
 
-static const unit TIMES[] = {{"w", 604800}, {"d", 86400}, {"h", 3600},  {"m", 60},    {"s", 1},
-                             {"ms", 1e-3},  {"us", 1e-6}, {"ns", 1e-9}, {"ps", 1e-12}};
+static const named_unit TIMES[] = {{"w", 604800}, {"d", 86400}, {"h", 3600},  {"m", 60},    {"s", 1},
+                                   {"ms", 1e-3},  {"us", 1e-6}, {"ns", 1e-9}, {"ps", 1e-12}};
 
 static const char *const DECIMAL[] = {"", "k", "M", "G", "T", "P", "E", "Z", "Y", NULL};
 static const char *const BINARY[] = {"", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei", "Zi", "Yi", NULL};
@@ -23,7 +23,7 @@ static const char *const SPELLED[] = {"", "kilo", "mega", "giga", "tera", "peta"
 
 static const struct family {
     sh_quantity quantity;
-    unit unit;
+    named_unit unit;
     const char *const *prefixes;
     double step;
 } FAMILIES[] = {
@@ -54,14 +54,16 @@ static double scale_of(const char *name, sh_quantity quantity) {
     return 0;
 }
 
-/* Returns what follows the number, or null. Traces are mostly short whole numbers, which get a short cut. */
-static inline const char *read_number(const char *text, double *value) {
+/* Traces are mostly short whole numbers, which get this short cut. Negative for any other text. */
+static inline int64_t read_digits(const char *text) {
     uint64_t whole = 0;
-    size_t digits = 0;
-    for (; digits < 15 && text[digits] >= '0' && text[digits] <= '9'; digits++)
-        whole = 10 * whole + (uint64_t)(text[digits] - '0');
-    *value = (double)whole;
-    if (digits > 0 && !text[digits]) return text + digits;
+    const char *end = text;
+    for (unsigned digit; (digit = (unsigned)*end - '0') <= 9; end++) whole = 10 * whole + digit;
+    return *end || end == text || end - text > 15 ? -1 : (int64_t)whole;
+}
+
+/* Returns what follows the number, or null. */
+static const char *read_number(const char *text, double *value) {
     return sh_scan_real(&text, -DBL_MAX, DBL_MAX, value) ? text + strspn(text, " ") : NULL;
 }
 
@@ -85,7 +87,7 @@ shoal_status sh_read_quantity(const char *text, sh_quantity quantity, double *va
     return sh_fail(SHOAL_INVALID, "%.60s is not greater than zero", text);
 }
 
-static inline shoal_status read_within(const char *text, int64_t least, int64_t most, double *number) {
+static shoal_status read_within(const char *text, int64_t least, int64_t most, double *number) {
     const char *rest = read_number(text, number);
     if (!rest || *rest) return sh_fail(SHOAL_INVALID, "\"%.60s\" is not a number", text);
     if (*number < 0 && least >= 0) return sh_fail(SHOAL_INVALID, "%.60s is negative", text);
@@ -94,6 +96,8 @@ static inline shoal_status read_within(const char *text, int64_t least, int64_t 
 }
 
 shoal_status sh_read_integer(const char *text, int64_t least, int64_t most, int64_t *value) {
+    *value = read_digits(text);
+    if (*value >= 0 && *value >= least && *value <= most) return SHOAL_OK;
     double number;
     SH_TRY(read_within(text, least, most, &number));
     *value = (int64_t)number;
@@ -101,6 +105,8 @@ shoal_status sh_read_integer(const char *text, int64_t least, int64_t most, int6
 }
 
 shoal_status sh_read_size(const char *text, int64_t most, size_t *value) {
+    *value = (size_t)read_digits(text);
+    if (*value <= (size_t)most) return SHOAL_OK;
     double number;
     SH_TRY(read_within(text, 0, most, &number));
     *value = (size_t)number;

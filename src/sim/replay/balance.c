@@ -3,12 +3,12 @@
 #include "base/hash.h"
 #include "base/memory.h"
 
-typedef struct sh_share {
+typedef struct sh_rank_share {
     sh_phases own;
     size_t phase;
     bool has_begun;   /* the phase */
     sh_sim_task task; /* the inner source's last */
-} share;
+} rank_share;
 
 static void add(sh_phases *phases, size_t phase, double amount) {
     phases->amounts = sh_grow(phases->amounts, &phases->capacity, phase + 1, sizeof amount);
@@ -60,7 +60,7 @@ static shoal_status weigh(sh_balance *balance, int rank) {
 /* A rank that has no work in a phase gets its share at the start. */
 static shoal_status next_task(sh_task_source *source, int rank, sh_sim_task *task) {
     sh_balance *balance = SH_CONTAINER_OF(source, sh_balance, source);
-    share *share = &balance->shares[rank];
+    rank_share *share = &balance->shares[rank];
     double own = share->own.amounts[share->phase], mean = balance->means.amounts[share->phase];
     bool is_idle = !share->has_begun && own == 0 && mean > 0;
     share->has_begun = true;
@@ -91,7 +91,7 @@ static const char *name_of(const sh_task_source *source, int rank) {
 }
 
 shoal_status sh_balance_init(sh_balance *balance, sh_task_source *inner) {
-    *balance = (sh_balance){*inner, inner, .shares = sh_allocate_zeroed((size_t)inner->ranks, sizeof(share))};
+    *balance = (sh_balance){*inner, inner, .shares = sh_allocate_zeroed((size_t)inner->ranks, sizeof(rank_share))};
     balance->source.next = next_task;
     balance->source.rewind = NULL;
     balance->source.file_of = file_of;

@@ -15,7 +15,7 @@ typedef struct sh_balance {
     sh_task_source source, *inner;
     bool in_step; /* all make the same calls */
     sh_phases means;
-    struct sh_share *shares; /* by rank */
+    struct sh_rank_share *shares; /* by rank */
 } sh_balance;
 
 /* Reads all of `inner`, and rewinds it. Destroy the balance whatever this returns. */
