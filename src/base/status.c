@@ -3,8 +3,10 @@
 #include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdio_ext.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 static _Thread_local char error_text[SH_ERROR_TEXT_BYTES];
 
@@ -60,4 +62,19 @@ void sh_say(const char *format, ...) {
     vsnprintf(text, sizeof text, format, values);
     va_end(values);
     fprintf(stderr, "shoal: %s\n", text);
+}
+
+/* glibc's list of open streams. Its lock is not taken, since a thread that waits for a stream may hold it. */
+extern FILE *_IO_list_all;
+
+void sh_flush_streams(void) {
+    enum { PATIENCE_MS = 200 }; /* for a thread that is writing */
+    for (FILE *stream = _IO_list_all; stream; stream = stream->_chain) {
+        bool is_locked;
+        for (int ms = 0; !(is_locked = ftrylockfile(stream) == 0) && __fwriting(stream) && ms < PATIENCE_MS; ms++)
+            usleep(1000);
+        if (!is_locked) continue;
+        if (__fpending(stream)) fflush(stream);
+        funlockfile(stream);
+    }
 }

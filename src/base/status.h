@@ -30,4 +30,8 @@ const char *sh_error_text(void);
 /* Writes "shoal: TEXT\n" to standard error in one piece. */
 SH_COLD SH_PRINTF(1, 2) void sh_say(const char *format, ...);
 
+/* For a process that is about to end: fflush(NULL), except that it passes over the streams that other threads hold, as
+ * one does that waits for input. */
+SH_COLD void sh_flush_streams(void);
+
 #endif

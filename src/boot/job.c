@@ -233,7 +233,7 @@ void sh_job_abort(sh_job *job, int exit_code) {
     sh_seat *seat = &job->roster->seats[job->seat];
     /* Only eight bits reach the shell, and a code such as 256 must not turn into success. */
     exit_code = exit_code && !(exit_code & 0xff) ? EXIT_FAILURE : exit_code & 0xff;
-    fflush(NULL);
+    sh_flush_streams();
     seat->exit_code = exit_code;
     atomic_store_explicit(&seat->standing, SH_ABORTED, memory_order_release);
     if (job->launcher) abort_through(job->launcher, exit_code);

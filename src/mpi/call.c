@@ -3,7 +3,6 @@
 #include "mpi/errors.h"
 
 #include <sched.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -100,7 +99,7 @@ void sh_mpi_say(const char *text) {
 void sh_mpi_die(int exit_code, const char *why) {
     if (why) sh_mpi_say(why);
     if (sh_mpi.rank) sh_job_abort(&sh_mpi.rank->job, exit_code);
-    fflush(NULL);
+    sh_flush_streams();
     _exit(exit_code);
 }
 

@@ -160,7 +160,7 @@ static char *ask_members(sh_rank *rank, const char *cause) {
 
 /* A verdict has the places of its calls already, as has the mismatch that a rank meets as it leaves its job. */
 void sh_report_prepare(sh_rank *rank, bool is_mismatch, const void *return_address) {
-    fflush(NULL);
+    sh_flush_streams();
     const void *failed_call = rank ? rank->checker->failed_call : NULL;
     bool is_verdict = rank ? failed_call && (!return_address || return_address == failed_call) : is_mismatch;
     bool may_poll = rank && !rank->post->progressing; /* a callback must not */
