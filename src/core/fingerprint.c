@@ -18,7 +18,7 @@ static bool matches_any(sh_signature signature, bool strict) {
            (signature.element == SH_ELEMENT_BYTE && !strict);
 }
 
-const char *sh_fingerprint_difference(const uint64_t *first, const uint64_t *second, bool strict) {
+static const char *difference(const uint64_t *first, const uint64_t *second, bool strict, bool with_root) {
     sh_fingerprint_fields a = sh_fingerprint_unpack(first), b = sh_fingerprint_unpack(second);
     if (a.kind != b.kind) return "which collective comes next";
     if (a.root != b.root && a.root >= 0 && b.root >= 0) return "the root";
@@ -26,9 +26,15 @@ const char *sh_fingerprint_difference(const uint64_t *first, const uint64_t *sec
         b.operator_kind != SH_OPERATOR_USER)
         return "the operator";
     if (a.bytes != b.bytes && a.bytes != SH_BYTES_VARY && b.bytes != SH_BYTES_VARY) return "the byte count";
+    /* A root that packs lets each other member have a type of its own. */
+    bool may_differ = (a.kind == SH_GATHER || a.kind == SH_SCATTER) && !with_root;
     bool agree =
         a.signature.hash == b.signature.hash || matches_any(a.signature, strict) || matches_any(b.signature, strict);
-    return agree ? NULL : "the type signature";
+    return agree || may_differ ? NULL : "the type signature";
+}
+
+const char *sh_fingerprint_difference(const uint64_t *first, const uint64_t *second, bool strict) {
+    return difference(first, second, strict, false);
 }
 
 void sh_fingerprint_describe(const uint64_t *words, char *text, size_t capacity) {
@@ -46,7 +52,9 @@ void sh_fingerprint_describe(const uint64_t *words, char *text, size_t capacity)
 }
 
 shoal_status sh_fingerprint_compare(const sh_group *group, const sh_fingerprint *own, int peer, const uint64_t *words) {
-    const char *what = sh_fingerprint_difference(own->words, words, group->rank->settings.strict);
+    int root = sh_fingerprint_unpack(own->words).root;
+    bool with_root = root >= 0 && (root == group->team.rank || sh_members_at(group->members, root) == peer);
+    const char *what = difference(own->words, words, group->rank->settings.strict, with_root);
     if (!what) return SHOAL_OK;
     char mine[SH_FINGERPRINT_TEXT_BYTES], theirs[SH_FINGERPRINT_TEXT_BYTES];
     sh_fingerprint_describe(own->words, mine, sizeof mine);
