@@ -35,6 +35,7 @@ static const char *standing_in_words(const sh_seat *seat) {
     switch (atomic_load(&seat->standing)) {
     case SH_ABSENT: return "not yet joined";
     case SH_JOINED: return "running";
+    case SH_IDLE:
     case SH_FINALIZED: return "finalized";
     default: return "ended";
     }

@@ -31,7 +31,8 @@ typedef enum sh_standing {
     SH_ABSENT, /* has not joined, and perhaps never will */
     SH_JOINED,
     SH_FINALIZED,
-    SH_ABORTED /* asked for the job to end, with `exit_code`, and has said why */
+    SH_ABORTED, /* asked for the job to end, with `exit_code`, and has said why */
+    SH_IDLE     /* has closed all that it opened: it may exit without a word, or take part again */
 } sh_standing;
 
 /* Kept only in a job that survives. */

@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "core/mistakes/checker.h"
 
+#include <signal.h>
 #include <unistd.h>
 
 typedef struct process {
@@ -41,11 +42,41 @@ static shoal_status join(void) {
     return SHOAL_OK;
 }
 
+void sh_process_set_idle(bool is_idle) {
+    const sh_rank *rank = shoal_process.rank;
+    if (rank->network || rank->job.launcher || rank->is_recorded || rank->deaths) return;
+    sh_standing standing = is_idle && shoal_process.users == 1 ? SH_IDLE : SH_JOINED;
+    atomic_store_explicit(&rank->job.roster->seats[rank->job.seat].standing, standing, memory_order_release);
+}
+
+/* A member of the group that has exited while idle, or -1. Unless `only` is negative, no other counts. */
+static int departed_member(const sh_group *group, int only) {
+    const sh_roster *roster = group->rank->job.roster;
+    for (const sh_seat *seat = roster->seats; seat < roster->seats + roster->seat_count; seat++)
+        if (atomic_load_explicit(&seat->standing, memory_order_acquire) == SH_IDLE &&
+            (only < 0 || seat->rank == only) && sh_members_find(group->members, seat->rank) != SH_NOT_A_MEMBER &&
+            kill(seat->process, 0) != 0)
+            return seat->rank;
+    return -1;
+}
+
+shoal_status sh_process_check_departed(sh_rank *rank, const sh_request *request) {
+    bool is_collective = request->kind == SH_REQUEST_COLLECTIVE;
+    if (request->done || request->kind == SH_REQUEST_FOREIGN) return SHOAL_OK;
+    int peer = is_collective ? -1 : SH_CONTAINER_OF(request, const sh_transfer, request)->peer;
+    int departed = is_collective || peer >= 0 ? departed_member(request->group, peer) : -1;
+    if (departed < 0) return SHOAL_OK;
+    if (rank->finalizing) return sh_fail(SHOAL_CANCELLED, "rank %d has exited already", departed);
+    sh_say("rank %d has finalized and exited, and rank %d would wait for it", departed, rank->job.rank);
+    sh_job_abort(&rank->job, EXIT_FAILURE);
+}
+
 shoal_status sh_process_join(sh_rank **rank) {
     pthread_mutex_lock(&shoal_process.lock);
     shoal_status status = join();
     if (status == SHOAL_OK) {
         shoal_process.users++;
+        sh_process_set_idle(false);
         *rank = shoal_process.rank;
     }
     pthread_mutex_unlock(&shoal_process.lock);
@@ -61,6 +92,7 @@ shoal_status sh_process_leave(const sh_caller *caller) {
     if (!rank || rank->job.roster->seats[rank->job.seat].process != getpid()) return SHOAL_OK;
     sh_rank_lock(rank);
     shoal_status status = sh_rank_finalize(rank, caller);
+    if (status != SHOAL_OK && departed_member(rank->world, -1) >= 0) status = SHOAL_OK;
     sh_rank_unlock(rank);
     char *cause = sh_duplicate_text(sh_error_text());
     shoal_process.is_an_echo = status == SHOAL_MISMATCH && rank->job.rank != 0;

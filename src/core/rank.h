@@ -78,6 +78,13 @@ void sh_rank_close(sh_rank *rank);
 shoal_status sh_process_join(sh_rank **rank);
 shoal_status sh_process_leave(const sh_caller *caller);
 
+/* Says that the caller has closed all that it opened, so that `_exit` is no failure; or takes that back. It has no
+ * effect where leaving takes steps: with a network, another's launcher, a recording, or in a job that survives. */
+void sh_process_set_idle(bool is_idle);
+
+/* For a long wait. If `request` needs a rank that has exited while idle, it ends the job, or fails a rank's leaving. */
+shoal_status sh_process_check_departed(sh_rank *rank, const sh_request *request);
+
 /* Whether more than one face has joined, and not yet left. */
 bool sh_process_is_shared(void);
 

@@ -173,6 +173,7 @@ SH_NOINLINE static shoal_status sleep_until_moved(wait *wait) {
         if (is_over(wait) || rank->post->moves != moves || (woke && (rank->sibling || rank->deaths))) return SHOAL_OK;
         SH_TRY(check_caller(wait->caller));
         if (longest_ns > FIRST_SLEEP_NS && !rank->deaths) sh_job_check_neighbours(&rank->job);
+        if (longest_ns > FIRST_SLEEP_NS && !wait->any) SH_TRY(sh_process_check_departed(rank, wait->requests[0]));
         longest_ns = woke || rung ? FIRST_SLEEP_NS : SLEEP_NS;
     }
 }
