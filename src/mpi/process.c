@@ -18,7 +18,7 @@ struct sh_mpi_session {
 
 static pthread_t main_thread;
 static pid_t member_process; /* that joined; a child that it forks must not speak for it */
-static bool has_had_session;
+static bool has_had_session, is_exiting;
 static size_t open_sessions;
 
 const char *sh_mpi_thread_level_name(int level) {
@@ -42,7 +42,7 @@ static void keep_freed_memory(void) {
 /* The call goes on under the rank's lock, if that is in use from now on. */
 static shoal_status join(sh_mpi_call *call, int thread_level, bool threaded) {
     if (!sh_mpi.rank) {
-        if (sh_mpi.initialized)
+        if (member_process)
             return sh_mpi_fail(
                 call, MPI_ERR_OTHER,
                 "the process left its job in MPI_Finalize; to go on after that, open a session before it");
@@ -52,6 +52,7 @@ static shoal_status join(sh_mpi_call *call, int thread_level, bool threaded) {
         keep_freed_memory();
         (void)sh_mpi_first_folder(); /* before the program changes it */
     }
+    sh_process_set_idle(false);
     if (!sh_mpi.initialized && thread_level > sh_mpi.thread_level) sh_mpi.thread_level = thread_level;
     if (threaded && !sh_mpi.rank->threaded) sh_mpi.rank->threaded = true;
     sh_mpi_unlock(call);
@@ -69,11 +70,19 @@ static shoal_status leave(sh_mpi_call *call) {
 
 static bool is_forked_child(void) { return member_process && getpid() != member_process; }
 
-/* A destructor runs after all the program's exit handlers, which may still finalize. */
-__attribute__((destructor)) static void leave_at_exit(void) {
-    if (!has_had_session || open_sessions || sh_mpi.world || is_forked_child()) return;
+/* With nothing open the process may exit, or open another session. Once it is exiting, it leaves. */
+static shoal_status rest_if_idle(sh_mpi_call *call) {
+    if (open_sessions || sh_mpi.world) return SHOAL_OK;
+    if (is_exiting || !has_had_session) return leave(call);
+    sh_process_set_idle(true);
+    return SHOAL_OK;
+}
+
+/* The program's own exit handlers may run after this one, and finalize what is still open. */
+static void leave_at_exit(void) {
     sh_mpi_call call = {.caller.name = "MPI_Session_finalize"};
-    (void)sh_mpi_leave(&call, leave(&call));
+    is_exiting = true;
+    if (!is_forked_child()) (void)sh_mpi_leave(&call, rest_if_idle(&call));
 }
 
 /* The world model */
@@ -120,7 +129,7 @@ shoal_status sh_mpi_finalize(sh_mpi_call *call) {
     sh_mpi_release(sh_mpi.self);
     sh_mpi_release(sh_mpi.world);
     sh_mpi.self = sh_mpi.world = NULL;
-    shoal_status status = has_had_session ? SHOAL_OK : leave(call);
+    shoal_status status = rest_if_idle(call);
     sh_mpi.finalized = true;
     /* The program's handlers have gone with its communicators. */
     if (status != SHOAL_OK && !is_fatal)
@@ -163,6 +172,8 @@ shoal_status sh_mpi_session_init(sh_mpi_call *call, sh_mpi_info *info, sh_mpi_er
     SH_TRY(read_thread_level(call, info, &level));
     /* Its level binds only its own calls: another session's may come from another thread at the same time. */
     SH_TRY(join(call, level, level != MPI_THREAD_SINGLE));
+    if (!has_had_session && atexit(leave_at_exit) != 0)
+        return sh_fail(SHOAL_NO_MEMORY, "cannot arrange to leave the job at exit");
     has_had_session = true;
     open_sessions++;
     *session = sh_mpi_scope_create(sizeof **session, SH_MPI_SESSION, sh_mpi_scope_free);
@@ -180,7 +191,7 @@ shoal_status sh_mpi_session_finalize(sh_mpi_call *call, sh_mpi_session **session
     sh_mpi_take_back(&scope->object);
     open_sessions--;
     *session = NULL;
-    return SHOAL_OK;
+    return rest_if_idle(call);
 }
 
 shoal_status sh_mpi_session_get_info(sh_mpi_call *call, sh_mpi_session *session, sh_mpi_info **info_used) {

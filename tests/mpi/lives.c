@@ -1,6 +1,7 @@
 /* Ways for a process to begin and end, one for each name that lives.sh gives it. */
 #include "mpi/support.h"
 
+#include <pthread.h>
 #include <stdio.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -140,6 +141,74 @@ static void file(void) {
     MPI_File_write(handle, &rank, 1, MPI_INT, MPI_STATUS_IGNORE);
 }
 
+static void finalize_world(void) { OK(MPI_Barrier(WORLD) || MPI_Finalize()); }
+
+static void finalize_session(void) { OK(MPI_Session_finalize(&open_session)); }
+
+static void exit_handler(void) {
+    OK(atexit(finalize_world) || MPI_Init(NULL, NULL));
+    use_a_session();
+}
+
+static void session_in_exit_handler(void) {
+    OK(atexit(finalize_session) || MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_RETURN, &open_session));
+}
+
+static void all_exit_at_once(void) {
+    use_a_session();
+    _exit(0);
+}
+
+static void one_exits_at_once(void) {
+    OK(MPI_Init(NULL, NULL) || find_place());
+    use_a_session();
+    OK(MPI_Finalize());
+    if (rank == 1) _exit(0);
+}
+
+static void waits_for_the_departed(void) {
+    OK(MPI_Init(NULL, NULL) || find_place());
+    use_a_session();
+    if (rank == 0) MPI_Recv(&left, 1, MPI_INT, 1, 0, WORLD, MPI_STATUS_IGNORE);
+    OK(MPI_Finalize());
+    _exit(0);
+}
+
+static void child_finalizes(void) {
+    int key, status, sum;
+    OK(MPI_Init(NULL, NULL) || find_place() || MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_RETURN, &open_session));
+    OK(MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, on_finalize, &key, NULL));
+    OK(MPI_Comm_set_attr(MPI_COMM_SELF, key, "once\n"));
+    if (rank == 0 && fork() == 0) exit(MPI_Session_finalize(&open_session) || MPI_Finalize());
+    if (rank == 0) OK(wait(&status) < 0 || status);
+    OK(MPI_Allreduce(INTS(1), &sum, 1, MPI_INT, MPI_SUM, WORLD) || sum != size);
+    OK(MPI_Session_finalize(&open_session) || MPI_Finalize());
+}
+
+static void *read_for_ever(void *stream) { return (void)fgetc(stream), NULL; }
+
+/* Streams that are older and newer than the one that is being read have output left. */
+static void write_beside_a_reader(void) {
+    int ends[2];
+    FILE *older = fopen("older", "w"), *input = pipe(ends) ? NULL : fdopen(ends[0], "r"), *newer = fopen("newer", "w");
+    OK(MPI_Init(NULL, NULL) || pthread_create(&(pthread_t){0}, NULL, read_for_ever, input));
+    while (ftrylockfile(input) == 0) funlockfile(input);
+    OK(fputs("old", older) < 0 || fputs("new", newer) < 0 || puts("last words") < 0);
+}
+
+static void aborts_beside_a_reader(void) { write_beside_a_reader(), MPI_Abort(WORLD, 7); }
+static void fails_beside_a_reader(void) { write_beside_a_reader(), MPI_Barrier(MPI_COMM_NULL); }
+static void fails_late_beside_a_reader(void) { write_beside_a_reader(), MPI_Finalize(), MPI_Barrier(WORLD); }
+
+static void environment(void) {
+    char arguments[100], folder[MPI_MAX_INFO_VAL + 1];
+    OK(MPI_Init(NULL, NULL) || chdir("/"));
+    assert_true(ASK(MPI_Info_get, MPI_INFO_ENV, "argv", sizeof arguments - 1, arguments));
+    assert_true(ASK(MPI_Info_get, MPI_INFO_ENV, "wdir", MPI_MAX_INFO_VAL, folder));
+    printf("%s in %s\n", arguments, folder);
+    OK(MPI_Finalize());
+}
+
 #define LIFE(name) \
     { #name, name }
 
@@ -147,10 +216,28 @@ int main(int argc, char **argv) {
     static const struct {
         const char *name;
         void (*live)(void);
-    } LIVES[] = {LIFE(sessions),         LIFE(forks),    LIFE(in_order), LIFE(too_early), LIFE(too_late),
-                 LIFE(session_too_late), LIFE(bad_rank), LIFE(aborts),   LIFE(window),    LIFE(file),
-                 LIFE(freed_sends)};
-    for (size_t i = 0; argc == 2 && i < sizeof LIVES / sizeof *LIVES; i++)
+    } LIVES[] = {LIFE(sessions),
+                 LIFE(forks),
+                 LIFE(in_order),
+                 LIFE(too_early),
+                 LIFE(too_late),
+                 LIFE(session_too_late),
+                 LIFE(bad_rank),
+                 LIFE(aborts),
+                 LIFE(window),
+                 LIFE(file),
+                 LIFE(freed_sends),
+                 LIFE(exit_handler),
+                 LIFE(session_in_exit_handler),
+                 LIFE(all_exit_at_once),
+                 LIFE(one_exits_at_once),
+                 LIFE(waits_for_the_departed),
+                 LIFE(child_finalizes),
+                 LIFE(aborts_beside_a_reader),
+                 LIFE(fails_beside_a_reader),
+                 LIFE(fails_late_beside_a_reader),
+                 LIFE(environment)};
+    for (size_t i = 0; argc >= 2 && i < sizeof LIVES / sizeof *LIVES; i++)
         if (strcmp(argv[1], LIVES[i].name) == 0) return LIVES[i].live(), 0;
     return 2;
 }

@@ -12,6 +12,23 @@ exits 0 mpiexec -n 2 "$program" in_order
 equal "$output" "first second last"
 exits 0 "$program" session_too_late
 exits 0 mpiexec -n 2 "$program" freed_sends
+for transport in shm tcp; do
+    for life in exit_handler session_in_exit_handler; do SHOAL_TRANSPORT=$transport exits 0 mpiexec -n 2 "$program" $life; done
+done
+exits 0 mpiexec -n 3 "$program" all_exit_at_once
+exits 0 mpiexec -n 4 "$program" one_exits_at_once
+exits 1 mpiexec -n 2 "$program" waits_for_the_departed
+printed "rank 1 has finalized and exited, and rank 0 would wait for it"
+exits 0 mpiexec -n 2 "$program" child_finalizes
+equal "$output" once
+exits 0 mpiexec -n 1 "$program" environment -x 1
+equal "$output" "environment -x 1 in $scratch"
+
+for ending in aborts:7 fails:1 fails_late:1; do
+    exits "${ending#*:}" mpiexec -n 1 "$program" "${ending%:*}_beside_a_reader"
+    printed "last words"
+    equal "$(cat older newer)" oldnew
+done
 
 exits 1 "$program" too_early
 equal "${output% (at *}" "shoal: MPI_Comm_rank: called before MPI_Init"
