@@ -45,6 +45,8 @@ SH_INLINE shoal_status own_side(sh_mpi_call *call, sh_mpi_collective *draft, sh_
         return SHOAL_OK;
     }
     SH_TRY(even(call, draft, direction, given, blocks));
+    /* The input's signature speaks for the call, and what is received packed may be of any type. */
+    if (other->signature.element == SH_ELEMENT_PACKED) sh_mpi_operand(draft, direction)->signature = other->signature;
     if (SH_LIKELY(shape->bytes == expected)) return SHOAL_OK;
     size_t sent = direction == SH_MPI_INPUT ? shape->bytes : expected, received = shape->bytes + expected - sent;
     return sh_mpi_fail(call, sent > received ? MPI_ERR_TRUNCATE : MPI_ERR_COUNT,

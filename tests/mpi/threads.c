@@ -3,6 +3,8 @@
 
 #include <pthread.h>
 
+#define UNUSED __attribute__((unused))
+
 enum { THREADS = 4, ROUNDS = 100 };
 
 static MPI_Comm comms[THREADS];
@@ -84,6 +86,68 @@ TEST(one_thread_waits_for_what_the_others_complete) {
     assert_ints(received, 1, 2, 3, 4);
 }
 
+static void *take_the_lock(void *unused) {
+    OK(MPI_Barrier(MPI_COMM_SELF));
+    return unused;
+}
+
+/* As a callback does that needs an interpreter's lock, which a thread inside MPI holds. */
+static int await_thread(void *(*work)(void *)) {
+    pthread_t thread;
+    return pthread_create(&thread, NULL, work, NULL) || pthread_join(thread, NULL);
+}
+
+static int callbacks;
+
+static int call_back(void) { return callbacks++, await_thread(take_the_lock); }
+static void on_error(UNUSED MPI_Comm *comm, UNUSED int *code, ...) { OK(call_back()); }
+static int on_delete(UNUSED MPI_Comm comm, UNUSED int key, UNUSED void *value, UNUSED void *state) {
+    return call_back();
+}
+static int on_query(UNUSED void *state, UNUSED MPI_Status *status) { return call_back(); }
+static int on_free(UNUSED void *state) { return call_back(); }
+static int on_cancel(UNUSED void *state, UNUSED int is_complete) { return call_back(); }
+static void on_reduce(UNUSED void *in, UNUSED void *inout, UNUSED int *count, UNUSED MPI_Datatype *type) {
+    OK(call_back());
+}
+
+static int on_copy(UNUSED MPI_Comm comm, UNUSED int key, UNUSED void *state, UNUSED void *in, UNUSED void *out,
+                   int *flag) {
+    *flag = false;
+    return call_back();
+}
+
+TEST(callbacks_run_without_the_lock) {
+    MPI_Comm comm, copy;
+    MPI_Errhandler handler;
+    MPI_Request request;
+    MPI_Op op;
+    int key;
+    OK(MPI_Comm_dup(WORLD, &comm) || MPI_Comm_create_errhandler(on_error, &handler) ||
+       MPI_Comm_set_errhandler(comm, handler));
+    assert_int_equal(MPI_Comm_rank(comm, NULL), MPI_ERR_ARG);
+    OK(MPI_Comm_create_keyval(on_copy, on_delete, &key, NULL) || MPI_Comm_set_attr(comm, key, NULL));
+    OK(MPI_Comm_dup(comm, &copy) || MPI_Comm_free(&copy) || MPI_Comm_free(&comm));
+    OK(MPI_Grequest_start(on_query, on_free, on_cancel, NULL, &request) || MPI_Cancel(&request));
+    OK(MPI_Grequest_complete(request) || MPI_Wait(&request, MPI_STATUS_IGNORE));
+    OK(MPI_Op_create(on_reduce, true, &op) || MPI_Reduce_local(&rank, &key, 1, MPI_INT, op) || MPI_Op_free(&op));
+    assert_int_equal(callbacks, 7);
+}
+
+/* The others grow the table of handles meanwhile. */
+static void *ask_or_make(void *number) {
+    MPI_Datatype types[ROUNDS];
+    for (int round = 0; round < ROUNDS; round++) {
+        assert_int_equal(ASK(MPI_Comm_rank, comms[(intptr_t)number]), rank);
+        OK(MPI_Type_contiguous(round, MPI_SHORT, &types[round]));
+        assert_int_equal(ASK(MPI_Type_size, types[round / 2]), round / 2 * ASK(MPI_Type_size, MPI_SHORT));
+    }
+    for (int round = 0; round < ROUNDS; round++) OK(MPI_Type_free(&types[round]));
+    return NULL;
+}
+
+TEST(calls_that_only_read_run_beside_those_that_make_objects) { in_threads(ask_or_make); }
+
 static int start_threaded(__attribute__((unused)) void **state) {
     return ASK(MPI_Init_thread, NULL, NULL, MPI_THREAD_MULTIPLE) != MPI_THREAD_MULTIPLE || find_place();
 }
@@ -93,6 +157,8 @@ int main(void) {
         cmocka_unit_test(threads_send_and_receive_at_once),
         cmocka_unit_test(threads_make_communicators_and_reduce_at_once),
         cmocka_unit_test(one_thread_waits_for_what_the_others_complete),
+        cmocka_unit_test(callbacks_run_without_the_lock),
+        cmocka_unit_test(calls_that_only_read_run_beside_those_that_make_objects),
     };
     return cmocka_run_group_tests(tests, start_threaded, finalize);
 }

@@ -121,6 +121,32 @@ TEST(any_rank_may_name_the_edges_of_a_distributed_graph) {
                    "has no topology");
 }
 
+/* Each rank of a line that does not wrap round hears from the one before it, and tells the next. */
+static void assert_line(MPI_Comm line, int before, int after) {
+    int source, destination, heard = -1;
+    OK(MPI_Dist_graph_neighbors(line, 1, &source, MPI_UNWEIGHTED, 1, &destination, MPI_UNWEIGHTED));
+    assert_true(source == before && destination == after);
+    OK(MPI_Neighbor_alltoall(&rank, 1, MPI_INT, &heard, 1, MPI_INT, line) || MPI_Comm_free(&line));
+    assert_int_equal(heard, rank - 1);
+}
+
+TEST(a_neighbour_may_be_no_process) {
+    MPI_Comm made;
+    int before = rank ? left : MPI_PROC_NULL, after = right ? right : MPI_PROC_NULL, heard[] = {-1, -1};
+    OK(MPI_Dist_graph_create_adjacent(WORLD, 1, &before, MPI_UNWEIGHTED, 1, &after, MPI_UNWEIGHTED, MPI_INFO_NULL,
+                                      false, &made));
+    assert_line(made, before, after);
+    OK(MPI_Dist_graph_create(WORLD, rank ? 1 : 2, INTS(rank, before), INTS(1, 1), INTS(after, rank), MPI_UNWEIGHTED,
+                             MPI_INFO_NULL, false, &made));
+    assert_line(made, before, after);
+    OK(MPI_Graph_create(WORLD, 2, INTS(2, 4), INTS(MPI_PROC_NULL, 1, MPI_PROC_NULL, 0), false, &made));
+    if (rank >= 2) return;
+    OK(MPI_Neighbor_allgather(&rank, 1, MPI_INT, heard, 1, MPI_INT, made));
+    assert_ints(heard, -1, 1 - rank);
+    OK(MPI_Graph_neighbors(made, rank, 2, heard) || MPI_Comm_free(&made));
+    assert_ints(heard, MPI_PROC_NULL, 1 - rank);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(dimensions_are_as_close_as_can_be),
@@ -128,6 +154,7 @@ int main(void) {
         cmocka_unit_test(a_block_sent_up_arrives_from_below),
         cmocka_unit_test(a_graph_is_known_whole),
         cmocka_unit_test(any_rank_may_name_the_edges_of_a_distributed_graph),
+        cmocka_unit_test(a_neighbour_may_be_no_process),
     };
     return cmocka_run_group_tests(tests, start, finalize);
 }
