@@ -182,8 +182,8 @@ static shoal_status take_units(binder *self, const sh_hardware_thread *object, s
         if (!unit && !self->is_demanded) break;
         if (!unit || (unit->load && !may_share))
             return sh_fail(SHOAL_INVALID,
-                           "the ranks cannot each have %d cores of their own%s: %d ranks need %ld, of %d", share->width,
-                           self->map_level == SH_LEVEL_HOST ? "" : " where they are mapped", self->count,
+                           "the ranks cannot each have %d cores of their own%s: they need %ld, and there are %d",
+                           share->width, self->map_level == SH_LEVEL_HOST ? "" : " where they are mapped",
                            self->total_width, self->unit_count);
         unit->load++;
         self->shares_with_others |= unit->is_foreign;

@@ -18,7 +18,7 @@ enum { MOST_LISTED_RANKS = 256 }; /* in one word of srun's line */
 typedef struct instructions {
     const sh_launch *launch;
     sh_words *line;
-    sh_input_route input;
+    sh_proxy_settings proxy;
     int first, count; /* the ranks that are being described */
 } instructions;
 
@@ -32,7 +32,7 @@ __attribute__((sentinel)) static void add(const instructions *self, ...) {
 
 /* Hydra gives the input to its own rank 0, which therefore changes places with the rank that is to have it. */
 static const sh_named_host *host_of(const instructions *self, int engine_rank) {
-    return self->launch->host_of[self->input.swaps_ranks ? sh_proxy_swap(self->launch, engine_rank) : engine_rank];
+    return self->launch->host_of[self->proxy.swaps_ranks ? sh_proxy_swap(self->launch, engine_rank) : engine_rank];
 }
 
 static int run_length(const instructions *self, int rank) {
@@ -59,7 +59,7 @@ static shoal_status add_host_file(const instructions *self, const char *option, 
 
 static void add_proxy(const instructions *self) {
     sh_words_take(self->line, sh_home_path("bin/shoal"));
-    sh_proxy_add_arguments(self->line, self->launch, &self->input);
+    sh_proxy_add_arguments(self->line, self->launch, &self->proxy);
 }
 
 static void add_size(const instructions *self) {
@@ -84,19 +84,20 @@ static shoal_status add_nodes(const instructions *self) {
 
 /* srun does not inherit the job's --cpus-per-task in every release. It would keep a rank to so many, and refuse more
  * ranks than were asked for. */
-static void add_cpus_per_task(const instructions *self, int component) {
+static void add_cpus_per_task(const instructions *self) {
     const sh_launch *launch = self->launch;
-    int cpus = sh_slurm_cpus_per_task(component);
+    int cpus = self->proxy.cpus_per_task;
     bool fits = launch->ranks <= sh_slurm_slots(1) && !launch->layout.ranks_per_host &&
                 !launch->programs->hosts.count && !launch->programs->file.count;
     for (size_t i = 0; i < launch->program_count; i++) fits &= !sh_demanded_cpus(launch, &launch->programs[i]);
-    if (fits && (cpus || sh_slurm_components())) sh_words_take(self->line, sh_format("--cpus-per-task=%d", cpus ?: 1));
+    if (fits && cpus) sh_words_take(self->line, sh_format("--cpus-per-task=%d", cpus));
 }
 
-static shoal_status instruct_step(const instructions *self, int component) {
+static shoal_status instruct_step(instructions *self, int component) {
     const sh_launch *launch = self->launch;
     sh_slurm_role role = sh_slurm_find_role();
     bool survives = sh_launch_survives(launch);
+    self->proxy.cpus_per_task = sh_slurm_cpus_per_task(component) ?: sh_slurm_components() > 0;
     add_size(self);
     /* PMI-2's plug-in is in every Slurm, and speaks PMI-1 too. */
     add(self, "--mpi=pmi2", survives ? "--kill-on-bad-exit=0" : "--kill-on-bad-exit=1", "--export=ALL", NULL);
@@ -104,9 +105,9 @@ static shoal_status instruct_step(const instructions *self, int component) {
     if (survives) add(self, "--no-kill", "--wait=0", NULL);
     if (role == SH_SLURM_SHELL || role == SH_SLURM_TERMINAL_TASK) add(self, "--overlap", NULL);
     if (launch->oversubscribes) add(self, "--overcommit", NULL);
-    if (sh_binding_is_asked(launch) || sh_slurm_cpus_per_task(component) > 1) add(self, "--cpu-bind=none", NULL);
+    if (sh_binding_is_asked(launch) || self->proxy.cpus_per_task > 1) add(self, "--cpu-bind=none", NULL);
     if (sh_slurm_components()) sh_words_take(self->line, sh_format("--het-group=%d", component));
-    add_cpus_per_task(self, component);
+    add_cpus_per_task(self);
     if (launch->host_of)
         SH_TRY(add_nodes(self));
     else if (launch->ranks < sh_number_in_environment("SLURM_JOB_NUM_NODES"))
@@ -118,7 +119,7 @@ static shoal_status instruct_step(const instructions *self, int component) {
 /* A step has a part for each part of a heterogeneous job, and numbers its tasks in their order. */
 static shoal_status instruct_srun(instructions *self) {
     const sh_launch *launch = self->launch;
-    sh_slurm_forget_inherited();
+    sh_slurm_forget_inherited(launch);
     if (!launch->host_of) return instruct_step(self, 0);
     for (; self->first < launch->ranks; self->first += self->count) {
         int component = host_of(self, self->first)->component, end = self->first;
@@ -141,7 +142,7 @@ static shoal_status instruct_srun(instructions *self) {
 /* Intel's Hydra heeds counts only in a file, and binds ranks unless a variable says otherwise. */
 static shoal_status instruct_hydra(instructions *self) {
     const sh_launch *launch = self->launch;
-    self->input.swaps_ranks = true;
+    self->proxy.swaps_ranks = true;
     add_size(self);
     SH_TRY(add_host_file(self, "-machinefile", true));
     if (sh_binding_is_asked(launch)) setenv("I_MPI_PIN", "0", 1);
@@ -246,9 +247,10 @@ shoal_status sh_engine_prepare(const sh_launch *launch, sh_words *line, size_t *
     SH_TRY(choose_engine(launch, &engine));
     instructions self = {.launch = launch, .line = line, .count = launch->ranks};
     /* Nobody types that fast, and a job in the background must not read its terminal. */
-    if (launch->input_rank != SH_NO_RANK && !isatty(STDIN_FILENO)) self.input.block_bytes = engine->input_block_bytes;
+    if (launch->input_rank != SH_NO_RANK && !isatty(STDIN_FILENO))
+        self.proxy.input_block_bytes = engine->input_block_bytes;
     add(&self, launch->engine ?: engine->name, NULL);
     SH_TRY(engine->instruct(&self));
-    *input_block_bytes = self.input.block_bytes;
+    *input_block_bytes = self.proxy.input_block_bytes;
     return SHOAL_OK;
 }

@@ -1,6 +1,6 @@
-/* A proxy's arguments are BLOCK_BYTES SWAPS PER_HOST HOSTS SLOTS, and then a launch line without its hosts. HOSTS gives
- * the host of every rank, in runs: "F:H:N" stands for N ranks on each of H hosts from number F. It is empty where srun
- * chooses. SLOTS has the rankfile's, with "/" between.
+/* A proxy's arguments are BLOCK_BYTES SWAPS CPUS_PER_TASK PER_HOST HOSTS SLOTS, and then a launch line without its
+ * hosts. HOSTS gives the host of every rank, in runs: "F:H:N" stands for N ranks on each of H hosts from number F. It
+ * is empty where srun chooses. SLOTS has the rankfile's, with "/" between.
  *
  * Engines signal a rank's whole process group, so the proxy blocks every signal and passes none on. */
 #include "proxy.h"
@@ -25,7 +25,7 @@
 /* Goes before each argument, so that an engine takes none for a colon or an option, and drops none for being empty. */
 #define SHIELD "+"
 
-enum { BLOCK_BYTES, SWAPS, PER_HOST, HOSTS, SLOTS, OWN_ARGUMENTS };
+enum { BLOCK_BYTES, SWAPS, CPUS_PER_TASK, PER_HOST, HOSTS, SLOTS, OWN_ARGUMENTS };
 enum { WATCH_CHILDREN, WATCH_REPORTS };
 enum { INPUT_END_PATIENCE_MS = 2000 };
 
@@ -94,10 +94,11 @@ static void add_program(sh_words *line, const sh_program *program, bool is_last)
     if (!is_last) add_argument(line, ":");
 }
 
-void sh_proxy_add_arguments(sh_words *line, const sh_launch *launch, const sh_input_route *input) {
+void sh_proxy_add_arguments(sh_words *line, const sh_launch *launch, const sh_proxy_settings *settings) {
     sh_words_add(line, SH_PROXY_SUBCOMMAND);
-    sh_words_take(line, sh_format(SHIELD "%zu", input->block_bytes));
-    add_argument(line, input->swaps_ranks ? "1" : "");
+    sh_words_take(line, sh_format(SHIELD "%zu", settings->input_block_bytes));
+    add_argument(line, settings->swaps_ranks ? "1" : "");
+    sh_words_take(line, sh_format(SHIELD "%d", settings->cpus_per_task));
     sh_words_take(line, sh_format(SHIELD "%d", launch->assumes_alike ? launch->layout.ranks_per_host : 0));
     add_written(line, write_hosts, launch);
     add_written(line, write_slots, launch);
@@ -145,6 +146,7 @@ static shoal_status read_arguments(proxy *self, char **words) {
         self->input_block_bytes = (size_t)sh_integer_or(words[BLOCK_BYTES], 0, SH_MOST_INPUT_BLOCK_BYTES, 0);
         self->rank = sh_number_in_environment(getenv("PMI_FD") ? "PMI_RANK" : "PMIX_RANK");
         if (*words[SWAPS]) self->rank = sh_proxy_swap(launch, self->rank);
+        if (*words[CPUS_PER_TASK] != '0') setenv("SLURM_CPUS_PER_TASK", words[CPUS_PER_TASK], 1);
         launch->layout.ranks_per_host = (int)sh_integer_or(words[PER_HOST], 0, SH_MOST_RANKS, 0);
         launch->assumes_alike = launch->layout.ranks_per_host > 0;
         for (char *slots = words[SLOTS]; slots && *slots;) sh_words_add(&launch->cpu_lists, strsep(&slots, "/"));
@@ -367,10 +369,18 @@ static _Noreturn void watch_rank(proxy *self) {
     end_like(self->state);
 }
 
+/* Hydra leaves copies of its pipes open, and would wait for any process that the rank left holding them. */
+static void close_inherited_descriptors(void) {
+    int engine = sh_number_in_environment("PMI_FD"), next = STDERR_FILENO + 1;
+    for (; next < engine; next++) close(next);
+    closefrom(next + (next == engine));
+}
+
 int sh_proxy_run(char **words) {
     static proxy self = {.local_rank = -1, .input = {STDIN_FILENO, -1}};
     int exit_code = SH_EXIT_USAGE;
     sh_fill_standard_descriptors();
+    close_inherited_descriptors();
     if (read_arguments(&self, words) == SHOAL_OK && prepare_rank(&self, &exit_code) == SHOAL_OK) {
         self.output = sh_output_create(&self.launch, 1);
         if (start_rank(&self) == SHOAL_OK) watch_rank(&self);

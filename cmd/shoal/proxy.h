@@ -18,14 +18,15 @@ enum { SH_MARK_WANTS_INPUT = 'i', SH_MARK_ENDS_INPUT = 'e', SH_MARK_DIED = 'd', 
 
 enum { SH_MOST_INPUT_BLOCK_BYTES = 32 * SH_KIB };
 
-/* How standard input gets through an engine. */
-typedef struct sh_input_route {
-    size_t block_bytes; /* where it is paced; else zero */
-    bool swaps_ranks;   /* see sh_proxy_swap */
-} sh_input_route;
+/* What a proxy does because of its engine. */
+typedef struct sh_proxy_settings {
+    size_t input_block_bytes; /* where the input is paced; else zero */
+    bool swaps_ranks;         /* see sh_proxy_swap */
+    int cpus_per_task;        /* or zero. srun would tell every part of a heterogeneous job the last one's */
+} sh_proxy_settings;
 
 /* Adds all that follows `shoal` on a proxy's command line. */
-void sh_proxy_add_arguments(sh_words *line, const sh_launch *launch, const sh_input_route *input);
+void sh_proxy_add_arguments(sh_words *line, const sh_launch *launch, const sh_proxy_settings *settings);
 
 /* Takes the words after the subcommand. It returns only if it cannot start the rank, having said why. */
 int sh_proxy_run(char **words);

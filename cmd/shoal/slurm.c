@@ -33,10 +33,6 @@ static const char *variable_of(int component, const char *name) {
     return value;
 }
 
-int sh_slurm_cpus_per_task(int component) {
-    return (int)sh_integer_or(variable_of(component, "SLURM_CPUS_PER_TASK"), 1, SH_MOST_RANKS, 0);
-}
-
 static bool skip(const char **text, const char *start) {
     bool is_there = strncmp(*text, start, strlen(start)) == 0;
     if (is_there) *text += strlen(start);
@@ -57,6 +53,13 @@ static node_reader read_component(int component, int cpus_per_rank) {
                          .cpus.rest = variable_of(component, "SLURM_JOB_CPUS_PER_NODE"),
                          .cpus_per_rank = cpus_per_rank,
                          .component = component};
+}
+
+/* A number for which the first node has no room is inherited. */
+int sh_slurm_cpus_per_task(int component) {
+    node_reader reader = read_component(component, 1);
+    int most = next_count(&reader.cpus) / (next_count(&reader.tasks) ?: 1);
+    return (int)sh_integer_or(variable_of(component, "SLURM_CPUS_PER_TASK"), 1, most, 0);
 }
 
 static int next_slots(node_reader *reader) {
@@ -125,14 +128,18 @@ shoal_status sh_slurm_list_nodes(sh_host_list *list, sh_hosts *hosts, int cpus_p
     return SHOAL_OK;
 }
 
-void sh_slurm_forget_inherited(void) {
+void sh_slurm_forget_inherited(const sh_launch *launch) {
     /* What a step says of itself. */
     static const char *const OF_A_STEP[] = {"SLURM_CPU_BIND",         "SLURM_CPU_BIND_LIST", "SLURM_CPU_BIND_TYPE",
                                             "SLURM_CPU_BIND_VERBOSE", "SLURM_MEM_BIND",      "SLURM_LABELIO"};
     for (size_t i = 0; i < SH_COUNT_OF(OF_A_STEP) && getenv("SLURM_STEP_ID"); i++)
         if (sh_slurm_gave_variable(OF_A_STEP[i])) unsetenv(OF_A_STEP[i]);
     node_counts tasks = {.rest = getenv("SLURM_TASKS_PER_NODE")};
-    if (sh_number_in_environment("SLURM_NTASKS_PER_NODE") != next_count(&tasks)) unsetenv("SLURM_NTASKS_PER_NODE");
+    if (launch->host_of || launch->ranks > sh_slurm_slots(1) ||
+        sh_number_in_environment("SLURM_NTASKS_PER_NODE") != next_count(&tasks))
+        unsetenv("SLURM_NTASKS_PER_NODE");
+    if (getenv("SLURM_STEP_ID") && strcmp(getenv("SLURM_DISTRIBUTION") ?: "", "arbitrary") == 0)
+        unsetenv("SLURM_DISTRIBUTION");
     if (!sh_slurm_components()) {
         unsetenv("SLURM_HET_SIZE");
         unsetenv("SLURM_PACK_SIZE");

@@ -23,6 +23,6 @@ shoal_status sh_slurm_list_nodes(sh_host_list *list, sh_hosts *hosts, int cpus_p
 int sh_slurm_cpus_per_task(int component);
 
 /* Removes the variables that srun would take for options, but that describe another job or step. */
-void sh_slurm_forget_inherited(void);
+void sh_slurm_forget_inherited(const sh_launch *launch);
 
 #endif

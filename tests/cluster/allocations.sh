@@ -20,8 +20,9 @@ in_batch 'hosts; hosts -n 4 -ppn 3; OMP_NUM_THREADS=2 hosts; "$member"; shoal km
 printed h1,h1,h1,h1,h2,h2,h2,h2$'\n'h1,h1,h1,h2$'\n'h1,h1,h2,h2$'\n'"rank 0 of 1" '"workers": 8'
 
 in_batch 'hosts; hosts -n 3; shoal run "$member"; srun --het-group=0,1 --mpi=pmix "$member" | wc -l
-    echo text | shoal run --stdin 3 -l cat; echo text | shoal run -l cat' sbatch -N1 -n2 : -N2 -n3
-printed h1,h1,h2,h2,h3$'\n'h1,h1,h2$'\n' "rank 4 of 5 program 0 host 2 of 3" $'\n5\n' "input only to the first part" "[0] text"
+    echo text | shoal run --stdin 3 -l cat; echo text | shoal run -l cat
+    shoal run -l printenv SLURM_CPUS_PER_TASK' sbatch -N1 -n2 -c2 : -N2 -n3
+printed h1,h1,h2,h2,h3$'\n'h1,h1,h2$'\n' "rank 4 of 5 program 0 host 2 of 3" $'\n5\n' "input only to the first part" "[0] text" "[1] 2" "[2] 1"
 
 if (($(nproc) > 1)); then
     in_batch 'shoal run sh -c "echo \$((\$(nproc) > 1))"' sbatch -N2 --ntasks-per-node=1 -c2

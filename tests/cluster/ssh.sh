@@ -33,5 +33,6 @@ if [[ $launcher == mpiexec.hydra ]]; then
     exits non-zero "$launcher" -pmi-port -n 2 "$member"
     printed "one of 2 tasks"
     finds_hosts "0.0 1.0 1.1 0.1" shoal run --stdin 2 -H h1 -n 1 "$member" : -H h2 -n 2 "$member" : -H h1 -n 1
+    exits 0 "${run[@]}" sh -c 'sleep 1000 >/dev/null 2>&1 &'
     exits 124 shoal run --timeout 0.3 --hosts h1,h2 "$member" wait
 fi

@@ -103,7 +103,7 @@ static void hybrid_ranks_get_their_cores(void **state) {
     place_alone("-n 2 -x OMP_NUM_THREADS=8", "");
     place_alone("-n 2 -x OMP_NUM_THREADS=8 -x OMP_PROC_BIND=true", "0145 2367 ");
     place_alone("-n 9 -x OMP_PLACES=cores", "0 0 4 1 5 2 6 3 7 ");
-    refuse("-n 3 --map-by slot:PE=2", "3 ranks need 6, of 4");
+    refuse("-n 3 --map-by slot:PE=2", "they need 6, and there are 4");
     refuse("-n 1 --map-by socket:PE=3", "where they are mapped");
     place_alone("-n 3 --map-by slot:PE=2:OVERSUBSCRIBE", "0145 0145 2367 ");
     setenv("SLURM_CPUS_PER_TASK", "2", 1);
