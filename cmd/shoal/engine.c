@@ -198,7 +198,7 @@ static const struct engine {
     {"srun", "slurm", instruct_srun, 0},
     {"mpiexec.hydra", NULL, instruct_hydra, SH_MOST_INPUT_BLOCK_BYTES}, /* ends the job when a pipe is full */
     {"prterun", "ssh", instruct_prterun, 4 * SH_KIB},                   /* PRRTE 3.0 drops longer pieces */
-    {"orterun", "ssh", instruct_orterun, 0},
+    {"orterun", "ssh", instruct_orterun, SH_MOST_INPUT_BLOCK_BYTES},    /* would read all of it into memory */
 };
 
 static bool is_on_path(const char *name) {
