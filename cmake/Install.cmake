@@ -19,7 +19,8 @@ foreach(header ${headers})
   file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${header} ${PROJECT_BINARY_DIR}/${header} SYMBOLIC)
   install(FILES ${header} DESTINATION ${folder})
 endforeach()
-install(FILES ${PROJECT_BINARY_DIR}/include/shoal/mpi/functions.h DESTINATION include/shoal/mpi)
+install(FILES ${PROJECT_BINARY_DIR}/include/shoal/mpi/constants.h ${PROJECT_BINARY_DIR}/include/shoal/mpi/functions.h
+        DESTINATION include/shoal/mpi)
 
 install(TARGETS shoal shoal_static mpi_abi mpi_abi_static DESTINATION lib)
 install(DIRECTORY ${PROJECT_BINARY_DIR}/lib/shoal DESTINATION lib)

@@ -2,8 +2,8 @@
 find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
 execute_process(COMMAND ${Python3_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/generate.py ${PROJECT_SOURCE_DIR}
                         ${PROJECT_BINARY_DIR} COMMAND_ERROR_IS_FATAL ANY)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS api.txt generate.py mpich/mpi.h
-             ${PROJECT_SOURCE_DIR}/include/shoal/mpi/constants.h ${PROJECT_SOURCE_DIR}/include/shoal/mpi/callbacks.h)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS api.txt constants.txt generate.py mpich/mpi.h
+             ${PROJECT_SOURCE_DIR}/include/shoal/mpi/types.h)
 set(generated ${PROJECT_BINARY_DIR}/generated)
 set(headers $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/include>)
 
@@ -11,7 +11,7 @@ set(headers $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<BUILD_INTERFACE:$
 function(add_mpi_objects name)
   add_library(${name} OBJECT ${ARGN})
   target_link_libraries(${name} PRIVATE shoal_core)
-  target_include_directories(${name} PRIVATE ${generated})
+  target_include_directories(${name} PRIVATE ${generated} ${PROJECT_BINARY_DIR}/include)
   target_compile_options(${name} PRIVATE -Wno-unused-parameter)
 endfunction()
 

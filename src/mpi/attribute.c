@@ -140,15 +140,14 @@ static shoal_status find_key(sh_mpi_call *call, uint32_t serves, int keyval, att
     return SHOAL_INVALID;
 }
 
-static shoal_status create_key(sh_mpi_kind serves, sh_mpi_callback *on_copy, sh_mpi_callback *on_delete, int *keyval,
-                               void *state) {
+void sh_mpi_create_keyval(unsigned serves, sh_mpi_callback *on_copy, sh_mpi_callback *on_delete, int *keyval,
+                          void *state) {
     attribute_key *made = sh_mpi_object_create(sizeof *made, SH_MPI_KEYVAL, sh_mpi_object_free);
     *made = (attribute_key){made->object, serves, false, on_copy, on_delete, state};
     *keyval = (int)made->object.value;
-    return SHOAL_OK;
 }
 
-static shoal_status free_key(sh_mpi_call *call, sh_mpi_kind serves, int *keyval) {
+shoal_status sh_mpi_free_keyval(sh_mpi_call *call, unsigned serves, int *keyval) {
     attribute_key *key;
     SH_TRY(find_key(call, serves, *keyval, &key));
     *keyval = MPI_KEYVAL_INVALID;
@@ -182,19 +181,6 @@ static shoal_status unset(sh_mpi_call *call, sh_mpi_object *owner, int keyval) {
     attribute_key *key;
     return find_key(call, owner->kind, keyval, &key) ?: erase(call, owner, look_up(owner, key));
 }
-
-shoal_status sh_mpi_comm_create_keyval(sh_mpi_call *call, sh_mpi_callback *on_copy, sh_mpi_callback *on_delete,
-                                       int *keyval, void *state) {
-    return create_key(SH_MPI_COMM, on_copy, on_delete, keyval, state);
-}
-
-shoal_status sh_mpi_type_create_keyval(sh_mpi_call *call, sh_mpi_callback *on_copy, sh_mpi_callback *on_delete,
-                                       int *keyval, void *state) {
-    return create_key(SH_MPI_DATATYPE, on_copy, on_delete, keyval, state);
-}
-
-shoal_status sh_mpi_comm_free_keyval(sh_mpi_call *call, int *keyval) { return free_key(call, SH_MPI_COMM, keyval); }
-shoal_status sh_mpi_type_free_keyval(sh_mpi_call *call, int *keyval) { return free_key(call, SH_MPI_DATATYPE, keyval); }
 
 shoal_status sh_mpi_comm_set_attr(sh_mpi_call *call, sh_mpi_comm *comm, int keyval, void *value) {
     return set(call, &comm->scope.object, keyval, value);

@@ -1,7 +1,8 @@
 /* One binary interface: its conversions, and its generated wrappers. This is the only file that is compiled for each.
  * ABI_X is that interface's MPI_X, and MPI_X is the standard ABI's, so for that one the conversions fold away.
  *
- * An interface is a folder with its mpi.h and rules.h, named in generate.py and in CMakeLists.txt. */
+ * An interface is a folder with its mpi.h and rules.h, with a column in constants.txt and a name in generate.py and
+ * CMakeLists.txt. */
 #include "mpi/collective.h"
 #include "mpi/completion.h"
 #include "mpi/environment.h"

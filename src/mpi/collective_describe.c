@@ -171,21 +171,11 @@ shoal_status sh_mpi_alltoallw(sh_mpi_call *call, sh_mpi_collective *draft, const
 
 /* Reductions */
 
-SH_INLINE shoal_status scan(sh_mpi_call *call, sh_mpi_collective *draft, sh_kind kind, const void *sendbuf,
-                            void *recvbuf, MPI_Count count, sh_mpi_datatype *type, sh_mpi_op *op) {
+shoal_status sh_mpi_scan(sh_mpi_call *call, sh_mpi_collective *draft, unsigned kind, const void *sendbuf, void *recvbuf,
+                         MPI_Count count, sh_mpi_datatype *type, sh_mpi_op *op) {
     if (draft->comm->remote) return sh_mpi_fail(call, MPI_ERR_COMM, "an intercommunicator has no scans");
     bool takes = kind == SH_SCAN || draft->comm->rank > 0 || sh_mpi_is_in_place(draft, sendbuf);
     return sh_mpi_describe_reduced_block(call, draft, kind, sendbuf, recvbuf, count, type, op, true, takes);
-}
-
-shoal_status sh_mpi_scan(sh_mpi_call *call, sh_mpi_collective *draft, const void *sendbuf, void *recvbuf,
-                         MPI_Count count, sh_mpi_datatype *type, sh_mpi_op *op) {
-    return scan(call, draft, SH_SCAN, sendbuf, recvbuf, count, type, op);
-}
-
-shoal_status sh_mpi_exscan(sh_mpi_call *call, sh_mpi_collective *draft, const void *sendbuf, void *recvbuf,
-                           MPI_Count count, sh_mpi_datatype *type, sh_mpi_op *op) {
-    return scan(call, draft, SH_EXSCAN, sendbuf, recvbuf, count, type, op);
 }
 
 /* A reduce-scatter with own blocks, whose `shares` lie in the send buffer. */

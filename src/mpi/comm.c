@@ -92,19 +92,12 @@ static shoal_status dispose(sh_mpi_call *call, sh_mpi_comm **comm, bool together
 shoal_status sh_mpi_comm_free(sh_mpi_call *call, sh_mpi_comm **comm) { return dispose(call, comm, false); }
 shoal_status sh_mpi_comm_disconnect(sh_mpi_call *call, sh_mpi_comm **comm) { return dispose(call, comm, true); }
 
-shoal_status sh_mpi_comm_get_parent(sh_mpi_call *call, sh_mpi_comm **parent) {
-    *parent = NULL;
-    return SHOAL_OK;
-}
+void sh_mpi_comm_get_parent(sh_mpi_comm **parent) { *parent = NULL; }
 
-shoal_status sh_mpi_comm_test_inter(sh_mpi_call *call, sh_mpi_comm *comm, int *flag) {
-    *flag = comm->remote != NULL;
-    return SHOAL_OK;
-}
+void sh_mpi_comm_test_inter(sh_mpi_comm *comm, int *flag) { *flag = comm->remote != NULL; }
 
-shoal_status sh_mpi_comm_group(sh_mpi_call *call, sh_mpi_comm *comm, sh_mpi_group **group) {
+void sh_mpi_comm_group(sh_mpi_comm *comm, sh_mpi_group **group) {
     *group = sh_mpi_group_make(sh_members_retain(comm->local), comm->session);
-    return SHOAL_OK;
 }
 
 shoal_status sh_mpi_comm_remote_size(sh_mpi_call *call, sh_mpi_comm *comm, int *size) {
@@ -127,22 +120,17 @@ static int compare(const sh_mpi_comm *a, const sh_mpi_comm *b) {
     return local == MPI_IDENT && remote == MPI_IDENT ? MPI_CONGRUENT : MPI_SIMILAR;
 }
 
-shoal_status sh_mpi_comm_compare(sh_mpi_call *call, sh_mpi_comm *comm1, sh_mpi_comm *comm2, int *result) {
-    *result = compare(comm1, comm2);
-    return SHOAL_OK;
-}
+void sh_mpi_comm_compare(sh_mpi_comm *comm1, sh_mpi_comm *comm2, int *result) { *result = compare(comm1, comm2); }
 
-shoal_status sh_mpi_comm_set_name(sh_mpi_call *call, sh_mpi_comm *comm, const char *comm_name) {
+void sh_mpi_comm_set_name(sh_mpi_comm *comm, const char *comm_name) {
     char name[MPI_MAX_OBJECT_NAME];
     sh_mpi_copy_name(name, comm_name);
     sh_group_set_name(comm->group, name);
-    return SHOAL_OK;
 }
 
-shoal_status sh_mpi_comm_get_name(sh_mpi_call *call, sh_mpi_comm *comm, char *comm_name, int *resultlen) {
+void sh_mpi_comm_get_name(sh_mpi_comm *comm, char *comm_name, int *resultlen) {
     const char *name = comm ? comm->group->name ?: "" : "MPI_COMM_NULL";
     *resultlen = sh_mpi_copy_text(name, comm_name, sh_mpi_abi.object_name_bytes);
-    return SHOAL_OK;
 }
 
 /* The hints that the standard has every library report. Matching is O(1) without them. */
@@ -158,15 +146,11 @@ sh_mpi_comm *sh_mpi_comm_take_hints(sh_mpi_comm *comm, const sh_mpi_info *hints)
     return comm;
 }
 
-shoal_status sh_mpi_comm_set_info(sh_mpi_call *call, sh_mpi_comm *comm, sh_mpi_info *info) {
-    sh_mpi_comm_take_hints(comm, info);
-    return SHOAL_OK;
-}
+void sh_mpi_comm_set_info(sh_mpi_comm *comm, sh_mpi_info *info) { sh_mpi_comm_take_hints(comm, info); }
 
-shoal_status sh_mpi_comm_get_info(sh_mpi_call *call, sh_mpi_comm *comm, sh_mpi_info **info_used) {
+void sh_mpi_comm_get_info(sh_mpi_comm *comm, sh_mpi_info **info_used) {
     *info_used = sh_mpi_info_make();
     for (size_t i = 0; i < SH_COUNT_OF(ASSERTIONS); i++)
         sh_mpi_info_put(*info_used, ASSERTIONS[i], "%s", comm->assertions >> i & 1 ? "true" : "false");
     sh_mpi_info_put(*info_used, "mpi_memory_alloc_kinds", SH_MPI_MEMORY_KINDS);
-    return SHOAL_OK;
 }

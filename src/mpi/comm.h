@@ -53,15 +53,9 @@ sh_members *sh_mpi_members_of_both(const sh_members *local, const sh_members *re
 
 /* Communicators */
 
-SH_INLINE shoal_status sh_mpi_comm_rank(sh_mpi_call *call, const sh_mpi_comm *comm, int *rank) {
-    *rank = comm->rank;
-    return SHOAL_OK;
-}
+SH_INLINE void sh_mpi_comm_rank(const sh_mpi_comm *comm, int *rank) { *rank = comm->rank; }
 
-SH_INLINE shoal_status sh_mpi_comm_size(sh_mpi_call *call, const sh_mpi_comm *comm, int *size) {
-    *size = comm->size;
-    return SHOAL_OK;
-}
+SH_INLINE void sh_mpi_comm_size(const sh_mpi_comm *comm, int *size) { *size = comm->size; }
 
 shoal_status sh_mpi_check_intracomm(sh_mpi_call *call, const sh_mpi_comm *comm);
 shoal_status sh_mpi_check_intercomm(sh_mpi_call *call, const sh_mpi_comm *comm);

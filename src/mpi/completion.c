@@ -29,45 +29,31 @@ shoal_status sh_mpi_check_interruption(sh_mpi_call *call, sh_mpi_request *reques
 
 /* The fields of statuses */
 
-shoal_status sh_mpi_test_cancelled(sh_mpi_call *call, const sh_mpi_status *status, int *flag) {
-    *flag = sh_mpi_status_load(status).cancelled;
-    return SHOAL_OK;
-}
+void sh_mpi_test_cancelled(const sh_mpi_status *status, int *flag) { *flag = sh_mpi_status_load(status).cancelled; }
 
-shoal_status sh_mpi_status_get_source(sh_mpi_call *call, const sh_mpi_status *status, int *source) {
-    *source = sh_mpi_status_load(status).source;
-    return SHOAL_OK;
-}
+void sh_mpi_status_get_source(const sh_mpi_status *status, int *source) { *source = sh_mpi_status_load(status).source; }
 
-shoal_status sh_mpi_status_get_tag(sh_mpi_call *call, const sh_mpi_status *status, int *tag) {
-    *tag = sh_mpi_status_load(status).tag;
-    return SHOAL_OK;
-}
+void sh_mpi_status_get_tag(const sh_mpi_status *status, int *tag) { *tag = sh_mpi_status_load(status).tag; }
 
-shoal_status sh_mpi_status_get_error(sh_mpi_call *call, const sh_mpi_status *status, int *err) {
+void sh_mpi_status_get_error(const sh_mpi_status *status, int *err) {
     *err = sh_mpi_import(SH_MPI_ERROR_CONSTANTS, *sh_mpi_error_field(status));
-    return SHOAL_OK;
 }
 
-shoal_status sh_mpi_status_set_cancelled(sh_mpi_call *call, sh_mpi_status *status, int flag) {
+void sh_mpi_status_set_cancelled(sh_mpi_status *status, int flag) {
     sh_mpi_status_fields old = sh_mpi_status_load(status);
     sh_mpi_status_store(status, old.source, old.tag, old.bytes, flag);
-    return SHOAL_OK;
 }
 
-shoal_status sh_mpi_status_set_source(sh_mpi_call *call, sh_mpi_status *status, int source) {
+void sh_mpi_status_set_source(sh_mpi_status *status, int source) {
     sh_mpi_status_fields old = sh_mpi_status_load(status);
     sh_mpi_status_store(status, source, old.tag, old.bytes, old.cancelled);
-    return SHOAL_OK;
 }
 
-shoal_status sh_mpi_status_set_tag(sh_mpi_call *call, sh_mpi_status *status, int tag) {
+void sh_mpi_status_set_tag(sh_mpi_status *status, int tag) {
     sh_mpi_status_fields old = sh_mpi_status_load(status);
     sh_mpi_status_store(status, old.source, tag, old.bytes, old.cancelled);
-    return SHOAL_OK;
 }
 
-shoal_status sh_mpi_status_set_error(sh_mpi_call *call, sh_mpi_status *status, int err) {
+void sh_mpi_status_set_error(sh_mpi_status *status, int err) {
     *sh_mpi_error_field(status) = sh_mpi_export(SH_MPI_ERROR_CONSTANTS, err);
-    return SHOAL_OK;
 }

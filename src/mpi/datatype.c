@@ -76,10 +76,7 @@ shoal_status sh_mpi_type_dup(sh_mpi_call *call, sh_mpi_datatype *oldtype, sh_mpi
     return status;
 }
 
-shoal_status sh_mpi_type_commit(sh_mpi_call *call, sh_mpi_datatype **datatype) {
-    (*datatype)->committed = true;
-    return SHOAL_OK;
-}
+void sh_mpi_type_commit(sh_mpi_datatype **datatype) { (*datatype)->committed = true; }
 
 shoal_status sh_mpi_type_free(sh_mpi_call *call, sh_mpi_datatype **datatype) {
     sh_mpi_datatype *type = *datatype;
@@ -122,10 +119,7 @@ shoal_status sh_mpi_check_buffer_slowly(sh_mpi_call *call, const void *buffer, M
 
 /* Names */
 
-shoal_status sh_mpi_type_set_name(sh_mpi_call *call, sh_mpi_datatype *type, const char *type_name) {
-    sh_mpi_copy_name(type->name, type_name);
-    return SHOAL_OK;
-}
+void sh_mpi_type_set_name(sh_mpi_datatype *type, const char *type_name) { sh_mpi_copy_name(type->name, type_name); }
 
 shoal_status sh_mpi_type_get_name(sh_mpi_call *call, sh_mpi_datatype *type, char *type_name, int *resultlen) {
     if (type != &sh_mpi_null_type) SH_TRY(sh_mpi_check_type(call, type));
@@ -135,10 +129,7 @@ shoal_status sh_mpi_type_get_name(sh_mpi_call *call, sh_mpi_datatype *type, char
 
 /* Sizes and bounds */
 
-shoal_status sh_mpi_type_size(sh_mpi_call *call, sh_mpi_datatype *type, MPI_Count *size) {
-    *size = (MPI_Count)type->layout->bytes;
-    return SHOAL_OK;
-}
+void sh_mpi_type_size(sh_mpi_datatype *type, MPI_Count *size) { *size = (MPI_Count)type->layout->bytes; }
 
 shoal_status sh_mpi_type_get_extent(sh_mpi_call *call, sh_mpi_datatype *type, MPI_Count *lb, MPI_Count *extent) {
     *lb = type->layout->lower;
@@ -146,21 +137,11 @@ shoal_status sh_mpi_type_get_extent(sh_mpi_call *call, sh_mpi_datatype *type, MP
     return SHOAL_OK;
 }
 
-shoal_status sh_mpi_type_get_true_extent(sh_mpi_call *call, sh_mpi_datatype *type, MPI_Count *lb, MPI_Count *extent) {
+void sh_mpi_type_get_true_extent(sh_mpi_datatype *type, MPI_Count *lb, MPI_Count *extent) {
     *lb = type->layout->true_lower;
     *extent = type->layout->true_extent;
-    return SHOAL_OK;
 }
 
-shoal_status sh_mpi_type_extent(sh_mpi_call *call, sh_mpi_datatype *type, MPI_Aint *extent) {
-    return sh_mpi_type_get_extent(call, type, &(MPI_Count){0}, extent);
-}
-
-shoal_status sh_mpi_type_lb(sh_mpi_call *call, sh_mpi_datatype *type, MPI_Aint *displacement) {
-    return sh_mpi_type_get_extent(call, type, displacement, &(MPI_Count){0});
-}
-
-shoal_status sh_mpi_type_ub(sh_mpi_call *call, sh_mpi_datatype *type, MPI_Aint *displacement) {
+void sh_mpi_type_ub(sh_mpi_datatype *type, MPI_Aint *displacement) {
     *displacement = type->layout->lower + type->layout->extent;
-    return SHOAL_OK;
 }

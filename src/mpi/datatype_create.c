@@ -39,25 +39,16 @@ shoal_status sh_mpi_type_contiguous(sh_mpi_call *call, MPI_Count count, sh_mpi_d
     return sh_mpi_type_make(call, &made, layout, newtype);
 }
 
-static shoal_status make_vector(sh_mpi_call *call, int combiner, MPI_Count count, MPI_Count length,
-                                sh_mpi_argument stride, sh_mpi_datatype *oldtype, sh_mpi_datatype **newtype) {
+shoal_status sh_mpi_type_vector(sh_mpi_call *call, int combiner, MPI_Count count, MPI_Count length, MPI_Count stride,
+                                sh_mpi_datatype *oldtype, sh_mpi_datatype **newtype) {
     const sh_layout *layout;
     ptrdiff_t bytes;
     SH_TRY(check_count(call, count) ?: check_length(call, length, 0));
-    SH_TRY(to_bytes(call, combiner, stride.only, oldtype->layout, &bytes));
+    SH_TRY(to_bytes(call, combiner, stride, oldtype->layout, &bytes));
     SH_TRY(sh_layout_vector((size_t)count, (size_t)length, bytes, oldtype->layout, &layout));
-    sh_mpi_construction made = {combiner, oldtype, {counted(call, count), counted(call, length), stride}, NULL};
+    sh_mpi_argument distance = sh_mpi_one(stride, call->is_large || combiner == MPI_COMBINER_HVECTOR);
+    sh_mpi_construction made = {combiner, oldtype, {counted(call, count), counted(call, length), distance}, NULL};
     return sh_mpi_type_make(call, &made, layout, newtype);
-}
-
-shoal_status sh_mpi_type_vector(sh_mpi_call *call, MPI_Count count, MPI_Count blocklength, MPI_Count stride,
-                                sh_mpi_datatype *oldtype, sh_mpi_datatype **newtype) {
-    return make_vector(call, MPI_COMBINER_VECTOR, count, blocklength, counted(call, stride), oldtype, newtype);
-}
-
-shoal_status sh_mpi_type_create_hvector(sh_mpi_call *call, MPI_Count count, MPI_Count blocklength, MPI_Count stride,
-                                        sh_mpi_datatype *oldtype, sh_mpi_datatype **newtype) {
-    return make_vector(call, MPI_COMBINER_HVECTOR, count, blocklength, sh_mpi_one(stride, true), oldtype, newtype);
 }
 
 shoal_status sh_mpi_type_create_resized(sh_mpi_call *call, sh_mpi_datatype *oldtype, MPI_Count lb, MPI_Count extent,
@@ -98,35 +89,18 @@ static shoal_status make_list(sh_mpi_call *call, sh_mpi_construction made, sh_mp
     return status ?: sh_mpi_type_make(call, &made, layout, newtype);
 }
 
-static shoal_status make_indexed(sh_mpi_call *call, int combiner, MPI_Count count, sh_mpi_argument lengths,
-                                 sh_mpi_numbers displacements, sh_mpi_datatype *oldtype, sh_mpi_datatype **newtype) {
-    sh_mpi_construction made = {combiner, oldtype, {counted(call, count), lengths, many(displacements, count)}, NULL};
+shoal_status sh_mpi_type_indexed(sh_mpi_call *call, int combiner, MPI_Count count, sh_mpi_numbers lengths,
+                                 sh_mpi_numbers places, sh_mpi_datatype *oldtype, sh_mpi_datatype **newtype) {
+    sh_mpi_construction made = {
+        combiner, oldtype, {counted(call, count), many(lengths, count), many(places, count)}, NULL};
     return make_list(call, made, newtype);
 }
 
-shoal_status sh_mpi_type_indexed(sh_mpi_call *call, MPI_Count count, sh_mpi_numbers lengths,
-                                 sh_mpi_numbers displacements, sh_mpi_datatype *oldtype, sh_mpi_datatype **newtype) {
-    return make_indexed(call, MPI_COMBINER_INDEXED, count, many(lengths, count), displacements, oldtype, newtype);
-}
-
-shoal_status sh_mpi_type_create_hindexed(sh_mpi_call *call, MPI_Count count, sh_mpi_numbers lengths,
-                                         sh_mpi_numbers displacements, sh_mpi_datatype *oldtype,
-                                         sh_mpi_datatype **newtype) {
-    return make_indexed(call, MPI_COMBINER_HINDEXED, count, many(lengths, count), displacements, oldtype, newtype);
-}
-
-shoal_status sh_mpi_type_create_indexed_block(sh_mpi_call *call, MPI_Count count, MPI_Count length,
-                                              sh_mpi_numbers displacements, sh_mpi_datatype *oldtype,
-                                              sh_mpi_datatype **newtype) {
-    return make_indexed(call, MPI_COMBINER_INDEXED_BLOCK, count, counted(call, length), displacements, oldtype,
-                        newtype);
-}
-
-shoal_status sh_mpi_type_create_hindexed_block(sh_mpi_call *call, MPI_Count count, MPI_Count length,
-                                               sh_mpi_numbers displacements, sh_mpi_datatype *oldtype,
-                                               sh_mpi_datatype **newtype) {
-    return make_indexed(call, MPI_COMBINER_HINDEXED_BLOCK, count, counted(call, length), displacements, oldtype,
-                        newtype);
+shoal_status sh_mpi_type_indexed_block(sh_mpi_call *call, int combiner, MPI_Count count, MPI_Count length,
+                                       sh_mpi_numbers places, sh_mpi_datatype *oldtype, sh_mpi_datatype **newtype) {
+    sh_mpi_construction made = {
+        combiner, oldtype, {counted(call, count), counted(call, length), many(places, count)}, NULL};
+    return make_list(call, made, newtype);
 }
 
 shoal_status sh_mpi_type_create_struct(sh_mpi_call *call, MPI_Count count, sh_mpi_numbers lengths,

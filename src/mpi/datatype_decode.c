@@ -39,10 +39,10 @@ static shoal_status check_room(sh_mpi_call *call, const char *noun, MPI_Count ne
                        array ? room : 0);
 }
 
-shoal_status sh_mpi_type_get_contents_c(sh_mpi_call *call, sh_mpi_datatype *type, MPI_Count max_integers,
-                                        MPI_Count max_addresses, MPI_Count max_large_counts, MPI_Count max_datatypes,
-                                        int *integers, MPI_Aint *addresses, MPI_Count *large_counts,
-                                        sh_mpi_handles *datatypes) {
+shoal_status sh_mpi_type_get_contents(sh_mpi_call *call, sh_mpi_datatype *type, MPI_Count max_integers,
+                                      MPI_Count max_addresses, MPI_Count max_large_counts, MPI_Count max_datatypes,
+                                      int *integers, MPI_Aint *addresses, MPI_Count *large_counts,
+                                      sh_mpi_handles *datatypes) {
     MPI_Count integer_count, address_count, large_count, type_count;
     SH_TRY(
         sh_mpi_type_get_envelope_c(call, type, &integer_count, &address_count, &large_count, &type_count, &(int){0}));
@@ -61,13 +61,6 @@ shoal_status sh_mpi_type_get_contents_c(sh_mpi_call *call, sh_mpi_datatype *type
     return SHOAL_OK;
 }
 
-shoal_status sh_mpi_type_get_contents(sh_mpi_call *call, sh_mpi_datatype *type, int max_integers, int max_addresses,
-                                      int max_datatypes, int *integers, MPI_Aint *addresses,
-                                      sh_mpi_handles *datatypes) {
-    return sh_mpi_type_get_contents_c(call, type, max_integers, max_addresses, 0, max_datatypes, integers, addresses,
-                                      NULL, datatypes);
-}
-
 /* Members */
 
 static const struct {
@@ -84,12 +77,11 @@ static const struct {
     {MPI_2DOUBLE_PRECISION, {MPI_DOUBLE_PRECISION, MPI_DOUBLE_PRECISION}},
 };
 
-shoal_status sh_mpi_type_get_value_index(sh_mpi_call *call, sh_mpi_datatype *value_type, sh_mpi_datatype *index_type,
-                                         sh_mpi_datatype **pair_type) {
+void sh_mpi_type_get_value_index(sh_mpi_datatype *value_type, sh_mpi_datatype *index_type,
+                                 sh_mpi_datatype **pair_type) {
     for (size_t i = 0; i < SH_COUNT_OF(PAIRS); i++)
         if (sh_mpi_type_is(value_type, PAIRS[i].parts[0]) && sh_mpi_type_is(index_type, PAIRS[i].parts[1]))
             *pair_type = sh_mpi_named_type(PAIRS[i].pair);
-    return SHOAL_OK;
 }
 
 size_t sh_mpi_member_count(const sh_mpi_datatype *type) {
@@ -145,21 +137,18 @@ static signature_prefix longest_prefix(const sh_mpi_datatype *type, signature_pr
 
 /* Statuses */
 
-shoal_status sh_mpi_get_count(sh_mpi_call *call, const sh_mpi_status *status, sh_mpi_datatype *type, MPI_Count *count) {
+void sh_mpi_get_count(const sh_mpi_status *status, sh_mpi_datatype *type, MPI_Count *count) {
     size_t bytes = sh_mpi_status_load(status).bytes, item_bytes = type->layout->bytes;
     if (item_bytes == 0)
         *count = bytes ? MPI_UNDEFINED : 0;
     else
         *count = bytes % item_bytes ? MPI_UNDEFINED : (MPI_Count)(bytes / item_bytes);
-    return SHOAL_OK;
 }
 
-shoal_status sh_mpi_get_elements(sh_mpi_call *call, const sh_mpi_status *status, sh_mpi_datatype *type,
-                                 MPI_Count *count) {
+void sh_mpi_get_elements(const sh_mpi_status *status, sh_mpi_datatype *type, MPI_Count *count) {
     size_t bytes = sh_mpi_status_load(status).bytes;
     signature_prefix found = longest_prefix(type, (signature_prefix){bytes, SIZE_MAX});
     *count = found.bytes == bytes ? (MPI_Count)found.elements : MPI_UNDEFINED;
-    return SHOAL_OK;
 }
 
 shoal_status sh_mpi_status_set_elements(sh_mpi_call *call, sh_mpi_status *status, sh_mpi_datatype *type,

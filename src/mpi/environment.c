@@ -15,32 +15,28 @@
 
 /* The library */
 
-shoal_status sh_mpi_get_version(sh_mpi_call *call, int *version, int *subversion) {
+void sh_mpi_get_version(int *version, int *subversion) {
     *version = MPI_VERSION;
     *subversion = MPI_SUBVERSION;
-    return SHOAL_OK;
 }
 
-shoal_status sh_mpi_get_library_version(sh_mpi_call *call, char *version, int *resultlen) {
+void sh_mpi_get_library_version(char *version, int *resultlen) {
     *resultlen = sprintf(version, "Shoal " SHOAL_VERSION " (MPI 5.0, %s)", sh_mpi_abi.name);
-    return SHOAL_OK;
 }
 
-shoal_status sh_mpi_abi_get_version(sh_mpi_call *call, int *abi_major, int *abi_minor) {
+void sh_mpi_abi_get_version(int *abi_major, int *abi_minor) {
     *abi_major = sh_mpi_abi.major;
     *abi_minor = sh_mpi_abi.minor;
-    return SHOAL_OK;
 }
 
-shoal_status sh_mpi_abi_get_info(sh_mpi_call *call, sh_mpi_info **info) {
+void sh_mpi_abi_get_info(sh_mpi_info **info) {
     *info = sh_mpi_info_make();
     sh_mpi_info_put(*info, "mpi_aint_size", "%zu", sizeof(MPI_Aint));
     sh_mpi_info_put(*info, "mpi_count_size", "%zu", sizeof(MPI_Count));
     sh_mpi_info_put(*info, "mpi_offset_size", "%zu", sizeof(MPI_Offset));
-    return SHOAL_OK;
 }
 
-shoal_status sh_mpi_abi_get_fortran_info(sh_mpi_call *call, sh_mpi_info **info) {
+void sh_mpi_abi_get_fortran_info(sh_mpi_info **info) {
     static const char OPTIONAL[][16] = {"logical1", "logical2",  "logical4",  "logical8",      "logical16",
                                         "integer1", "integer2",  "integer4",  "integer8",      "integer16",
                                         "real2",    "real4",     "real8",     "real16",        "complex4",
@@ -55,7 +51,6 @@ shoal_status sh_mpi_abi_get_fortran_info(sh_mpi_call *call, sh_mpi_info **info) 
         sh_mpi_info_put(*info, key, "true");
         free(key);
     }
-    return SHOAL_OK;
 }
 
 shoal_status sh_mpi_abi_get_fortran_booleans(sh_mpi_call *call, int logical_size, void *logical_true,
@@ -74,10 +69,7 @@ shoal_status sh_mpi_abi_set_fortran(sh_mpi_call *call) {
     return sh_mpi_fail(call, MPI_ERR_ABI, "Fortran's types are set already");
 }
 
-shoal_status sh_mpi_gpu_query_support(sh_mpi_call *call, int gpu_type, int *is_supported) {
-    *is_supported = sh_mpi_supports_gpus();
-    return SHOAL_OK;
-}
+void sh_mpi_gpu_query_support(int gpu_type, int *is_supported) { *is_supported = sh_mpi_supports_gpus(); }
 
 /* The machine */
 
@@ -88,10 +80,9 @@ shoal_status sh_mpi_get_processor_name(sh_mpi_call *call, char *name, int *resul
     return SHOAL_OK;
 }
 
-shoal_status sh_mpi_get_hw_resource_info(sh_mpi_call *call, sh_mpi_info **hw_info) {
+void sh_mpi_get_hw_resource_info(sh_mpi_info **hw_info) {
     *hw_info = sh_mpi_info_make();
     sh_mpi_info_put(*hw_info, SH_MPI_HOST_RESOURCE, "true");
-    return SHOAL_OK;
 }
 
 double sh_mpi_wtime(void) { return (double)(int64_t)sh_now_ns() * 1e-9; }
@@ -117,10 +108,7 @@ int sh_mpi_free_mem(void *base) {
     return MPI_SUCCESS;
 }
 
-shoal_status sh_mpi_get_address(sh_mpi_call *call, const void *location, MPI_Aint *address) {
-    *address = (MPI_Aint)location;
-    return SHOAL_OK;
-}
+void sh_mpi_get_address(const void *location, MPI_Aint *address) { *address = (MPI_Aint)location; }
 
 /* The tool interface. All its sessions are one, since none can hold anything: the address of this. */
 static _Atomic int tool_users;

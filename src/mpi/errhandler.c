@@ -78,27 +78,15 @@ shoal_status sh_mpi_use_errhandler(sh_mpi_call *call, sh_mpi_kind kind, sh_mpi_e
     return status;
 }
 
-static shoal_status create(sh_mpi_kind serves, sh_mpi_callback *function, sh_mpi_errhandler **errhandler) {
+void sh_mpi_create_errhandler(unsigned serves, sh_mpi_callback *function, sh_mpi_errhandler **errhandler) {
     *errhandler = sh_mpi_object_create(sizeof **errhandler, SH_MPI_ERRHANDLER, sh_mpi_object_free);
     (*errhandler)->function = function;
     (*errhandler)->serves = serves;
-    return SHOAL_OK;
 }
 
-shoal_status sh_mpi_comm_create_errhandler(sh_mpi_call *call, sh_mpi_callback *function,
-                                           sh_mpi_errhandler **errhandler) {
-    return create(SH_MPI_COMM, function, errhandler);
-}
-
-shoal_status sh_mpi_session_create_errhandler(sh_mpi_call *call, sh_mpi_callback *function,
-                                              sh_mpi_errhandler **errhandler) {
-    return create(SH_MPI_SESSION, function, errhandler);
-}
-
-shoal_status sh_mpi_errhandler_free(sh_mpi_call *call, sh_mpi_errhandler **errhandler) {
+void sh_mpi_errhandler_free(sh_mpi_errhandler **errhandler) {
     sh_mpi_take_back(&(*errhandler)->object);
     *errhandler = NULL;
-    return SHOAL_OK;
 }
 
 /* In these, the call's scope is the communicator or session. */

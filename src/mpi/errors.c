@@ -11,72 +11,7 @@ static const struct {
     int error_class;
     char text[32];
 } CLASSES[] = {
-    {MPI_SUCCESS, "no error"},
-    {MPI_ERR_BUFFER, "invalid buffer"},
-    {MPI_ERR_COUNT, "invalid count"},
-    {MPI_ERR_TYPE, "invalid datatype"},
-    {MPI_ERR_TAG, "invalid tag"},
-    {MPI_ERR_COMM, "invalid communicator"},
-    {MPI_ERR_RANK, "invalid rank"},
-    {MPI_ERR_REQUEST, "invalid request"},
-    {MPI_ERR_ROOT, "invalid root"},
-    {MPI_ERR_GROUP, "invalid group"},
-    {MPI_ERR_OP, "invalid operator"},
-    {MPI_ERR_TOPOLOGY, "invalid topology"},
-    {MPI_ERR_DIMS, "invalid dimensions"},
-    {MPI_ERR_ARG, "invalid argument"},
-    {MPI_ERR_UNKNOWN, "unknown error"},
-    {MPI_ERR_TRUNCATE, "message truncated"},
-    {MPI_ERR_OTHER, "error of no other class"},
-    {MPI_ERR_INTERN, "internal error"},
-    {MPI_ERR_PENDING, "request still under way"},
-    {MPI_ERR_IN_STATUS, "the errors are in the statuses"},
-    {MPI_ERR_ACCESS, "permission denied"},
-    {MPI_ERR_AMODE, "invalid access mode"},
-    {MPI_ERR_ASSERT, "invalid assertion"},
-    {MPI_ERR_BAD_FILE, "invalid file name"},
-    {MPI_ERR_BASE, "invalid base address"},
-    {MPI_ERR_CONVERSION, "data conversion failed"},
-    {MPI_ERR_DISP, "invalid displacement"},
-    {MPI_ERR_DUP_DATAREP, "representation already defined"},
-    {MPI_ERR_FILE_EXISTS, "file exists"},
-    {MPI_ERR_FILE_IN_USE, "file in use"},
-    {MPI_ERR_FILE, "invalid file"},
-    {MPI_ERR_INFO_KEY, "invalid info key"},
-    {MPI_ERR_INFO_NOKEY, "no such info key"},
-    {MPI_ERR_INFO_VALUE, "invalid info value"},
-    {MPI_ERR_INFO, "invalid info object"},
-    {MPI_ERR_IO, "input or output failed"},
-    {MPI_ERR_KEYVAL, "invalid attribute key"},
-    {MPI_ERR_LOCKTYPE, "invalid lock type"},
-    {MPI_ERR_NAME, "no such name"},
-    {MPI_ERR_NO_MEM, "out of memory"},
-    {MPI_ERR_NOT_SAME, "ranks disagree on a collective"},
-    {MPI_ERR_NO_SPACE, "no space left"},
-    {MPI_ERR_NO_SUCH_FILE, "no such file"},
-    {MPI_ERR_PORT, "invalid port"},
-    {MPI_ERR_QUOTA, "quota exceeded"},
-    {MPI_ERR_READ_ONLY, "file is read-only"},
-    {MPI_ERR_RMA_ATTACH, "cannot attach the memory"},
-    {MPI_ERR_RMA_CONFLICT, "conflicting accesses"},
-    {MPI_ERR_RMA_RANGE, "outside the window"},
-    {MPI_ERR_RMA_SHARED, "cannot share the memory"},
-    {MPI_ERR_RMA_SYNC, "wrong synchronization"},
-    {MPI_ERR_SERVICE, "invalid service"},
-    {MPI_ERR_SIZE, "invalid size"},
-    {MPI_ERR_SPAWN, "cannot start processes"},
-    {MPI_ERR_UNSUPPORTED_DATAREP, "unsupported representation"},
-    {MPI_ERR_UNSUPPORTED_OPERATION, "unsupported operation"},
-    {MPI_ERR_WIN, "invalid window"},
-    {MPI_ERR_RMA_FLAVOR, "wrong flavor of window"},
-    {MPI_ERR_PROC_ABORTED, "a peer has ended"},
-    {MPI_ERR_VALUE_TOO_LARGE, "value too large to store"},
-    {MPI_ERR_SESSION, "invalid session"},
-    {MPI_ERR_ERRHANDLER, "invalid error handler"},
-    {MPI_ERR_ABI, "cannot change the interface"},
-    {MPIX_ERR_PROC_FAILED, "a peer has failed"},
-    {MPIX_ERR_PROC_FAILED_PENDING, "a possible sender has failed"},
-    {MPIX_ERR_REVOKED, "communicator revoked"},
+#include "mpi/error_meanings.inc"
 };
 
 /* The program's classes and codes are numbered together, from above its interface's MPI_ERR_LASTCODE. */
@@ -155,10 +90,7 @@ static int add(int error_class) {
     return code;
 }
 
-shoal_status sh_mpi_add_error_class(sh_mpi_call *call, int *errorclass) {
-    *errorclass = add(*sh_mpi_last_used_code() + 1);
-    return SHOAL_OK;
-}
+void sh_mpi_add_error_class(int *errorclass) { *errorclass = add(*sh_mpi_last_used_code() + 1); }
 
 shoal_status sh_mpi_add_error_code(sh_mpi_call *call, int errorclass, int *errorcode) {
     int its_class;

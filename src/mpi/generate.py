@@ -1,8 +1,10 @@
-"""Writes MPI's declarations and wrappers from api.txt, whose head explains its lines.
+"""Writes MPI's declarations and wrappers from api.txt and constants.txt, whose heads explain their lines.
 
 Usage: generate.py SOURCE_ROOT BUILD_ROOT
 
-    include/shoal/mpi/functions.h     the standard's functions, for mpi.h
+    include/shoal/mpi/functions.h     the standard's callbacks and functions, for mpi.h
+    include/shoal/mpi/constants.h     its constants; generated/ABI/constants.h has another interface's
+    generated/mpi/KIND_meanings.inc   what the constants of a kind mean to Shoal
     generated/mpi/work.h              the hand-written functions that the table names
     generated/ABI/extensions.h        the functions that only that binary interface has
     generated/ABI/abi_names.h         its types and constants, with ABI_ for MPI_
@@ -14,18 +16,30 @@ import re
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from fnmatch import fnmatchcase
+from itertools import groupby
 from pathlib import Path
 
-# The header with each binary interface's types and constants.
-INTERFACES = {"standard": "include/shoal/mpi/constants.h", "mpich": "src/mpi/mpich/mpi.h"}
-BANNER = "/* Generated from Shoal's table of MPI, src/mpi/api.txt. Do not edit. */\n"
+# The header with each binary interface's types, in the order of the columns of constants.txt.
+INTERFACES = {"standard": "include/shoal/mpi/types.h", "mpich": "src/mpi/mpich/mpi.h"}
+BANNER = "/* Generated from Shoal's tables in src/mpi. Do not edit. */\n"
 LINE = re.compile(
     r"(?P<names>[^(]+)\((?P<parameters>[^)]*)\)"
     r"(?: -> (?P<result>\w+))?(?P<flags>[a-z ]*)(?:= (?P<work>.+))?"
 )
 PARAMETER = re.compile(r"(?:(out|inout) )?(lazy )?([\w.]+)(\?)?(?: (\w+))?(?:\[([^]]*)\])?")
-FLAGS = {"anytime", "async", "collective", "inline", "raw", "returned", "undeclared", "unlocked", "untwinned"}
+FLAGS = {
+    "anytime",
+    "async",
+    "callback",
+    "collective",
+    "inline",
+    "raw",
+    "returned",
+    "undeclared",
+    "unlocked",
+    "untwinned",
+    "void",
+}
 SCOPES = ("comm", "session", "win", "file")
 
 
@@ -35,7 +49,15 @@ class Kind:
     form: str  # value, pointer, handle, constant, flags or callback
     c_type: str
     large_type: str = ""  # in a large-count form, if it differs
-    constants: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Constant:
+    name: str
+    kind: Kind
+    chapter: str
+    values: dict[str, str]  # in the interfaces that have it
+    meaning: str
 
 
 @dataclass(frozen=True)
@@ -93,6 +115,8 @@ class Function:
 class Table:
     kinds: dict[str, Kind] = field(default_factory=dict)
     functions: dict[str, Function] = field(default_factory=dict)
+    constants: list[Constant] = field(default_factory=list)
+    typedefs: list[str] = field(default_factory=list)
     chapter: str = ""
     chapter_flags: str = ""
 
@@ -107,11 +131,15 @@ class Table:
         if line.startswith("["):
             self.chapter, self.chapter_flags = line[1:].split("]")
         elif line.startswith("kind "):
-            _, name, form, *rest = line.split()
-            if form in ("constant", "flags"):
-                self.kinds[name] = Kind(name, form, "int", constants=tuple(rest))
-            else:
-                self.kinds[name] = Kind(name, form, rest[0].replace("*", " *", 1), "".join(rest[1:]))
+            _, name, form, c_type, *large_type = line.split()
+            self.kinds[name] = Kind(name, form, c_type.replace("*", " *", 1), *large_type)
+        elif line.startswith("typedef "):
+            self.typedefs.append(line)
+        elif line and "(" not in line:
+            name, kind, *rest = re.split("  +", line)
+            values = {interface: value for interface, value in zip(INTERFACES, rest) if value != "-"}
+            found = self.kinds.get(kind, Kind(kind, "value", kind))
+            self.constants.append(Constant(name, found, self.chapter, values, "".join(rest[len(INTERFACES) :])))
         elif line:
             self.add_functions(line)
 
@@ -126,19 +154,15 @@ class Table:
         work, _, listed = (match["work"] or "").partition("(")
         names = [p.name for p in parameters if "collective" not in flags or p.name not in ("comm", "info", "request")]
         arguments = [a for text in listed[:-1].split(", ") if text for a in (names if text == "..." else [text])]
+        arguments = arguments if listed else names
         result = match["result"] and self.kinds[match["result"]].c_type
         for written in match["names"].split():
             for name in dict.fromkeys([written.removesuffix("[_c]"), written.replace("[_c]", "_c")]):
-                self.functions[name] = Function(
-                    name,
-                    name.endswith("_c"),
-                    parameters,
-                    result,
-                    flags,
-                    self.chapter,
-                    work,
-                    arguments if listed else names,
-                )
+                function = Function(name, name.endswith("_c"), parameters, result, flags, self.chapter, work, arguments)
+                if "callback" in flags:
+                    self.typedefs.append(f"typedef {function.signature(name)};")
+                else:
+                    self.functions[name] = function
 
     def parse_parameters(self, text: str) -> list[Parameter]:
         if text.startswith("like "):
@@ -156,8 +180,10 @@ def in_abi(text: str) -> str:
     return re.sub(r"\bMPI(X?_)", r"ABI\1", text)
 
 
-def work_type(p: Parameter) -> str:
-    """The parameter as a hand-written function takes it."""
+def declare_argument(function: Function, argument: str) -> str:
+    """As the hand-written function takes it; empty for an expression."""
+    if not (p := function.find(argument)):
+        return {"SH": "unsigned", "MPI": "int"}.get(argument.partition("_")[0], "")
     if p.kind.form == "flags":
         sys.exit(f"the wrappers cannot yet convert a parameter of kind {p.kind.name}")
     if p.kind.form == "handle" and p.length is not None:
@@ -241,6 +267,8 @@ def check_pointer(function: Function, p: Parameter) -> list[str]:
 
 def call_work(function: Function, passed: dict[str, str]) -> list[str]:
     arguments = [passed.get(a, a) for a in function.arguments]
+    if "void" in function.flags:
+        return [f"{function.work}({', '.join(arguments)});", "shoal_status outcome = SHOAL_OK;"]
     if "collective" not in function.flags:
         return [f"shoal_status outcome = {function.work}({', '.join(['call', *arguments])});"]
     described = f"shoal_status described = {function.work}({', '.join(['call', 'draft', *arguments])});"
@@ -311,14 +339,12 @@ def wrap(function: Function) -> Iterator[str]:
         yield f'SH_EXPORT __attribute__((weak, alias("P{name}"))) {signature.format(name)};\n'
 
 
-def declare(functions: list[Function]) -> Iterator[str]:
+def declare(typedefs: list[str], functions: list[Function]) -> Iterator[str]:
     yield '#ifdef __cplusplus\nextern "C" {\n#endif'
-    chapter = ""
-    for function in functions:
-        if function.chapter != chapter:
-            chapter = function.chapter
-            yield f"\n/* {chapter[0].upper()}{chapter[1:]} */"
-        yield from (f"{function.signature(name)};" for name in (function.name, f"P{function.name}"))
+    yield from typedefs
+    for chapter, members in groupby(functions, lambda f: f.chapter):
+        yield f"\n/* {chapter[0].upper()}{chapter[1:]} */"
+        yield from (f"{f.signature(name)};" for f in members for name in (f.name, f"P{f.name}"))
     yield "\n#ifdef __cplusplus\n}\n#endif"
 
 
@@ -327,12 +353,12 @@ def declare_work(table: Table) -> Iterator[str]:
     yield f"typedef enum sh_mpi_constants {{\n{''.join(sets)}}} sh_mpi_constants;\n"
     declared = set()
     for function in table.functions.values():
-        parameters = [p for a in function.arguments if (p := function.find(a))]
-        is_whole = len(parameters) == len(function.arguments)
-        if function.work and is_whole and function.work not in declared and not function.flags & {"raw", "inline"}:
+        listed = [declare_argument(function, argument) for argument in function.arguments if function.work]
+        if function.work and all(listed) and function.work not in declared and not function.flags & {"raw", "inline"}:
             declared.add(function.work)
             first = ["sh_mpi_call *call"] + ["sh_mpi_collective *draft"] * ("collective" in function.flags)
-            yield f"shoal_status {function.work}({', '.join(first + [work_type(p) for p in parameters])});"
+            result, first = ("void", []) if "void" in function.flags else ("shoal_status", first)
+            yield f"{result} {function.work}({', '.join(first + listed)});"
 
 
 def rename(header: str) -> str:
@@ -341,16 +367,32 @@ def rename(header: str) -> str:
     return re.sub(r"(?m)^(extern .*\b)ABI(_\w+);", r'\1ABI\2 __asm__("MPI\2");', in_abi(kept))
 
 
-def pair_values(table: Table, header: str) -> Iterator[str]:
-    values = dict(re.findall(r"(?m)^#define (MPIX?_\w+) (.*)", header))
-    del values["MPI_ERR_LASTCODE"]  # a bound, and not a class
-    for kind in table.kinds.values():
-        family = f"SH_MPI_{kind.name.upper()}"
-        for name, value in values.items():
-            if kind.form == "handle" and kind.name not in ("win", "file") and value.startswith(f"(({kind.c_type})"):
-                yield f"{{{family}, true, (intptr_t)(abi_handle){in_abi(name)}, (intptr_t){name}}},"
-            elif kind.form == "constant" and any(fnmatchcase(name, pattern) for pattern in kind.constants):
-                yield f"{{{family}_CONSTANTS, false, {in_abi(name)}, {name}}},"
+def define_constants(constants: list[Constant], interface: str) -> Iterator[str]:
+    for chapter, members in groupby([c for c in constants if interface in c.values], lambda c: c.chapter):
+        yield f"\n/* {chapter} */"
+        for c in members:
+            c_type, value = c.kind.c_type, c.values[interface]
+            if value == "extern":
+                yield f"extern {c_type} const {c.name};"
+            elif c_type != "int":
+                yield f"#define {c.name} (({c_type}){value})"
+            else:
+                yield f"#define {c.name} ({value})" if value.startswith("-") else f"#define {c.name} {value}"
+
+
+def pair_values(constants: list[Constant], interface: str) -> Iterator[str]:
+    for c in constants:
+        family = f"SH_MPI_{c.kind.name.upper()}"
+        if interface in c.values and c.kind.form == "handle" and c.kind.name not in ("win", "file"):
+            yield f"{{{family}, true, (intptr_t)(abi_handle){in_abi(c.name)}, (intptr_t){c.name}}},"
+        elif interface in c.values and c.kind.form == "constant":
+            yield f"{{{family}_CONSTANTS, false, {in_abi(c.name)}, {c.name}}},"
+
+
+def list_meanings(constants: list[Constant], kind: str) -> Iterator[str]:
+    for c in constants:
+        if c.meaning and c.kind.name == kind:
+            yield f'{{{c.name}, {c.meaning}, "{c.name}"}},' if kind == "datatype" else f"{{{c.name}, {c.meaning}}},"
 
 
 def write(path: Path, pieces: Iterator[str] | list[str]) -> None:
@@ -366,16 +408,21 @@ def write(path: Path, pieces: Iterator[str] | list[str]) -> None:
 def main(source: Path, build: Path) -> None:
     table = Table()
     table.read(source / "src/mpi/api.txt")
+    table.read(source / "src/mpi/constants.txt")
     functions = list(table.functions.values())
     declared = [f for f in functions if "undeclared" not in f.flags]
-    write(build / "include/shoal/mpi/functions.h", declare([f for f in declared if not f.flags & INTERFACES.keys()]))
+    standard = [f for f in declared if not f.flags & INTERFACES.keys()]
+    write(build / "include/shoal/mpi/functions.h", declare(table.typedefs, standard))
     write(build / "generated/mpi/work.h", declare_work(table))
-    callbacks = (source / "include/shoal/mpi/callbacks.h").read_text()
+    for kind in {c.kind.name for c in table.constants if c.meaning}:
+        write(build / f"generated/mpi/{kind}_meanings.inc", list_meanings(table.constants, kind))
     for interface, path in INTERFACES.items():
         header, folder = (source / path).read_text(), build / "generated" / interface
-        write(folder / "extensions.h", declare([f for f in declared if interface in f.flags]))
-        write(folder / "abi_names.h", [rename(header + callbacks)])
-        write(folder / "abi_values.inc", pair_values(table, header))
+        constants = list(define_constants(table.constants, interface))
+        write((build / "include/shoal/mpi" if interface == "standard" else folder) / "constants.h", constants)
+        write(folder / "extensions.h", declare([], [f for f in declared if interface in f.flags]))
+        write(folder / "abi_names.h", [rename(text) for text in (header, *table.typedefs, *constants)])
+        write(folder / "abi_values.inc", pair_values(table.constants, interface))
         write(folder / "wrappers.inc", [piece for f in functions if f.belongs_to(interface) for piece in wrap(f)])
 
 

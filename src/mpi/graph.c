@@ -46,9 +46,8 @@ sh_mpi_comm *sh_mpi_comm_of_first(const sh_mpi_call *call, sh_mpi_comm *parent, 
     return sh_mpi_comm_of_some(call, parent, members);
 }
 
-shoal_status sh_mpi_topo_test(sh_mpi_call *call, sh_mpi_comm *comm, int *status) {
+void sh_mpi_topo_test(sh_mpi_comm *comm, int *status) {
     *status = comm->topology ? comm->topology->kind : MPI_UNDEFINED;
-    return SHOAL_OK;
 }
 
 /* Of the program's ranks. */

@@ -104,15 +104,9 @@ static shoal_status check_rank(sh_mpi_call *call, const sh_members *members, int
     return sh_mpi_fail(call, MPI_ERR_RANK, "%ld is not a rank of the group, which has %d", rank, members->count);
 }
 
-shoal_status sh_mpi_group_size(sh_mpi_call *call, sh_mpi_group *group, int *size) {
-    *size = group->members->count;
-    return SHOAL_OK;
-}
+void sh_mpi_group_size(sh_mpi_group *group, int *size) { *size = group->members->count; }
 
-shoal_status sh_mpi_group_rank(sh_mpi_call *call, sh_mpi_group *group, int *rank) {
-    *rank = rank_in(group->members, sh_mpi.rank->job.rank);
-    return SHOAL_OK;
-}
+void sh_mpi_group_rank(sh_mpi_group *group, int *rank) { *rank = rank_in(group->members, sh_mpi.rank->job.rank); }
 
 shoal_status sh_mpi_group_translate_ranks(sh_mpi_call *call, sh_mpi_group *from, int n, const int *ranks1,
                                           sh_mpi_group *to, int *ranks2) {
@@ -124,30 +118,25 @@ shoal_status sh_mpi_group_translate_ranks(sh_mpi_call *call, sh_mpi_group *from,
     return SHOAL_OK;
 }
 
-shoal_status sh_mpi_group_compare(sh_mpi_call *call, sh_mpi_group *a, sh_mpi_group *b, int *result) {
+void sh_mpi_group_compare(sh_mpi_group *a, sh_mpi_group *b, int *result) {
     *result = sh_mpi_members_compare(a->members, b->members);
-    return SHOAL_OK;
 }
 
-shoal_status sh_mpi_group_free(sh_mpi_call *call, sh_mpi_group **group) {
+void sh_mpi_group_free(sh_mpi_group **group) {
     sh_mpi_take_back(&(*group)->object);
     *group = NULL;
-    return SHOAL_OK;
 }
 
-shoal_status sh_mpi_group_union(sh_mpi_call *call, sh_mpi_group *a, sh_mpi_group *b, sh_mpi_group **newgroup) {
+void sh_mpi_group_union(sh_mpi_group *a, sh_mpi_group *b, sh_mpi_group **newgroup) {
     *newgroup = sh_mpi_group_make(unite(a->members, b->members), a->session ?: b->session);
-    return SHOAL_OK;
 }
 
-shoal_status sh_mpi_group_intersection(sh_mpi_call *call, sh_mpi_group *a, sh_mpi_group *b, sh_mpi_group **newgroup) {
+void sh_mpi_group_intersection(sh_mpi_group *a, sh_mpi_group *b, sh_mpi_group **newgroup) {
     *newgroup = sh_mpi_group_make(sift(a->members, b->members, true), a->session ?: b->session);
-    return SHOAL_OK;
 }
 
-shoal_status sh_mpi_group_difference(sh_mpi_call *call, sh_mpi_group *a, sh_mpi_group *b, sh_mpi_group **newgroup) {
+void sh_mpi_group_difference(sh_mpi_group *a, sh_mpi_group *b, sh_mpi_group **newgroup) {
     *newgroup = sh_mpi_group_make(sift(a->members, b->members, false), a->session ?: b->session);
-    return SHOAL_OK;
 }
 
 /* `named` has a flag for each of the members. */

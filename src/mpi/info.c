@@ -130,23 +130,16 @@ sh_mpi_info *sh_mpi_environment_info(void) {
 
 /* The calls */
 
-shoal_status sh_mpi_info_create(sh_mpi_call *call, sh_mpi_info **info) {
-    *info = sh_mpi_info_make();
-    return SHOAL_OK;
-}
+void sh_mpi_info_create(sh_mpi_info **info) { *info = sh_mpi_info_make(); }
 
-shoal_status sh_mpi_info_create_env(sh_mpi_call *call, int argc, char **argv, sh_mpi_info **info) {
-    *info = describe_environment(argc, argv);
-    return SHOAL_OK;
-}
+void sh_mpi_info_create_env(int argc, char **argv, sh_mpi_info **info) { *info = describe_environment(argc, argv); }
 
-shoal_status sh_mpi_info_dup(sh_mpi_call *call, sh_mpi_info *info, sh_mpi_info **newinfo) {
+void sh_mpi_info_dup(sh_mpi_info *info, sh_mpi_info **newinfo) {
     *newinfo = sh_mpi_info_make();
     SH_LIST_EACH (link, &info->in_order) {
         const info_entry *entry = SH_CONTAINER_OF(link, info_entry, link);
         sh_mpi_info_put(*newinfo, entry->key, "%s", entry->value);
     }
-    return SHOAL_OK;
 }
 
 shoal_status sh_mpi_info_free(sh_mpi_call *call, sh_mpi_info **info) {
@@ -216,10 +209,7 @@ shoal_status sh_mpi_info_get_string(sh_mpi_call *call, sh_mpi_info *info, const 
     return SHOAL_OK;
 }
 
-shoal_status sh_mpi_info_get_nkeys(sh_mpi_call *call, sh_mpi_info *info, int *nkeys) {
-    *nkeys = (int)info->by_key.count;
-    return SHOAL_OK;
-}
+void sh_mpi_info_get_nkeys(sh_mpi_info *info, int *nkeys) { *nkeys = (int)info->by_key.count; }
 
 shoal_status sh_mpi_info_get_nthkey(sh_mpi_call *call, sh_mpi_info *info, int n, char *key) {
     if (n < 0 || (size_t)n >= info->by_key.count)

@@ -11,6 +11,7 @@
 #include "base/compiler.h"
 
 #include <shoal/mpi/constants.h>
+#include <shoal/mpi/types.h>
 #include <stdatomic.h>
 
 typedef struct sh_mpi_comm sh_mpi_comm;

@@ -15,11 +15,8 @@ sh_mpi_op *sh_mpi_predefined_op(MPI_Op value) {
         MPI_Op value;
         sh_operator kind;
     } OPERATORS[] = {
-        {MPI_SUM, SH_OPERATOR_SUM},      {MPI_PROD, SH_OPERATOR_PRODUCT},     {MPI_MIN, SH_OPERATOR_MIN},
-        {MPI_MAX, SH_OPERATOR_MAX},      {MPI_BAND, SH_OPERATOR_BIT_AND},     {MPI_BOR, SH_OPERATOR_BIT_OR},
-        {MPI_BXOR, SH_OPERATOR_BIT_XOR}, {MPI_LAND, SH_OPERATOR_AND},         {MPI_LOR, SH_OPERATOR_OR},
-        {MPI_LXOR, SH_OPERATOR_XOR},     {MPI_MINLOC, SH_OPERATOR_MIN_INDEX}, {MPI_MAXLOC, SH_OPERATOR_MAX_INDEX},
-        {MPI_REPLACE, SH_OPERATOR_USER}, {MPI_NO_OP, SH_OPERATOR_USER}};
+#include "mpi/op_meanings.inc"
+    };
     static sh_mpi_op ops[SH_COUNT_OF(OPERATORS)];
     size_t row = 0;
     while (OPERATORS[row].value != value) row++;
@@ -43,10 +40,7 @@ shoal_status sh_mpi_op_free(sh_mpi_call *call, sh_mpi_op **op) {
     return SHOAL_OK;
 }
 
-shoal_status sh_mpi_op_commutative(sh_mpi_call *call, sh_mpi_op *op, int *commute) {
-    *commute = op->commutative;
-    return SHOAL_OK;
-}
+void sh_mpi_op_commutative(sh_mpi_op *op, int *commute) { *commute = op->commutative; }
 
 /* Applying them */
 

@@ -107,10 +107,6 @@ static shoal_status mark_ready(sh_mpi_call *call, sh_mpi_request *send, int part
     return SHOAL_OK;
 }
 
-shoal_status sh_mpi_pready(sh_mpi_call *call, int partition, sh_mpi_request *request) {
-    return check_started_send(call, request) ?: mark_ready(call, request, partition);
-}
-
 shoal_status sh_mpi_pready_range(sh_mpi_call *call, int low, int high, sh_mpi_request *request) {
     SH_TRY(check_started_send(call, request));
     for (int partition = low; partition <= high; partition++) SH_TRY(mark_ready(call, request, partition));

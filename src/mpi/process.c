@@ -111,8 +111,6 @@ shoal_status sh_mpi_init_thread(sh_mpi_call *call, int required, int *provided) 
     return SHOAL_OK;
 }
 
-shoal_status sh_mpi_init(sh_mpi_call *call) { return sh_mpi_init_thread(call, MPI_THREAD_SINGLE, &(int){0}); }
-
 /* A forked child must not touch the lock either, which a thread that it lacks may have held. */
 shoal_status sh_mpi_finalize(sh_mpi_call *call) {
     if (is_forked_child()) return SHOAL_OK;
@@ -137,14 +135,11 @@ shoal_status sh_mpi_finalize(sh_mpi_call *call) {
     return status;
 }
 
-shoal_status sh_mpi_initialized(sh_mpi_call *call, int *flag) { return *flag = sh_mpi.initialized, SHOAL_OK; }
-shoal_status sh_mpi_finalized(sh_mpi_call *call, int *flag) { return *flag = sh_mpi.finalized, SHOAL_OK; }
-shoal_status sh_mpi_query_thread(sh_mpi_call *call, int *provided) { return *provided = sh_mpi.thread_level, SHOAL_OK; }
+void sh_mpi_initialized(int *flag) { *flag = sh_mpi.initialized; }
+void sh_mpi_finalized(int *flag) { *flag = sh_mpi.finalized; }
+void sh_mpi_query_thread(int *provided) { *provided = sh_mpi.thread_level; }
 
-shoal_status sh_mpi_is_thread_main(sh_mpi_call *call, int *flag) {
-    *flag = pthread_equal(pthread_self(), main_thread) != 0;
-    return SHOAL_OK;
-}
+void sh_mpi_is_thread_main(int *flag) { *flag = pthread_equal(pthread_self(), main_thread) != 0; }
 
 /* It takes no lock, so that it works whatever the other threads are doing. */
 int sh_mpi_abort(int errorcode) {
@@ -194,17 +189,14 @@ shoal_status sh_mpi_session_finalize(sh_mpi_call *call, sh_mpi_session **session
     return rest_if_idle(call);
 }
 
-shoal_status sh_mpi_session_get_info(sh_mpi_call *call, sh_mpi_session *session, sh_mpi_info **info_used) {
+void sh_mpi_session_get_info(sh_mpi_session *session, sh_mpi_info **info_used) {
     *info_used = sh_mpi_info_make();
     sh_mpi_info_put(*info_used, "thread_level", "%s", sh_mpi_thread_level_name(session->thread_level));
     sh_mpi_info_put(*info_used, "mpi_memory_alloc_kinds", SH_MPI_MEMORY_KINDS);
-    return SHOAL_OK;
 }
 
-shoal_status sh_mpi_session_get_num_psets(sh_mpi_call *call, sh_mpi_session *session, sh_mpi_info *info,
-                                          int *npset_names) {
+void sh_mpi_session_get_num_psets(sh_mpi_session *session, sh_mpi_info *info, int *npset_names) {
     *npset_names = (int)SH_COUNT_OF(PROCESS_SETS);
-    return SHOAL_OK;
 }
 
 shoal_status sh_mpi_session_get_nth_pset(sh_mpi_call *call, sh_mpi_session *session, sh_mpi_info *info, int n,

@@ -180,8 +180,8 @@ static shoal_status forget_generalized(sh_mpi_call *call, sh_mpi_request *reques
 static const sh_mpi_request_class GENERALIZED = {
     .report = query_generalized, .cancel = cancel_generalized, .forget = forget_generalized};
 
-shoal_status sh_mpi_grequest_start(sh_mpi_call *call, sh_mpi_callback *query_fn, sh_mpi_callback *free_fn,
-                                   sh_mpi_callback *cancel_fn, void *extra_state, sh_mpi_request **request) {
+void sh_mpi_grequest_start(sh_mpi_callback *query_fn, sh_mpi_callback *free_fn, sh_mpi_callback *cancel_fn,
+                           void *extra_state, sh_mpi_request **request) {
     *request = sh_mpi_request_publish(sh_mpi_request_create(&GENERALIZED, NULL), false);
     (*request)->generalized = (sh_mpi_generalized){.request.kind = SH_REQUEST_FOREIGN,
                                                    .query = (int (*)(void *, sh_mpi_status *))query_fn,
@@ -189,7 +189,6 @@ shoal_status sh_mpi_grequest_start(sh_mpi_call *call, sh_mpi_callback *query_fn,
                                                    .cancel = (int (*)(void *, int))cancel_fn,
                                                    .state = extra_state};
     sh_mpi_hand_out(&(*request)->object);
-    return SHOAL_OK;
 }
 
 shoal_status sh_mpi_grequest_complete(sh_mpi_call *call, sh_mpi_request *request) {

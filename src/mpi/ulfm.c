@@ -1,15 +1,11 @@
 /* ULFM: revoking, agreeing, shrinking, and the deaths that a rank knows of and has acknowledged. */
 #include "mpi/completion.h"
 
-shoal_status sh_mpi_comm_revoke(sh_mpi_call *call, sh_mpi_comm *comm) {
-    sh_group_revoke(comm->group);
-    return SHOAL_OK;
-}
+void sh_mpi_comm_revoke(sh_mpi_comm *comm) { sh_group_revoke(comm->group); }
 
-shoal_status sh_mpi_comm_is_revoked(sh_mpi_call *call, sh_mpi_comm *comm, int *flag) {
+void sh_mpi_comm_is_revoked(sh_mpi_comm *comm, int *flag) {
     sh_poll(sh_mpi.rank);
     *flag = comm->group->revoked;
-    return SHOAL_OK;
 }
 
 static shoal_status give_first_dead(sh_mpi_call *call, sh_mpi_comm *comm, int count, sh_mpi_group **failedgrp) {
@@ -36,10 +32,6 @@ shoal_status sh_mpi_comm_ack_failed(sh_mpi_call *call, sh_mpi_comm *comm, int nu
     if (num_to_ack > group->acknowledged) group->acknowledged = num_to_ack < group->dead ? num_to_ack : group->dead;
     *num_acked = group->acknowledged;
     return SHOAL_OK;
-}
-
-shoal_status sh_mpi_comm_failure_ack(sh_mpi_call *call, sh_mpi_comm *comm) {
-    return sh_mpi_comm_ack_failed(call, comm, INT32_MAX, &(int){0});
 }
 
 /* Each side of an intercommunicator has half of the agreement's flags, and gets the other's. */

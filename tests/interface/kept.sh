@@ -7,7 +7,7 @@ exits 0 "$source_root/scripts/check-interface" "$1"
 mkdir lib
 cp -a "$1"/lib/{libshoal.*,libmpi_abi.*,shoal} lib
 (cd "$source_root" && cp -a --parents scripts/check-interface include src/mpi/mpich tests/interface "$scratch")
-(cd "$1" && cp -a --parents include/shoal/mpi/functions.h generated/mpich/extensions.h "$scratch")
+(cd "$1" && cp -a --parents include/shoal/mpi/{constants,functions}.h generated/mpich/{constants,extensions}.h "$scratch")
 baseline() { cat tests/interface/baseline/*; }
 
 sed -i 's/^#define MPI_VERSION .*/&\n#define MPIX_NOVELTY 1/' include/shoal/mpi/constants.h

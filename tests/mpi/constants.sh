@@ -9,4 +9,4 @@ read -ra flags <<<"$(pkg-config --cflags mpich)"
 # Debian 12 has MPICH 4.0, which predates these or leaves them null. mpich.sh compares them with a later one.
 newer='^MPI_(VERSION|SUBVERSION|LOGICAL[0-9]+|INTEGER16|REAL2|COMPLEX4|ERR_ERRHANDLER|ERR_ABI|T_ERR_NOT_ACCESSIBLE|BUFFER_AUTOMATIC'
 newer+='|COMBINER_VALUE_INDEX|COMM_TYPE_RESOURCE_GUIDED)$'
-same_constants src/mpi/mpich/mpi.h "$1" "$newer" "${flags[@]}"
+same_constants mpich "$1" "$newer" "${flags[@]}"

@@ -7,11 +7,11 @@ export CMOCKA_TEST_ABORT=1
 
 include=$ours/../include
 source "$here/same_constants.sh"
-same_constants include/shoal/mpi/constants.h "$ours/.." '^MPIX_ERR_' -DMPI_ABI -I"$theirs/include"
-same_constants src/mpi/mpich/mpi.h "$ours/.." '^$' -I"$theirs/include"
+same_constants standard "$ours/.." '^MPIX_ERR_' -DMPI_ABI -I"$theirs/include"
+same_constants mpich "$ours/.." '^$' -I"$theirs/include"
 
 # Our prototypes, declared again after theirs, must not conflict.
-grep -v MPIX_ "$include/shoal/mpi/functions.h" | cc -DMPI_ABI -I"$theirs/include" -include mpi.h -fsyntax-only -x c -
+grep -vE '^typedef|MPIX_' "$include/shoal/mpi/functions.h" | cc -DMPI_ABI -I"$theirs/include" -include mpi.h -fsyntax-only -x c -
 
 build() { cc -DSHOAL_VERSION='"'"$(shoal --version | awk '{ print $NF }')"'"' -D_GNU_SOURCE -w -I"$source_root/tests" "$@" -lcmocka; }
 on_shoal() { exits 0 env LD_LIBRARY_PATH="$ours" mpiexec "$@"; }
