@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/number.h"
+#include "boot/slurm.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -78,6 +79,24 @@ void sh_kill_descendants(void) {
         visit_processes(kill_if_child, &killed);
         if (killed == 0) return;
         while (killed-- > 0) wait(NULL);
+    }
+}
+
+typedef struct orphan_search {
+    const char *assignment;
+    bool has_killed;
+} orphan_search;
+
+static void kill_if_marked(void *context, pid_t process) {
+    orphan_search *search = context;
+    if (has_child(P_PID, process) && sh_process_was_given(process, search->assignment) && kill(process, SIGKILL) == 0)
+        search->has_killed |= waitpid(process, NULL, 0) == process;
+}
+
+void sh_kill_orphans_with(const char *assignment) {
+    for (orphan_search search = {assignment, true}; search.has_killed && has_child(P_ALL, 0);) {
+        search.has_killed = false;
+        visit_processes(kill_if_marked, &search);
     }
 }
 

@@ -52,6 +52,9 @@ void sh_process_end_with(pid_t parent, int signal);
 /* Kills and reaps every descendant of this process. */
 void sh_kill_descendants(void);
 
+/* The same for the orphans that were started with this NAME=VALUE. */
+void sh_kill_orphans_with(const char *assignment);
+
 /* A rank as the launcher started it, which may be a script, and the process that has joined in its name. */
 typedef struct sh_rank_processes {
     pid_t started, joined; /* either may be zero */

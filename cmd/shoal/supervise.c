@@ -109,6 +109,17 @@ static void note_end(supervisor *self, int rank, int state) {
         note_exit(self, rank, state);
 }
 
+/* In a job that survives, the dead leave nothing, even if the others succeed. */
+static void note_last_end(supervisor *self) {
+    self->ranks_ended_ns = sh_now_ns();
+    for (int rank = 0; self->dead && !self->failed && rank < self->local.launch->ranks; rank++) {
+        if (!self->local.roster->seats[rank].ending) continue;
+        char variables[SH_RANK_VARIABLES][SH_VARIABLE_BYTES];
+        sh_format_rank_variables(variables, rank, rank);
+        sh_kill_orphans_with(variables[0]);
+    }
+}
+
 static void reap(supervisor *self) {
     sh_local *local = &self->local;
     pid_t process;
@@ -117,7 +128,7 @@ static void reap(supervisor *self) {
             if (local->processes[rank] != process) continue;
             local->processes[rank] = 0;
             note_end(self, rank, state);
-            if (--local->running == 0) self->ranks_ended_ns = sh_now_ns();
+            if (--local->running == 0) note_last_end(self);
         }
     }
     self->childless = process < 0;

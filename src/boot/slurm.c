@@ -85,11 +85,15 @@ sh_slurm_role sh_slurm_find_role(void) {
     return !is_visible || is_interactive_shell(task, fields) ? SH_SLURM_SHELL : SH_SLURM_TERMINAL_TASK;
 }
 
+bool sh_process_was_given(int process, const char *assignment) {
+    return is_in_proc(process, "environ", equals, assignment);
+}
+
 bool sh_slurm_gave_variable(const char *name) {
     const char *value = getenv(name);
     if (!value || task_process() < 0) return false;
     char *assignment = sh_format("%s=%s", name, value);
-    bool was_given = is_in_proc(task_process(), "environ", equals, assignment);
+    bool was_given = sh_process_was_given(task_process(), assignment);
     free(assignment);
     return was_given;
 }

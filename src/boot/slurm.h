@@ -17,6 +17,9 @@ typedef enum sh_slurm_role {
 
 sh_slurm_role sh_slurm_find_role(void);
 
+/* Whether any process was started with this NAME=VALUE. */
+bool sh_process_was_given(int process, const char *assignment);
+
 /* Whether the variable has the value with which Slurm started the task, so that no launcher since has set it. */
 bool sh_slurm_gave_variable(const char *name);
 

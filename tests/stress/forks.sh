@@ -5,9 +5,13 @@ source "$(dirname "$0")/common.sh"
 export ASAN_OPTIONS=${ASAN_OPTIONS-}:detect_leaks=0 # a forked child lacks the threads that hold the memory
 launch=(mpiexec -n 3 -x SHOAL_TEST_MARK -x ASAN_OPTIONS "${@:2}")
 
-exits 0 "${launch[@]}" "$scenes" children
-equal "$output" "done"
+# The job does not need the children that stay, but leaves them to finish.
+"${launch[@]}" "$scenes" children >output 2>&1 &
+await grep -q "done" output
 equal "$(wc -l <children)" 3
+xargs kill <children
+wait $!
+equal "$(<output)" "done"
 await nothing_is_left
 
 exits non-zero "${launch[@]}" "$scenes" orphan 1
@@ -18,11 +22,11 @@ exits 0 "${launch[@]}" --survive "$scenes" orphan 1
 equal "$(wc -l <survivors)" 2
 await nothing_is_left
 
-# A rank may start a job of its own, but a program that it runs bare cannot pass for it.
+# A rank may start a job of its own, but a program that it runs bare is a job of one rank.
 exits 0 "${launch[@]}" -x "COMMAND=mpiexec -n 2 '$scenes' meet" "$scenes" command
 printed "the command exited with 0"
 exits 0 "${launch[@]}" -x "COMMAND='$scenes' meet" "$scenes" command
-printed "shoal: MPI_Init: " "the command exited with 1"
+printed "the command exited with 0"
 
 # UCX leaves descriptors of its own open across exec.
 exits 0 "${launch[@]}" -x "COMMAND=ls -l /proc/self/fd/" "$scenes" command
