@@ -11,6 +11,7 @@
 #include "rules.h"
 
 _Static_assert(sizeof(ABI_Status) <= sizeof(sh_mpi_status_room), "a status fits");
+/* NOLINTNEXTLINE(misc-redundant-expression): it is, for the standard ABI. */
 _Static_assert(ABI_UNDEFINED == MPI_UNDEFINED && ABI_SUCCESS == MPI_SUCCESS, "these are never converted");
 
 const sh_mpi_abi_facts sh_mpi_abi = {
@@ -60,16 +61,18 @@ SH_COLD static int translate(sh_mpi_constants constants, bool outward, int value
 }
 
 SH_INLINE int import(sh_mpi_constants constants, int value) {
+    if (ABI_IS_STANDARD) return value;
     bool is_rank = constants == SH_MPI_RANK_CONSTANTS, is_tag = constants == SH_MPI_TAG_CONSTANTS;
-    if (ABI_IS_STANDARD || ((is_rank || is_tag) && SH_LIKELY(value >= 0))) return value;
+    if ((is_rank || is_tag) && SH_LIKELY(value >= 0)) return value;
     if (is_rank && value == ABI_ANY_SOURCE) return MPI_ANY_SOURCE;
     if (is_rank && value == ABI_PROC_NULL) return MPI_PROC_NULL;
     return is_tag && value == ABI_ANY_TAG ? MPI_ANY_TAG : translate(constants, false, value);
 }
 
 SH_INLINE int export(sh_mpi_constants constants, int value) {
+    if (ABI_IS_STANDARD) return value;
     bool is_rank = constants == SH_MPI_RANK_CONSTANTS, is_tag = constants == SH_MPI_TAG_CONSTANTS;
-    if (ABI_IS_STANDARD || ((is_rank || is_tag) && SH_LIKELY(value >= 0))) return value;
+    if ((is_rank || is_tag) && SH_LIKELY(value >= 0)) return value;
     if (is_rank && value == MPI_ANY_SOURCE) return ABI_ANY_SOURCE;
     if (is_rank && value == MPI_PROC_NULL) return ABI_PROC_NULL;
     return is_tag && value == MPI_ANY_TAG ? ABI_ANY_TAG : translate(constants, true, value);
@@ -222,10 +225,8 @@ SH_INLINE shoal_status require_status(sh_mpi_call *call, const ABI_Status *statu
                                          : sh_mpi_fail(call, MPI_ERR_ARG, "the status is null or MPI_STATUS_IGNORE");
 }
 
-__attribute__((always_inline)) inline void sh_mpi_status_store(sh_mpi_status *status, int source, int tag, size_t bytes,
-                                                               bool cancelled);
-
-void sh_mpi_status_store(sh_mpi_status *status, int source, int tag, size_t bytes, bool cancelled) {
+__attribute__((always_inline)) extern inline void sh_mpi_status_store(sh_mpi_status *status, int source, int tag,
+                                                                      size_t bytes, bool cancelled) {
     ABI_Status *own = (ABI_Status *)status;
     store_private_fields(own, bytes, cancelled);
     own->ABI_SOURCE = export(SH_MPI_RANK_CONSTANTS, source);

@@ -35,7 +35,7 @@ SH_INLINE shoal_status sh_mpi_collective_run(sh_mpi_call *call, sh_mpi_collectiv
     return sh_operation_run(&draft->operation, draft->comm->group, &call->caller);
 }
 
-shoal_status sh_mpi_collective_launch(sh_mpi_call *call, sh_mpi_collective *draft, shoal_status described,
+shoal_status sh_mpi_collective_launch(sh_mpi_call *call, sh_mpi_collective *collective, shoal_status described,
                                       bool persistent, sh_mpi_request **request);
 
 /* Parts of a description */

@@ -351,6 +351,7 @@ def declare(typedefs: list[str], functions: list[Function]) -> Iterator[str]:
 def declare_work(table: Table) -> Iterator[str]:
     sets = [f"    SH_MPI_{kind.name.upper()}_CONSTANTS,\n" for kind in table.kinds.values() if kind.form == "constant"]
     yield f"typedef enum sh_mpi_constants {{\n{''.join(sets)}}} sh_mpi_constants;\n"
+    yield "/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): these are the standard's names. */"
     declared = set()
     for function in table.functions.values():
         listed = [declare_argument(function, argument) for argument in function.arguments if function.work]
@@ -359,6 +360,7 @@ def declare_work(table: Table) -> Iterator[str]:
             first = ["sh_mpi_call *call"] + ["sh_mpi_collective *draft"] * ("collective" in function.flags)
             result, first = ("void", []) if "void" in function.flags else ("shoal_status", first)
             yield f"{result} {function.work}({', '.join(first + listed)});"
+    yield "/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */"
 
 
 def rename(header: str) -> str:
