@@ -1,7 +1,7 @@
 # The core and all below it, as an archive. Each shared library holds its own copy with every symbol hidden, so a call
-# from a face into the core is a direct one; the copies find the process's one rank through core/process.c.
+# from an API into the core is a direct one; the copies find the process's one rank through runtime/process.c.
 add_library(shoal_core STATIC)
-foreach(layer base data trace plan boot transport core fault)
+foreach(layer base data trace plan boot transport progress p2p coll fault check record runtime)
   file(GLOB_RECURSE present CONFIGURE_DEPENDS ${layer}/*.c)
   if(present)
     shoal_add_layer(${layer})
@@ -10,7 +10,7 @@ foreach(layer base data trace plan boot transport core fault)
 endforeach()
 target_include_directories(shoal_core PUBLIC ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/include)
 
-# Each face and tool describes its own targets.
+# Each API and tool describes its own targets.
 file(GLOB parts CONFIGURE_DEPENDS */CMakeLists.txt)
 foreach(part ${parts})
   cmake_path(GET part PARENT_PATH folder)

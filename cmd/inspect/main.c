@@ -4,7 +4,7 @@
 
 #include "base/memory.h"
 #include "base/number.h"
-#include "core/mistakes/status_record.h"
+#include "check/status_record.h"
 #include "trace/text.h"
 
 #include <limits.h>

@@ -262,7 +262,7 @@ static shoal_status describe(sh_call *call, const shoal_group *group, const shoa
     SH_TRY(choose_carrier(call, group, &carried, &in_place));
     if (order) /* so that members whose orders differ see a mismatch, and not each other's data */
         carried.elements.signature =
-            (sh_signature){(uint32_t)call->digest ^ carried.elements.signature.hash, SH_ELEMENT_MIXED};
+            (sh_signature){(uint32_t)call->digest ^ carried.elements.signature.hash, SH_ELEMENT_ORDERED};
     sh_fill_arguments(&call->operation.arguments, &carried, call->extent, carried.elements.bytes, in_place);
     call->operation.arguments.shape.order = order;
     return sent.even ? SHOAL_OK : make_uneven(call, &sent, &received, carried.elements.bytes);

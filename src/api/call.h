@@ -5,7 +5,7 @@
 
 #include "api/check.h"
 #include "api/types.h"
-#include "core/operation.h"
+#include "coll/coll.h"
 
 typedef struct sh_coding sh_coding;
 typedef struct sh_coded sh_coded;

@@ -1,38 +1,27 @@
 /* Failures, tokens, deadlines, and the checks that calls share. */
 #include "api/check.h"
 
-#include "base/hash.h"
 #include "base/platform.h"
+#include "check/check.h"
+#include "runtime/runtime.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-/* Finding the source line takes milliseconds, so it waits until the words are asked for. */
-static _Thread_local struct {
-    const void *return_address;
-    uint64_t words; /* their hash */
-} mistake;
-
 static bool is_mistake(shoal_status status) {
     return status == SHOAL_INVALID || status == SHOAL_TRUNCATED || status == SHOAL_MISMATCH || status == SHOAL_DEADLOCK;
 }
 
-shoal_status sh_note_place(shoal_status status, const void *return_address) {
-    mistake.return_address = is_mistake(status) && !strchr(sh_error_text(), '\n') ? return_address : NULL;
-    mistake.words = sh_hash_text(sh_error_text(), 0);
+shoal_status sh_note_place(const sh_rank *rank, shoal_status status, const void *return_address) {
+    if (is_mistake(status) && !(rank && sh_is_verdict(rank, status, return_address)))
+        *sh_error_origin() = return_address;
     return status;
 }
 
-static const void *take_place(void) {
-    const void *address = mistake.return_address;
-    mistake.return_address = NULL;
-    return address && mistake.words == sh_hash_text(sh_error_text(), 0) ? address : NULL;
-}
-
 const char *shoal_error(void) {
-    const void *address = take_place();
-    if (address) sh_add_source_to_error(address);
+    if (*sh_error_origin()) sh_add_source_to_error(*sh_error_origin());
+    *sh_error_origin() = NULL;
     return sh_error_text();
 }
 
@@ -60,7 +49,7 @@ const char *shoal_status_name(shoal_status status) {
 
 void shoal_check(shoal_status status) {
     if (status == SHOAL_OK) return;
-    if (!is_mistake(status) || sh_process_prepare_report(status == SHOAL_MISMATCH, take_place()))
+    if (!is_mistake(status) || sh_process_prepare_report(status == SHOAL_MISMATCH, *sh_error_origin()))
         sh_say("%s", *sh_error_text() ? sh_error_text() : shoal_status_name(status));
     exit(1);
 }

@@ -13,12 +13,12 @@ enum { SH_LONGEST_NAME = 200 };
 SH_COLD shoal_status sh_blame(shoal_status status, const char *call, const shoal_group *group, const char *subject);
 
 /* Remembers where the user's call was, if its failure is a mistake, so that shoal_error can add the source line. */
-SH_COLD shoal_status sh_note_place(shoal_status status, const void *return_address);
+SH_COLD shoal_status sh_note_place(const sh_rank *rank, shoal_status status, const void *return_address);
 
 /* For a group, operator or set that is null, or else destroyed. */
 SH_INLINE shoal_status sh_refuse_handle(const void *handle, const char *call, const char *what) {
     sh_set_error("%s: the %s %s", call, what, handle ? "has been destroyed" : "is NULL");
-    (void)sh_note_place(SHOAL_INVALID, __builtin_return_address(0));
+    (void)sh_note_place(NULL, SHOAL_INVALID, __builtin_return_address(0));
     return SHOAL_INVALID;
 }
 
@@ -30,7 +30,7 @@ SH_INLINE shoal_status sh_enter(shoal_group *group, const char *call) {
 
 SH_INLINE shoal_status sh_exit(shoal_group *group, const char *call, const char *subject, shoal_status status) {
     if (SH_UNLIKELY(status != SHOAL_OK))
-        sh_note_place(sh_blame(status, call, group, subject), __builtin_return_address(0));
+        sh_note_place(group->rank, sh_blame(status, call, group, subject), __builtin_return_address(0));
     sh_rank_leave(group->rank);
     return status;
 }

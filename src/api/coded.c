@@ -7,7 +7,7 @@
 #include "api/lane.h"
 #include "base/hash.h"
 #include "base/memory.h"
-#include "core/message.h"
+#include "p2p/p2p.h"
 #include "plan/plan.h"
 
 typedef struct header {
@@ -258,8 +258,7 @@ static void go_on(sh_coded *run) {
 static void resume(sh_request *request) { go_on(((parcel *)request)->run); }
 
 static void make_plan(sh_coded *run) {
-    run->team = run->channel->team;
-    run->team.board_bytes = 0;
+    run->team = sh_team_of(run->channel);
     run->shape = run->call->operation.arguments.shape;
     run->shape.team = &run->team;
     run->shape.element_bytes = 1;
@@ -287,12 +286,12 @@ void sh_coded_start(sh_call *call, sh_group *channel) {
     sh_coded *run = call->coded = sh_allocate_zeroed(1, sizeof *run);
     run->call = call;
     run->channel = channel;
-    channel->relays = true;
+    channel->traits.relays = true;
     run->coding = call->ask.coding;
     run->digest = sh_hash_number(call->starts ? 0 : call->ask.count, call->digest + call->number);
     run->incoming = new_parcel(run);
     sh_list_init(&run->sends);
-    sh_request_begin(&call->operation.request, SH_REQUEST_FOREIGN, channel);
+    sh_request_begin(&call->operation.request, SH_REQUEST_OTHER, NULL, channel);
     make_plan(run);
     shoal_status status = load_input(run);
     if (status == SHOAL_OK)

@@ -11,7 +11,7 @@ void sh_coded_start(sh_call *call, sh_group *channel);
 /* As sh_request_withdraw, with SHOAL_CANCELLED. */
 void sh_coded_withdraw(sh_call *call);
 
-/* As sh_lane_awaited, for a call that flies. */
+/* The transfer that a call under way waits for, or null. */
 const sh_request *sh_coded_awaited(const sh_call *call);
 
 void sh_coded_free_spares(sh_member *member);

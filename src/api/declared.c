@@ -16,18 +16,25 @@ typedef struct known_name {
 
 static const char *kind_name(sh_declared_kind kind) { return kind == SH_DECLARED_GROUP ? "group" : "operator"; }
 
+static void *find_or_copy(sh_map *map, uint64_t key, const void *fresh, size_t bytes) {
+    void *object = sh_map_find(map, key);
+    if (!object) sh_map_put(map, key, object = sh_duplicate(fresh, bytes));
+    return object;
+}
+
 static sh_declared *entry_for(shoal_group *group, uint64_t name, uint64_t generation) {
     sh_declared fresh = {
         .key = sh_hash_number(generation, name), .name = name, .generation = generation, .owner = group};
-    return sh_table_find_or_copy(&group->declared, &fresh, sizeof fresh);
+    return find_or_copy(&group->declared, fresh.key, &fresh, sizeof fresh);
 }
 
 static known_name *record_for(shoal_group *group, sh_declared_kind kind, const char *name) {
-    return sh_table_find_or_copy(&group->names, &(known_name){.key = sh_hash_text(name, kind)}, sizeof(known_name));
+    known_name fresh = {.key = sh_hash_text(name, kind)};
+    return find_or_copy(&group->names, fresh.key, &fresh, sizeof fresh);
 }
 
 static sh_declared *bearer_of(const shoal_group *group, sh_declared_kind kind, const char *name) {
-    const known_name *known = sh_table_find(&group->names, sh_hash_text(name, kind));
+    const known_name *known = sh_map_find(&group->names, sh_hash_text(name, kind));
     return known ? known->bearer : NULL;
 }
 
@@ -54,14 +61,14 @@ shoal_status sh_declared_find(shoal_group *group, sh_declared_kind kind, const c
 }
 
 bool sh_declared_is_past(const shoal_group *group, const sh_notice *notice) {
-    const known_name *known = sh_table_find(&group->names, notice->name);
+    const known_name *known = sh_map_find(&group->names, notice->name);
     return known && notice->generation < known->generations &&
-           !sh_table_find(&group->declared, sh_hash_number(notice->generation, notice->name));
+           !sh_map_find(&group->declared, sh_hash_number(notice->generation, notice->name));
 }
 
 static void enforce(sh_member *member, const sh_declared *declared) {
     if (!declared->conflict || (!declared->group && !declared->op)) return;
-    if (member->conflict.status == SHOAL_OK) sh_verdict_set(&member->conflict, SHOAL_MISMATCH, declared->conflict);
+    if (member->conflict.status == SHOAL_OK) sh_failure_keep(&member->conflict, SHOAL_MISMATCH, declared->conflict);
     if (declared->group) sh_api_group_fail(declared->group, SHOAL_MISMATCH, declared->conflict);
     if (declared->op) sh_lane_fail(declared->op->lane, SHOAL_MISMATCH, declared->conflict);
 }
@@ -100,7 +107,7 @@ void sh_declared_announce(sh_declared *declared, uint64_t digest, const char *te
 }
 
 void sh_declared_retire(sh_declared *declared) {
-    ((known_name *)sh_table_find(&declared->owner->names, declared->name))->bearer = NULL;
+    ((known_name *)sh_map_find(&declared->owner->names, declared->name))->bearer = NULL;
 }
 
 static void destroy(void *object) {
@@ -113,11 +120,11 @@ static void destroy(void *object) {
 }
 
 void sh_declared_remove(sh_declared *declared) {
-    sh_table_remove(&declared->owner->declared, declared);
+    sh_map_remove(&declared->owner->declared, declared->key);
     destroy(declared);
 }
 
 void sh_declared_remove_all(shoal_group *group) {
-    sh_table_destroy(&group->declared, destroy);
-    sh_table_destroy(&group->names, free);
+    sh_map_destroy(&group->declared, destroy);
+    sh_map_destroy(&group->names, free);
 }

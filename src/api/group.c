@@ -7,39 +7,36 @@
 #include "api/set.h"
 #include "base/hash.h"
 #include "base/memory.h"
-#include "core/post.h"
 
 #include <stdio.h>
 
 shoal_group *sh_api_group_create(sh_member *member, sh_group *core, const char *name) {
     shoal_group *group = sh_allocate(sizeof *group);
     *group = (shoal_group){.member = member, .rank = member->rank, .core = core};
-    group->position = core->team.rank;
-    group->size = core->team.size;
+    group->position = core->position;
+    group->size = core->size;
     group->name = name ? sh_duplicate_text(name) : NULL;
     sh_group_set_name(core, name ? name : "the default group");
     group->control = sh_group_create(member->rank, core->members, sh_hash_text("control", core->context));
-    group->control->explain = sh_explain_wait;
     sh_list_init(&group->lane_list);
     sh_list_append(&member->groups, &group->link);
     group->direct = sh_lane_find(group, 0);
     if (member->failure.status != SHOAL_OK) sh_api_group_fail(group, member->failure.status, member->failure.cause);
-    core->listener = group;
-    core->on_broken = sh_api_group_on_broken;
-    if (core->broken) sh_api_group_on_broken(group);
+    group->core_listener.on_failure = sh_api_group_on_broken;
+    core->listener = &group->core_listener;
+    if (core->failure.status) sh_api_group_on_broken(core->listener);
     sh_notices_listen(group);
     return group;
 }
 
 void sh_api_group_free(shoal_group *group) {
     group->destroyed = true;
-    group->control->hear = NULL;
-    group->core->on_broken = NULL;
+    group->control->listener = group->core->listener = NULL;
     sh_api_group_end_agreements(group);
     sh_parting_forget(&group->parting);
     if (group->declaration) sh_declared_remove(group->declaration);
-    sh_table_destroy(&group->lanes, sh_lane_destroy);
-    sh_table_destroy(&group->mailboxes, sh_mailbox_destroy);
+    sh_map_destroy(&group->lanes, sh_lane_destroy);
+    sh_map_destroy(&group->mailboxes, sh_mailbox_destroy);
     sh_declared_remove_all(group);
     sh_group_release(group->control);
     sh_group_release(group->core);
@@ -51,8 +48,8 @@ void sh_api_group_free(shoal_group *group) {
 
 static void free_parted(sh_parting *parting) {
     shoal_group *group = SH_CONTAINER_OF(parting, shoal_group, parting);
-    if (group->council) sh_council_destroy(group->council);
-    group->council = NULL;
+    if (group->agreement_state) sh_agreement_state_destroy(group->agreement_state);
+    group->agreement_state = NULL;
     sh_api_group_free(group);
 }
 
@@ -75,9 +72,9 @@ shoal_status shoal_destroy_group(shoal_group *group) {
 
 void sh_api_group_fail(shoal_group *group, shoal_status status, const char *cause) {
     if (group->failure.status != SHOAL_OK) return;
-    sh_verdict_set(&group->failure, status, cause);
+    sh_failure_keep(&group->failure, status, cause);
     SH_LIST_EACH (link, &group->lane_list) sh_lane_fail(SH_CONTAINER_OF(link, sh_lane, link), status, cause);
-    sh_group_revoke_here(group->core, sh_verdict_report(&group->failure)); /* for its mailboxes */
+    sh_group_revoke_here(group->core, sh_failure_check(&group->failure)); /* for its mailboxes */
 }
 
 int shoal_rank(const shoal_group *group) { return sh_api_group_is_usable(group) ? group->position : SHOAL_NOBODY; }
@@ -126,7 +123,7 @@ static void announce(shoal_group *parent, sh_declared *declared, uint64_t digest
         length += sprintf(ranks + length, " %d", rank_in(parent, members, at));
     char *text =
         sh_format("group \"%s\" as {%d members:%s%s%s}", group->name, group->size, ranks,
-                  group->size > MOST_SHOWN ? " ..." : "", group->core->team.reproducible ? ", reproducible" : "");
+                  group->size > MOST_SHOWN ? " ..." : "", group->core->traits.reproducible ? ", reproducible" : "");
     int next = (group->position + 1) % group->size, previous = (group->position + group->size - 1) % group->size;
     sh_declared_announce(declared, digest, text, rank_in(parent, members, next), rank_in(parent, members, previous));
     free(text);
@@ -136,7 +133,7 @@ static shoal_group *establish(shoal_group *parent, const char *name, sh_members 
     sh_declared *declared = sh_declared_add(parent, SH_DECLARED_GROUP, name);
     uint64_t digest = sh_members_hash(members, declared->key + reproducible);
     sh_group *core = sh_group_create(parent->rank, members, sh_hash_number(digest, parent->core->context));
-    core->team.reproducible = reproducible;
+    core->traits.reproducible = reproducible;
     declared->group = sh_api_group_create(parent->member, core, name);
     declared->group->declaration = declared;
     announce(parent, declared, digest);
@@ -161,7 +158,7 @@ static shoal_status declare_group(shoal_group *parent, const char *name, const s
     SH_TRY(sh_check_name(name));
     SH_TRY(choose_members(parent, declaration, &members));
     shoal_status status =
-        take_part(parent, name, members, declaration->reproducible || parent->core->team.reproducible, group);
+        take_part(parent, name, members, declaration->reproducible || parent->core->traits.reproducible, group);
     sh_members_release(members);
     return status;
 }

@@ -2,7 +2,8 @@
 #include "api/check.h"
 #include "api/notice.h"
 #include "base/memory.h"
-#include "fault/recovery.h"
+#include "record/recorder.h"
+#include "runtime/runtime.h"
 
 #include <errno.h>
 #include <sched.h>
@@ -26,11 +27,11 @@ static shoal_status named(const char *call, shoal_status status) {
 
 static shoal_status join(bool surviving, shoal_group **world) {
     SH_TRY(sh_check_pointer(world, "the place for the group"));
-    if (process.member && surviving && !process.member->rank->deaths)
+    if (process.member && surviving && !process.member->rank->failure_detector)
         return sh_fail(SHOAL_INVALID, "the process has joined its job already, and not to survive deaths");
     if (!process.member) {
         sh_rank *rank;
-        SH_TRY(sh_recovery_join(surviving, &rank));
+        SH_TRY(sh_process_join(surviving, &rank));
         process.member = sh_member_open(rank, process.generation++);
         process.id = getpid();
     }
@@ -50,16 +51,16 @@ shoal_status shoal_join(shoal_group **world) { return named(__func__, join_locke
 shoal_status shoal_join_surviving(shoal_group **world) { return named(__func__, join_locked(true, world)); }
 
 /* Parts and closes, and keeps the words of a failure from being lost to the closing. */
-static sh_verdict depart(sh_member *member, const sh_caller *caller) {
-    sh_verdict verdict = {SHOAL_OK, NULL};
+static sh_failure depart(sh_member *member, const sh_caller *caller) {
+    sh_failure verdict = {SHOAL_OK, NULL};
     shoal_status status = sh_member_part(member, caller);
-    if (status != SHOAL_OK) sh_verdict_set(&verdict, status, sh_error_text());
+    if (status != SHOAL_OK) sh_failure_keep(&verdict, status, sh_error_text());
     sh_member_close(member);
     return verdict;
 }
 
-static shoal_status deliver(sh_verdict verdict, shoal_status otherwise) {
-    shoal_status status = verdict.status == SHOAL_OK ? otherwise : sh_verdict_report(&verdict);
+static shoal_status deliver(sh_failure verdict, shoal_status otherwise) {
+    shoal_status status = verdict.status == SHOAL_OK ? otherwise : sh_failure_check(&verdict);
     free(verdict.cause);
     return status;
 }
@@ -68,7 +69,7 @@ static shoal_status leave(const shoal_group *world, const sh_caller *caller) {
     if (!process.member || world != process.member->world)
         return sh_fail(SHOAL_INVALID, "shoal_leave: this is not a group that shoal_join gave, or it has been left");
     if (process.id != getpid() || --process.joins > 0) return SHOAL_OK;
-    sh_verdict verdict = depart(process.member, caller);
+    sh_failure verdict = depart(process.member, caller);
     process.member = NULL;
     return deliver(verdict, named(caller->name, sh_process_leave(caller)));
 }
@@ -156,7 +157,7 @@ typedef struct crew {
     sh_caller caller;
     pthread_mutex_t lock; /* held until all threads exist; afterwards it guards `failure` */
     bool complete;        /* all threads exist */
-    sh_verdict failure;   /* the first */
+    sh_failure failure;   /* the first */
 } crew;
 
 typedef struct hand {
@@ -168,7 +169,7 @@ typedef struct hand {
 
 static void note_failure(crew *crew, shoal_status status, const char *cause) {
     pthread_mutex_lock(&crew->lock);
-    if (status != SHOAL_OK && crew->failure.status == SHOAL_OK) sh_verdict_set(&crew->failure, status, cause);
+    if (status != SHOAL_OK && crew->failure.status == SHOAL_OK) sh_failure_keep(&crew->failure, status, cause);
     pthread_mutex_unlock(&crew->lock);
 }
 
@@ -192,7 +193,7 @@ static void *run_rank(void *argument) {
     if (!crew->complete) return NULL;
     shoal_status status = crew->function(hand->world, crew->context);
     if (status != SHOAL_OK) quit(hand, status);
-    sh_verdict verdict = depart(hand->world->member, &crew->caller);
+    sh_failure verdict = depart(hand->world->member, &crew->caller);
     sh_rank_lock(hand->rank);
     status = deliver(verdict, sh_rank_finalize(hand->rank, &crew->caller));
     sh_rank_unlock(hand->rank);

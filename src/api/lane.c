@@ -5,7 +5,8 @@
 #include "api/declared.h"
 #include "base/hash.h"
 #include "base/memory.h"
-#include "core/post.h"
+#include "check/check.h"
+#include "record/recorder.h"
 
 #include <stdio.h>
 
@@ -14,10 +15,10 @@
 typedef struct epoch {
     sh_link link;
     uint64_t number;
-    sh_track track;
+    sh_group *channel;
     bool stalled;               /* another member broke off a call in it, and the notice of a cut is on its way */
     uint64_t cut, lost_through; /* the calls from one to the other are lost; the second is final once `agreed` */
-    sh_verdict loss;            /* why the call at the cut was given up */
+    sh_failure loss;            /* why the call at the cut was given up */
     bool entered, agreed;       /* its agreement */
 } epoch;
 
@@ -31,28 +32,34 @@ static sh_call *first_held(const sh_lane *lane) {
     return sh_list_is_empty(&lane->held) ? NULL : SH_CONTAINER_OF(lane->held.next, sh_call, link);
 }
 
+static void describe_channel(const sh_lane *lane, sh_group *channel) {
+    sh_group_set_name(channel, lane->name);
+    channel->traits.noun = "operator";
+    channel->traits.is_passing = lane->only_sends;
+}
+
 static void add_epoch(sh_lane *lane, uint64_t number) {
     epoch *added = sh_allocate(sizeof *added);
     *added = (epoch){.number = number, .cut = UNCUT};
-    sh_track_open(&added->track, lane->group->core, sh_hash_number(number, lane->key));
-    sh_group_set_name(added->track.opening, lane->name);
+    added->channel = sh_group_channel(lane->group->core, sh_hash_number(number, lane->key));
+    describe_channel(lane, added->channel);
     sh_list_append(&lane->epochs, &added->link);
 }
 
 /* Revoking it here drops the messages of its lost calls. */
 static void drop_epoch(epoch *dropped) {
     sh_list_remove(&dropped->link);
-    if (dropped->cut != UNCUT)
-        sh_group_revoke_here(dropped->track.opening, sh_fail(SHOAL_REVOKED, "its epoch is over"));
-    sh_track_close(&dropped->track);
+    if (dropped->cut != UNCUT) sh_group_revoke_here(dropped->channel, sh_fail(SHOAL_REVOKED, "its epoch is over"));
+    sh_group_release(dropped->channel);
     free(dropped->loss.cause);
     free(dropped);
 }
 
-void sh_lane_adopt(sh_lane *lane, sh_declared *declared, const char *name) {
+void sh_lane_adopt(sh_lane *lane, sh_declared *declared, const char *name, bool only_sends) {
+    lane->only_sends = only_sends;
     lane->declared = declared;
     lane->name = name;
-    SH_LIST_EACH (link, &lane->epochs) sh_group_set_name(epoch_at(link)->track.opening, name);
+    SH_LIST_EACH (link, &lane->epochs) describe_channel(lane, epoch_at(link)->channel);
 }
 
 shoal_status sh_lane_check_idle(const sh_lane *lane) {
@@ -65,19 +72,19 @@ void sh_lane_retire(sh_lane *lane) {
 }
 
 sh_lane *sh_lane_find(shoal_group *group, uint64_t key) {
-    sh_lane *lane = sh_table_find(&group->lanes, key);
+    sh_lane *lane = sh_map_find(&group->lanes, key);
     if (lane) return lane;
     lane = sh_allocate(sizeof *lane);
-    *lane = (sh_lane){.key = key, .group = group, .boards = SH_TRACK_AGREED_BOARDS};
+    *lane = (sh_lane){.key = key, .group = group};
     sh_list_init(&lane->held);
     sh_list_init(&lane->epochs);
     add_epoch(lane, 0);
-    sh_table_add(&group->lanes, lane);
+    sh_map_put(&group->lanes, key, lane);
     sh_list_append(&group->lane_list, &lane->link);
     if (group->failure.status != SHOAL_OK)
-        sh_verdict_set(&lane->failure, group->failure.status, group->failure.cause);
-    else if (group->core->broken)
-        sh_verdict_set(&lane->failure, group->core->broken, group->core->broken_cause);
+        sh_failure_keep(&lane->failure, group->failure.status, group->failure.cause);
+    else if (group->core->failure.status)
+        sh_failure_keep(&lane->failure, group->core->failure.status, group->core->failure.cause);
     advance(lane);
     return lane;
 }
@@ -120,10 +127,10 @@ static void take_note(sh_lane *lane, const sh_notice *notice) {
     SH_LIST_EACH (link, &lane->epochs) {
         epoch *each = epoch_at(link);
         if (each->number != notice->epoch) continue;
-        sh_track_lead_on(&each->track);
-        lane->group->rank->out_of_step = true;
+        each->channel->traits.leads_on = true;
+        sh_history_excuse(lane->group->rank);
         each->lost_through = sh_max(each->lost_through, notice->number);
-        if (notice->number < each->cut) sh_verdict_set(&each->loss, notice->status, notice->text);
+        if (notice->number < each->cut) sh_failure_keep(&each->loss, notice->status, notice->text);
         each->cut = sh_min(each->cut, notice->number);
     }
 }
@@ -134,8 +141,8 @@ void sh_lane_hear(sh_lane *lane, const sh_notice *notice) {
 }
 
 void sh_lane_fail(sh_lane *lane, shoal_status status, const char *cause) {
-    lane->group->rank->out_of_step = true;
-    if (lane->failure.status == SHOAL_OK) sh_verdict_set(&lane->failure, status, cause);
+    sh_history_excuse(lane->group->rank);
+    if (lane->failure.status == SHOAL_OK) sh_failure_keep(&lane->failure, status, cause);
     advance(lane);
 }
 
@@ -154,7 +161,7 @@ static void give_up(sh_call *call, shoal_status status) {
     sh_request_note(&call->request, status);
     /* These two end the lane for good, and the others hear of them from the core. */
     if ((status == SHOAL_PEER_FAILED || status == SHOAL_REVOKED) && lane->failure.status == SHOAL_OK)
-        sh_verdict_set(&lane->failure, status, call->request.error);
+        sh_failure_keep(&lane->failure, status, call->request.error);
     const epoch *epoch = epoch_of(lane, call->number);
     if (is_lost(epoch, call->number) || lane->failure.status != SHOAL_OK) return;
     sh_notice notice = {.kind = SH_NOTICE_GAVE_UP, .lane = lane->key, .epoch = epoch->number, .number = call->number};
@@ -175,11 +182,9 @@ static bool overwrites_input(const sh_call *call) {
 static void land(sh_call *call, shoal_status status, bool broken_off) {
     sh_lane *lane = call->lane;
     if (status == SHOAL_OK || overwrites_input(call)) lane->spent = call->number;
-    if (status == SHOAL_MISMATCH && strstr(sh_error_text(), "mixed types"))
-        sh_set_error("%s (a signature of mixed types stands for an .order)", sh_error_text());
     if (broken_off && call->request.status == SHOAL_OK) {
         SH_LIST_EACH (link, &lane->epochs)
-            epoch_at(link)->stalled |= epoch_at(link)->track.channel == call->operation.request.group;
+            epoch_at(link)->stalled |= epoch_at(link)->channel == call->operation.request.group;
         sh_list_append(lane->held.next, &call->link);
     } else {
         if (status != SHOAL_OK) give_up(call, status);
@@ -197,18 +202,12 @@ static void landed(sh_request *request) {
 }
 
 static void fly(sh_lane *lane, sh_call *call, epoch *epoch) {
-    bool has_lost_board = epoch->number > 0 && lane->boards == SH_TRACK_FIXED_BOARD;
-    sh_group *channel = sh_track_take(&epoch->track, has_lost_board ? SH_TRACK_AGREED_BOARDS : lane->boards,
-                                      call->operation.arguments.shape.kind, call->site);
     lane->flying = call;
     if (sh_call_is_coded(call))
-        sh_coded_start(call, channel);
+        sh_coded_start(call, epoch->channel);
     else
-        sh_operation_start_from(&call->operation, channel, call->site);
-    if (call->operation.request.done)
-        landed(&call->operation.request);
-    else
-        call->operation.request.on_done = landed;
+        sh_operation_start(&call->operation, epoch->channel, call->site);
+    sh_request_then(&call->operation.request, landed);
 }
 
 static void break_off(sh_call *call) {
@@ -224,7 +223,8 @@ static void agreed(sh_request *request) {
     sh_lane *lane = SH_CONTAINER_OF(request, sh_lane, agreement.request);
     epoch *settled = unsettled_epoch(lane);
     shoal_status status = sh_request_finish(request);
-    if (status != SHOAL_OK && lane->failure.status == SHOAL_OK) sh_verdict_set(&lane->failure, status, sh_error_text());
+    if (status != SHOAL_OK && lane->failure.status == SHOAL_OK)
+        sh_failure_keep(&lane->failure, status, sh_error_text());
     lane->agreeing = false;
     settled->agreed = true;
     settled->lost_through = sh_max(settled->lost_through, lane->highest_spent);
@@ -234,24 +234,22 @@ static void agreed(sh_request *request) {
 static void enter_agreement(sh_lane *lane, epoch *cut) {
     const sh_type_facts *numbers = &lane->group->member->types[SHOAL_UINT64];
     if (!lane->agreement_channel) lane->agreement_channel = sh_group_channel(lane->group->control, lane->key);
-    lane->agreeing = cut->entered = lane->agreement_channel->leads_on = true;
+    lane->agreement_channel->traits.leads_on = lane->agreement_channel->traits.is_passing = true;
+    lane->agreeing = cut->entered = true;
     lane->highest_spent = sh_max(lane->highest_spent, sh_max(lane->spent, cut->lost_through));
     lane->agreement.arguments = (sh_arguments){
         .shape = {.kind = SH_ALLREDUCE, .bytes = numbers->bytes, .in_place = true},
         .input.signature = numbers->signature,
         .output = {.view = sh_view_of_bytes(&lane->highest_spent, numbers->bytes), .signature = numbers->signature},
         .fold = numbers->folds[SHOAL_MAX]};
-    sh_operation_start(&lane->agreement, lane->agreement_channel);
-    if (lane->agreement.request.done)
-        agreed(&lane->agreement.request);
-    else
-        lane->agreement.request.on_done = agreed;
+    sh_operation_start(&lane->agreement, lane->agreement_channel, (sh_site){0});
+    sh_request_then(&lane->agreement.request, agreed);
 }
 
 /* SHOAL_OK for a call that may yet be made. */
 static shoal_status fate_of(const sh_lane *lane, const epoch *epoch, uint64_t number) {
-    SH_TRY(sh_verdict_report(&lane->failure));
-    if (number == epoch->cut) return sh_verdict_report(&epoch->loss);
+    SH_TRY(sh_failure_check(&lane->failure));
+    if (number == epoch->cut) return sh_failure_check(&epoch->loss);
     if (!is_lost(epoch, number)) return SHOAL_OK;
     return sh_fail(SHOAL_CANCELLED, "it was lost along with another call, since %s", epoch->loss.cause);
 }
@@ -319,13 +317,30 @@ static void advance(sh_lane *lane) {
     }
     lane->advancing = false;
     const epoch *first = first_epoch(lane);
-    lane->channel = first->track.channel;
-    lane->clear = first == last_epoch(lane) && first->track.is_final && !first->stalled &&
-                  lane->failure.status == SHOAL_OK && !first_held(lane);
+    lane->channel = first->channel;
+    lane->clear = first == last_epoch(lane) && !first->stalled && lane->failure.status == SHOAL_OK && !first_held(lane);
+}
+
+static void withdraw(sh_request *request) {
+    sh_call *call = SH_CONTAINER_OF(request, sh_call, request);
+    sh_lane *lane = call->lane;
+    bool is_held = lane->flying != call;
+    if (is_held) sh_list_remove(&call->link);
+    give_up(call, request->status);
+    if (is_held) finish(call);
+    advance(lane); /* which breaks off one that flies, since it is now past the cut */
+}
+
+/* A call that is held behind one that flies waits for that. One that is held for an agreement is not explained. */
+static bool visit_parts(const sh_request *request, sh_visit_request *visit, void *context) {
+    const sh_call *flying = SH_CONTAINER_OF(request, sh_call, request)->lane->flying;
+    visit(context, !flying ? NULL : sh_call_is_coded(flying) ? sh_coded_awaited(flying) : &flying->operation.request);
+    return false;
 }
 
 static void enrol(sh_lane *lane, sh_call *call) {
-    sh_request_begin(&call->request, SH_REQUEST_FOREIGN, lane->group->control);
+    static const sh_request_ops OPS = {.withdraw = withdraw, .visit_parts = visit_parts};
+    sh_request_begin(&call->request, SH_REQUEST_OTHER, &OPS, lane->group->control);
     call->lane = lane;
 }
 
@@ -340,26 +355,11 @@ void sh_lane_start(sh_lane *lane, sh_call *call) {
     advance(lane);
 }
 
-void sh_lane_abandon(sh_call *call, shoal_status status) {
-    sh_lane *lane = call->lane;
-    bool is_held = lane->flying != call;
-    if (is_held) sh_list_remove(&call->link);
-    give_up(call, status);
-    if (is_held) finish(call);
-    advance(lane); /* which breaks off one that flies, since it is now past the cut */
-}
-
-/* A call that is held behind one that flies waits for that. One that is held for an agreement is not explained. */
-const sh_request *sh_lane_awaited(const sh_call *call) {
-    const sh_call *flying = call->lane->flying;
-    if (!flying) return NULL;
-    return sh_call_is_coded(flying) ? sh_coded_awaited(flying) : &flying->operation.request;
-}
-
 static shoal_status wait_for(sh_call *call, const sh_caller *caller) {
     sh_request *request = &call->request;
     shoal_status status = request->done ? SHOAL_OK : sh_wait_all(call->lane->group->rank, caller, &request, 1);
-    if (!request->done) sh_lane_abandon(call, status);
+    sh_request_withdraw(request, status);
+    sh_wait_for_withdrawal(call->lane->group->rank, request);
     return sh_request_finish(request);
 }
 
@@ -370,7 +370,7 @@ shoal_status sh_lane_run_slowly(sh_lane *lane, sh_call *call, const sh_caller *c
     if (status == SHOAL_OK)
         advance(lane);
     else
-        sh_lane_abandon(call, status);
+        sh_request_withdraw(&call->request, status);
     return wait_for(call, caller);
 }
 

@@ -1,7 +1,7 @@
 /* A lane is a sequence of collectives that all members number alike: a group's direct calls, or an operator's. It runs
  * them one at a time, and keeps the members in step when one of them gives a call up.
  *
- * The calls run in epochs, each with a track of its own. A member that gives up call n tells the others, which cuts
+ * The calls run in epochs, each with a channel of its own. A member that gives up call n tells the others, which cuts
  * the epoch: calls before n still run in it, whenever they are made, and no others do. On hearing of the cut, each
  * member enters an allreduce for the highest number that any has spent: finished, given up, or left with its input
  * overwritten. The calls from the cut to that number can no longer be made by all, and are lost. Later ones run in the
@@ -12,11 +12,10 @@
 
 #include "api/call.h"
 #include "api/notice.h"
-#include "api/track.h"
 
 struct sh_lane {
     uint64_t key;
-    bool clear;        /* there is one epoch, uncut and on its final channel, and nothing is held */
+    bool clear;        /* there is one epoch, uncut, and nothing is held */
     sh_group *channel; /* of the oldest epoch */
     sh_call *flying;
     uint64_t begun, spent;
@@ -24,11 +23,11 @@ struct sh_lane {
     shoal_group *group;
     sh_declared *declared; /* its operator, once this member has declared that; and the name */
     const char *name;
-    sh_track_boards boards; /* for its first epoch; its maker may set it */
-    sh_link link;           /* among the group's lanes */
-    sh_link held;           /* calls that wait to fly, by number */
-    sh_link epochs;         /* oldest first; the last is uncut */
-    sh_verdict failure;     /* of every call from now on */
+    bool only_sends;    /* its calls would not use a shared buffer */
+    sh_link link;       /* among the group's lanes */
+    sh_link held;       /* calls that wait to fly, by number */
+    sh_link epochs;     /* oldest first; the last is uncut */
+    sh_failure failure; /* of every call from now on */
 
     sh_group *agreement_channel;
     sh_operation agreement;
@@ -40,7 +39,7 @@ struct sh_lane {
 /* Makes the lane if the group has none with this key. */
 sh_lane *sh_lane_find(shoal_group *group, uint64_t key);
 void sh_lane_destroy(void *object);
-void sh_lane_adopt(sh_lane *lane, sh_declared *declared, const char *name);
+void sh_lane_adopt(sh_lane *lane, sh_declared *declared, const char *name, bool only_sends);
 
 /* Refuses a lane in which another thread has a call. */
 shoal_status sh_lane_check_idle(const sh_lane *lane);
@@ -48,14 +47,8 @@ shoal_status sh_lane_check_idle(const sh_lane *lane);
 /* This member will make no more calls in it. It still answers the others, but no barrier waits for it to settle. */
 void sh_lane_retire(sh_lane *lane);
 
-/* Starts a call that has been described. It completes call->request. */
+/* Starts a call that has been described. It completes call->request, which may be withdrawn. */
 void sh_lane_start(sh_lane *lane, sh_call *call);
-
-/* Completes a call that is not yet done, with a failure that sh_fail has just worded. */
-void sh_lane_abandon(sh_call *call, shoal_status status);
-
-/* The request of the core that must end before the call can; null where that is not known. */
-const sh_request *sh_lane_awaited(const sh_call *call);
 
 void sh_lane_hear(sh_lane *lane, const sh_notice *notice);
 void sh_lane_fail(sh_lane *lane, shoal_status status, const char *cause);

@@ -4,17 +4,15 @@
 #include "api/set.h"
 #include "base/hash.h"
 #include "base/memory.h"
-#include "core/post.h"
 
 struct sh_mailbox {
-    uint64_t key;
     sh_group *channel;
     char name[];
 };
 
 void sh_mailbox_destroy(void *object) {
     sh_mailbox *mailbox = object;
-    sh_unexpected_purge(mailbox->channel->rank->post, mailbox->channel->context);
+    sh_p2p_purge(mailbox->channel->rank, mailbox->channel->context);
     sh_group_release(mailbox->channel);
     free(mailbox);
 }
@@ -22,14 +20,14 @@ void sh_mailbox_destroy(void *object) {
 SH_NOINLINE static shoal_status switch_mailbox(shoal_group *group, const char *name) {
     SH_TRY(sh_check_name(name));
     uint64_t key = sh_hash_text(name, 0);
-    sh_mailbox *mailbox = sh_table_find(&group->mailboxes, key);
+    sh_mailbox *mailbox = sh_map_find(&group->mailboxes, key);
     if (!mailbox) {
         mailbox = sh_allocate(sizeof *mailbox + strlen(name) + 1);
-        *mailbox = (sh_mailbox){key, sh_group_channel(group->core, key)};
+        *mailbox = (sh_mailbox){sh_group_channel(group->core, key)};
         memcpy(mailbox->name, name, strlen(name) + 1);
         sh_group_set_name(mailbox->channel, name);
-        mailbox->channel->noun = "mailbox";
-        sh_table_add(&group->mailboxes, mailbox);
+        mailbox->channel->traits.noun = "mailbox";
+        sh_map_put(&group->mailboxes, key, mailbox);
     }
     group->last_mailbox = mailbox;
     return SHOAL_OK;

@@ -3,7 +3,7 @@
 #define SH_API_MAILBOX_H
 
 #include "api/member.h"
-#include "core/message.h"
+#include "p2p/p2p.h"
 
 void sh_mailbox_destroy(void *object);
 

@@ -8,20 +8,15 @@
 #include "api/types.h"
 #include "base/hash.h"
 #include "base/memory.h"
-#include "fault/recovery.h"
+#include "base/number.h"
+#include "fault/fault.h"
 
 #include <stdio.h>
 
 typedef struct naming {
-    uint64_t key;
-    int job_rank; /* which may have been renamed since */
+    int job_rank;
+    char name[];
 } naming;
-
-void sh_verdict_set(sh_verdict *verdict, shoal_status status, const char *cause) {
-    char *copy = sh_duplicate_text(cause);
-    free(verdict->cause);
-    *verdict = (sh_verdict){status, copy};
-}
 
 sh_member *sh_member_open(sh_rank *rank, uint64_t generation) {
     sh_member *member = sh_allocate_zeroed(1, sizeof *member);
@@ -33,10 +28,9 @@ sh_member *sh_member_open(sh_rank *rank, uint64_t generation) {
     sh_types_look_up(member->types);
     sh_rank_lock(rank);
     member->farewell = sh_group_channel(rank->world, sh_hash_text("native farewell", generation));
-    member->farewell->is_farewell = true;
+    member->farewell->traits.is_farewell = member->farewell->traits.is_passing = true;
     member->world =
         sh_api_group_create(member, sh_group_channel(rank->world, sh_hash_text("native", generation)), NULL);
-    if (generation == 0) member->world->direct->boards = SH_TRACK_FIXED_BOARD;
     sh_rank_unlock(rank);
     return member;
 }
@@ -47,9 +41,9 @@ void sh_member_catch_up(sh_member *member) {
 
 shoal_status sh_member_part(sh_member *member, const sh_caller *caller) {
     sh_rank_enter(member->rank, caller->name);
-    shoal_status status = sh_recovery_meet(member->farewell, caller);
+    shoal_status status = sh_barrier_of_living(member->farewell, caller);
     sh_member_catch_up(member);
-    if (status == SHOAL_OK && !member->conflict_reported) status = sh_verdict_report(&member->conflict);
+    if (status == SHOAL_OK && !member->conflict_reported) status = sh_failure_check(&member->conflict);
     sh_rank_leave(member->rank);
     return status == SHOAL_OK ? SHOAL_OK : sh_blame(status, caller->name, member->world, NULL);
 }
@@ -64,10 +58,9 @@ void sh_member_close(sh_member *member) {
     sh_group_release(member->farewell);
     sh_coded_free_spares(member);
     sh_rank_unlock(rank);
-    for (int each = 0; member->names && each < rank->job.size; each++) free(member->names[each]);
-    sh_table_destroy(&member->ranks_by_name, free);
+    sh_map_destroy(&member->bearers, NULL);
+    sh_map_destroy(&member->names, free);
     for (size_t at = 0; at < SH_KEPT_HANDLES; at++) free(member->kept[at]);
-    free(member->names);
     free(member->failure.cause);
     free(member->conflict.cause);
     free(member);
@@ -81,7 +74,7 @@ void sh_member_discard(sh_member *member, void *handle) {
 
 void sh_member_fail(sh_member *member, shoal_status status, const char *cause) {
     if (member->failure.status != SHOAL_OK) return;
-    sh_verdict_set(&member->failure, status, cause);
+    sh_failure_keep(&member->failure, status, cause);
     SH_LIST_EACH (link, &member->groups)
         sh_api_group_fail(SH_CONTAINER_OF(link, shoal_group, link), status, member->failure.cause);
 }
@@ -90,23 +83,36 @@ void shoal_allow_threads(shoal_group *group) {
     if (group && !group->rank->threaded) group->rank->threaded = true;
 }
 
-static char **name_of(sh_member *member, int job_rank) {
-    if (!member->names) member->names = sh_allocate_zeroed((size_t)member->rank->job.size, sizeof(char *));
-    if (!member->names[job_rank]) member->names[job_rank] = sh_format("task%d", job_rank);
-    return &member->names[job_rank];
+static const char *give_name(sh_member *member, int job_rank, const char *name) {
+    naming *given = sh_allocate(sizeof *given + strlen(name) + 1);
+    given->job_rank = job_rank;
+    memcpy(given->name, name, strlen(name) + 1);
+    naming *old = sh_map_put(&member->names, (uint64_t)job_rank, given);
+    if (old) sh_map_remove(&member->bearers, sh_hash_text(old->name, 0));
+    sh_map_put(&member->bearers, sh_hash_text(name, 0), given);
+    free(old);
+    return given->name;
+}
+
+static const char *name_of(sh_member *member, int job_rank) {
+    const naming *given = sh_map_find(&member->names, (uint64_t)job_rank);
+    if (given) return given->name;
+    char name[16];
+    snprintf(name, sizeof name, "task%d", job_rank);
+    return give_name(member, job_rank, name);
 }
 
 const char *sh_member_name(const shoal_group *group, int rank) {
-    return *name_of(group->member, sh_members_at(group->core->members, rank));
+    return name_of(group->member, sh_members_at(group->core->members, rank));
 }
 
 /* The rank in the job that has this name, or SHOAL_NOBODY. */
 static int bearer_of(sh_member *member, const char *name) {
-    const naming *given = sh_table_find(&member->ranks_by_name, sh_hash_text(name, 0));
-    if (given && strcmp(*name_of(member, given->job_rank), name) == 0) return given->job_rank;
-    long number = strncmp(name, "task", 4) == 0 ? strtol(name + 4, NULL, 10) : -1;
-    bool exists = number >= 0 && number < member->rank->job.size;
-    return exists && strcmp(*name_of(member, (int)number), name) == 0 ? (int)number : SHOAL_NOBODY;
+    long number;
+    if (strncmp(name, "task", 4) == 0 && sh_parse_integer(name + 4, 0, member->rank->job.size - 1, &number))
+        (void)name_of(member, (int)number);
+    const naming *given = sh_map_find(&member->bearers, sh_hash_text(name, 0));
+    return given ? given->job_rank : SHOAL_NOBODY;
 }
 
 static shoal_status rename_member(shoal_group *group, int rank, const char *name) {
@@ -116,11 +122,7 @@ static shoal_status rename_member(shoal_group *group, int rank, const char *name
     if (bearer == job_rank) return SHOAL_OK;
     if (bearer != SHOAL_NOBODY)
         return sh_fail(SHOAL_INVALID, "rank %d of the job is named \"%s\" already", bearer, name);
-    naming given = {sh_hash_text(name, 0), job_rank};
-    *(naming *)sh_table_find_or_copy(&group->member->ranks_by_name, &given, sizeof given) = given;
-    char **slot = name_of(group->member, job_rank);
-    free(*slot);
-    *slot = sh_duplicate_text(name);
+    give_name(group->member, job_rank, name);
     return SHOAL_OK;
 }
 

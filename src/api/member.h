@@ -3,8 +3,6 @@
 #define SH_API_MEMBER_H
 
 #include "api/parting.h"
-#include "api/table.h"
-#include "core/rank.h"
 #include "data/fold.h"
 #include "fault/agreement.h"
 
@@ -23,12 +21,6 @@ typedef struct sh_type_facts {
     const sh_fold *folds[SH_REDUCTIONS]; /* null where there is no kernel */
 } sh_type_facts;
 
-/* A failure that stands, to be reported by later calls. */
-typedef struct sh_verdict {
-    shoal_status status;
-    char *cause;
-} sh_verdict;
-
 struct sh_member {
     sh_rank *rank;
     shoal_group *world;
@@ -36,10 +28,9 @@ struct sh_member {
     sh_link groups, sets;
     sh_link parted;        /* partings whose owners can be freed */
     sh_link spare_parcels; /* of coded calls */
-    char **names;          /* by rank in the job; made on demand, as is each name */
-    sh_table ranks_by_name;
-    sh_verdict failure;  /* of another thread's function, which ends every group */
-    sh_verdict conflict; /* between declarations; the first that was heard of */
+    sh_map names, bearers; /* of the ranks that have been asked for or given one: by rank in the job, and by name */
+    sh_failure failure;    /* of another thread's function, which ends every group */
+    sh_failure conflict;   /* between declarations; the first that was heard of */
     bool conflict_reported;
     bool closing;
     sh_type_facts types[SH_TYPES];
@@ -56,13 +47,14 @@ struct shoal_group {
     sh_mailbox *last_mailbox; /* that was used; or null */
     size_t unsettled_lanes;   /* whose members are still agreeing on where to resume */
     sh_group *core;           /* carries nothing itself: lanes and mailboxes are its channels */
-    sh_group *control;        /* for notices and agreements; it is never revoked */
-    char *name;               /* null for the default group */
-    sh_verdict failure;
+    sh_group_listener core_listener, control_listener;
+    sh_group *control; /* for notices and agreements; it is never revoked */
+    char *name;        /* null for the default group */
+    sh_failure failure;
     sh_declared *declaration; /* in its parent, while it has one */
-    sh_table names, declared, lanes, mailboxes;
+    sh_map names, declared, lanes, mailboxes;
     sh_link lane_list, link;
-    sh_council *council;
+    sh_agreement_state *agreement_state;
     sh_agreement agreement; /* the latest */
     bool is_agreeing;       /* no call has seen its end yet */
     sh_parting parting;
@@ -90,12 +82,6 @@ void sh_api_group_free(shoal_group *group);
 void sh_api_group_fail(shoal_group *group, shoal_status status, const char *cause);
 
 static inline bool sh_api_group_is_usable(const shoal_group *group) { return group && !group->destroyed; }
-
-void sh_verdict_set(sh_verdict *verdict, shoal_status status, const char *cause);
-
-static inline shoal_status sh_verdict_report(const sh_verdict *verdict) {
-    return verdict->status == SHOAL_OK ? SHOAL_OK : sh_fail(verdict->status, "%s", verdict->cause);
-}
 
 /* Takes in the notices that have arrived. With ranks that one thread drives, that is all which were ever sent. */
 void sh_member_catch_up(sh_member *member);

@@ -4,8 +4,8 @@
 #include "api/declared.h"
 #include "api/lane.h"
 
-static void hear(void *listener, const void *word, size_t bytes) {
-    shoal_group *group = listener;
+static void hear(sh_group_listener *listener, const void *word, size_t bytes) {
+    shoal_group *group = SH_CONTAINER_OF(listener, shoal_group, control_listener);
     sh_notice notice = {0};
     memcpy(&notice, word, sh_min(bytes, sizeof notice - 1));
     if (group->member->closing || sh_declared_is_past(group, &notice)) return;
@@ -17,7 +17,10 @@ static void hear(void *listener, const void *word, size_t bytes) {
     }
 }
 
-void sh_notices_listen(shoal_group *group) { sh_group_listen(group->control, hear, group); }
+void sh_notices_listen(shoal_group *group) {
+    group->control_listener.on_message = hear;
+    sh_group_listen(group->control, &group->control_listener);
+}
 
 void sh_notice_send(shoal_group *group, int peer, const sh_notice *notice) {
     if (peer == group->position || group->member->closing) return;

@@ -93,8 +93,11 @@ static char *describe(const shoal_operator *op) {
 
 static bool is_usable(const shoal_operator *op) { return op && !op->destroyed && !op->lane->group->destroyed; }
 
-static sh_collective tree_of(const shoal_operator *op) {
-    return (sh_collective){.team = &op->lane->group->core->team,
+static sh_collective tree_of(const shoal_operator *op, sh_team *team) {
+    sh_rank_lock(op->member->rank);
+    *team = sh_team_of(op->lane->group->core);
+    sh_rank_unlock(op->member->rank);
+    return (sh_collective){.team = team,
                            .kind = op->ask.kind,
                            .root = op->ask.root,
                            .coordinator = op->ask.coordinator,
@@ -103,14 +106,14 @@ static sh_collective tree_of(const shoal_operator *op) {
 
 int shoal_parent(const shoal_operator *op) {
     if (!is_usable(op)) return SHOAL_NOBODY;
-    sh_collective tree = tree_of(op);
+    sh_collective tree = tree_of(op, &(sh_team){0});
     int parent = sh_topology_parent(&tree, tree.team->rank);
     return parent == SH_NOBODY ? SHOAL_NOBODY : parent;
 }
 
 int shoal_children(const shoal_operator *op, int *children, int capacity) {
     if (!is_usable(op)) return 0;
-    sh_collective tree = tree_of(op);
+    sh_collective tree = tree_of(op, &(sh_team){0});
     return sh_topology_children(&tree, tree.team->rank, children, children && capacity > 0 ? capacity : 0);
 }
 
@@ -125,8 +128,7 @@ static void establish(shoal_group *group, shoal_operator *op) {
     uint64_t digest = sh_hash_text(text, declared->generation);
     op->lane = sh_lane_find(group, digest);
     op->member = group->member;
-    sh_lane_adopt(op->lane, declared, op->name);
-    if (op->ask.coding || op->ask.fan_out != SH_FAN_OUT_AUTOMATIC) op->lane->boards = SH_TRACK_NO_BOARDS;
+    sh_lane_adopt(op->lane, declared, op->name, op->ask.coding || op->ask.fan_out != SH_FAN_OUT_AUTOMATIC);
     declared->op = op;
     int next = (group->position + 1) % group->size, parent = shoal_parent(op);
     sh_declared_announce(declared, digest, text, next, parent == SHOAL_NOBODY ? next : parent);
@@ -177,7 +179,7 @@ void sh_operator_free(shoal_operator *op) {
 static void free_parted(sh_parting *parting) {
     sh_lane *lane = SH_CONTAINER_OF(parting, shoal_operator, parting)->lane;
     sh_declared *declared = lane->declared;
-    sh_table_remove(&lane->group->lanes, lane);
+    sh_map_remove(&lane->group->lanes, lane->key);
     sh_lane_destroy(lane);
     sh_declared_remove(declared);
 }

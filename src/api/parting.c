@@ -14,7 +14,7 @@ static void agreed(sh_request *request) {
 void sh_parting_begin(sh_parting *parting, sh_member *member, sh_group *among, void (*free_owner)(sh_parting *)) {
     *parting = (sh_parting){.member = member, .free_owner = free_owner};
     sh_list_init(&parting->link);
-    if (sh_agreement_start(&parting->agreement, among, &parting->council) != SHOAL_OK) return;
+    if (sh_agreement_start(&parting->agreement, among, &parting->agreement_state) != SHOAL_OK) return;
     if (parting->agreement.request.done)
         agreed(&parting->agreement.request);
     else
@@ -23,8 +23,8 @@ void sh_parting_begin(sh_parting *parting, sh_member *member, sh_group *among, v
 
 /* A member that a death leaves without the decision loses only the memory. */
 void sh_parting_forget(sh_parting *parting) {
-    if (!parting->council) return;
-    sh_council_destroy(parting->council);
+    if (!parting->agreement_state) return;
+    sh_agreement_state_destroy(parting->agreement_state);
     sh_members_release(parting->agreement.survivors);
     free(parting->agreement.request.error);
     sh_list_remove(&parting->link);

@@ -11,7 +11,7 @@ typedef struct sh_member sh_member;
 /* Zeroed until it begins. */
 typedef struct sh_parting {
     sh_agreement agreement;
-    sh_council *council;
+    sh_agreement_state *agreement_state;
     sh_member *member;
     void (*free_owner)(struct sh_parting *parting);
     sh_link link; /* among the member's `parted`, once all have agreed */

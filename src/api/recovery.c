@@ -4,23 +4,22 @@
 #include "api/check.h"
 #include "api/lane.h"
 #include "base/memory.h"
-#include "core/deaths.h"
-#include "fault/recovery.h"
+#include "fault/fault.h"
 
 /* The core has failed the group's channels; this fails the calls that its lanes hold back. */
-void sh_api_group_on_broken(void *listener) {
-    shoal_group *group = listener;
+void sh_api_group_on_broken(sh_group_listener *listener) {
+    shoal_group *group = SH_CONTAINER_OF(listener, shoal_group, core_listener);
     const sh_group *core = group->core;
     if (group->member->closing || group->failure.status != SHOAL_OK) return;
-    if (core->revoked) sh_verdict_set(&group->failure, core->broken, core->broken_cause);
+    if (core->revoked) sh_failure_keep(&group->failure, core->failure.status, core->failure.cause);
     SH_LIST_EACH (link, &group->lane_list) {
         sh_lane *lane = SH_CONTAINER_OF(link, sh_lane, link);
-        if (core->revoked) sh_verdict_set(&lane->failure, core->broken, core->broken_cause);
-        sh_lane_fail(lane, core->broken, core->broken_cause);
+        if (core->revoked) sh_failure_keep(&lane->failure, core->failure.status, core->failure.cause);
+        sh_lane_fail(lane, core->failure.status, core->failure.cause);
     }
 }
 
-bool shoal_survives(const shoal_group *group) { return group && group->rank->deaths; }
+bool shoal_survives(const shoal_group *group) { return group && group->rank->failure_detector; }
 
 int shoal_job_rank(const shoal_group *group, int rank) {
     return rank >= 0 && rank < shoal_size(group) ? sh_members_at(group->core->members, rank) : SHOAL_NOBODY;
@@ -45,9 +44,10 @@ int shoal_failure_signal(shoal_group *group, int rank) {
     int peer = shoal_job_rank(group, rank);
     if (peer == SHOAL_NOBODY) return 0;
     sh_rank_lock(group->rank);
-    bool is_dead = sh_deaths_include(group->rank, peer);
+    const sh_peer *known = sh_peer_find(group->rank, peer);
+    bool is_dead = known && known->is_dead;
     sh_rank_unlock(group->rank);
-    return is_dead ? sh_recovery_signal_of(group->rank, peer) : 0;
+    return is_dead ? sh_fault_signal_of(group->rank, peer) : 0;
 }
 
 /* An agreement whose wait is given up stays under way, and the next call takes it up again. */
@@ -59,7 +59,7 @@ static shoal_status agree(shoal_group *group, sh_caller *caller, uint64_t flags,
         SH_TRY(sh_check_token(caller));
         sh_members_release(agreement->survivors);
         *agreement = (sh_agreement){.flags = flags};
-        SH_TRY(sh_agreement_start(agreement, group->core, &group->council));
+        SH_TRY(sh_agreement_start(agreement, group->core, &group->agreement_state));
         group->is_agreeing = true;
     }
     SH_TRY(sh_wait_all(group->rank, caller, &request, 1));
@@ -87,7 +87,7 @@ static shoal_status shrink(shoal_group *group, sh_caller *caller, shoal_group **
     SH_TRY(sh_check_pointer(survivors, "the place for the group"));
     SH_TRY(agree(group, caller, 0, options));
     sh_group *core = sh_group_create(group->rank, group->agreement.survivors, group->agreement.context);
-    core->team.reproducible = group->core->team.reproducible;
+    core->traits.reproducible = group->core->traits.reproducible;
     *survivors = sh_api_group_create(group->member, core, group->name ? group->name : "survivors");
     return SHOAL_OK;
 }
@@ -98,7 +98,8 @@ shoal_status shoal_shrink(shoal_group *group, shoal_group **survivors, const sho
 }
 
 void sh_api_group_end_agreements(shoal_group *group) {
-    if (group->council && group->is_agreeing && !group->agreement.request.done) sh_council_destroy(group->council);
+    if (group->agreement_state && group->is_agreeing && !group->agreement.request.done)
+        sh_agreement_state_destroy(group->agreement_state);
     free(group->agreement.request.error);
     sh_members_release(group->agreement.survivors);
 }

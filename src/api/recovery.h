@@ -4,10 +4,11 @@
 
 #include "api/member.h"
 
-/* For the `on_broken` of a group's core, whose listener is the group. */
-void sh_api_group_on_broken(void *listener);
+/* For a group's `core_listener`. */
+void sh_api_group_on_broken(sh_group_listener *listener);
 
-/* Before the group is freed. A council that it still has stays with the rank, for members that still need a decision.
+/* Before the group is freed. A agreement_state that it still has stays with the rank, for members that still need a
+ * decision.
  */
 void sh_api_group_end_agreements(shoal_group *group);
 

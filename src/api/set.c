@@ -95,11 +95,8 @@ static shoal_status report(shoal_set *set, size_t *label) {
 static void cancel_all(shoal_set *set) {
     while (!sh_list_is_empty(&set->running)) {
         sh_pending *last = SH_CONTAINER_OF(set->running.previous, sh_pending, link);
-        shoal_status status = sh_fail(SHOAL_CANCELLED, "the call was cancelled");
-        if (last->request.kind == SH_REQUEST_FOREIGN)
-            sh_lane_abandon(&last->call, status);
-        else
-            sh_request_withdraw(&last->request, status);
+        sh_request_withdraw(&last->request, sh_fail(SHOAL_CANCELLED, "the call was cancelled"));
+        sh_wait_for_withdrawal(set->group->rank, &last->request);
     }
     for (size_t label; !sh_list_is_empty(&set->ended);) (void)report(set, &label);
 }
@@ -115,7 +112,7 @@ static void destroy(shoal_set *set) {
 static shoal_status check_none_in(const sh_link *list, const shoal_group *group, const sh_lane *lane) {
     SH_LIST_EACH (link, list) {
         const sh_pending *pending = SH_CONTAINER_OF(link, sh_pending, link);
-        if (lane ? pending->request.kind == SH_REQUEST_FOREIGN && pending->call.lane == lane : pending->group == group)
+        if (lane ? pending->request.kind == SH_REQUEST_OTHER && pending->call.lane == lane : pending->group == group)
             return sh_fail(SHOAL_INVALID, "a set still holds its %s labelled %zu: wait for that, or destroy the set",
                            pending->name, pending->label);
     }
@@ -155,21 +152,10 @@ void sh_sets_list_leaks(const sh_member *member) {
     if (count > MOST_LISTED) sh_say("rank %d: %zu more leaked requests", member->rank->job.rank, count - MOST_LISTED);
 }
 
-static void explain_request(const sh_request *request, sh_visit_request *visit, void *context) {
-    visit(context, request->kind == SH_REQUEST_FOREIGN ? sh_lane_awaited((const sh_call *)request) : request);
-}
-
-bool sh_explain_wait(const sh_group *control, const sh_request *request, sh_visit_request *visit, void *context) {
-    const shoal_group *group = control->listener;
-    SH_LIST_EACH (link, &group->member->sets) {
-        const shoal_set *set = SH_CONTAINER_OF(link, shoal_set, link);
-        if (request != &set->alarm) continue;
-        SH_LIST_EACH (each, &set->running)
-            explain_request(&SH_CONTAINER_OF(each, sh_pending, link)->request, visit, context);
-        return !set->only_failures;
-    }
-    explain_request(request, visit, context);
-    return false;
+static bool visit_running(const sh_request *alarm, sh_visit_request *visit, void *context) {
+    const shoal_set *set = SH_CONTAINER_OF(alarm, shoal_set, alarm);
+    SH_LIST_EACH (link, &set->running) visit(context, &SH_CONTAINER_OF(link, sh_pending, link)->request);
+    return !set->only_failures;
 }
 
 static shoal_status check_unwatched(const shoal_set *set) {
@@ -196,8 +182,9 @@ size_t shoal_set_size(const shoal_set *set) {
 
 static shoal_status await_alarm(shoal_set *set, const sh_caller *caller, bool only_failures) {
     SH_TRY(check_unwatched(set));
+    static const sh_request_ops OPS = {.visit_parts = visit_running};
     sh_request *alarm = &set->alarm;
-    sh_request_begin(alarm, SH_REQUEST_FOREIGN, set->group->control);
+    sh_request_begin(alarm, SH_REQUEST_OTHER, &OPS, set->group->control);
     set->only_failures = only_failures;
     shoal_status status = sh_wait_all(set->group->rank, caller, &alarm, 1);
     alarm->done = true;
@@ -259,7 +246,7 @@ SH_INLINE shoal_status wait_on(way_of_waiting *way, shoal_set *set, sh_caller *c
     sh_rank_leave(set->group->rank);
     if (status == SHOAL_OK) return SHOAL_OK;
     if (*label != SHOAL_NO_LABEL) sh_set_error("%s: %s", caller->name, sh_error_text());
-    return sh_note_place(status, caller->return_address);
+    return sh_note_place(set->group->rank, status, caller->return_address);
 }
 
 shoal_status shoal_wait_all(shoal_set *set, size_t *label, const shoal_options *options) {

@@ -3,7 +3,7 @@
 #define SH_API_SET_H
 
 #include "api/call.h"
-#include "core/message.h"
+#include "p2p/p2p.h"
 
 /* A request in a set. */
 typedef struct sh_pending {
@@ -34,8 +34,5 @@ void sh_sets_destroy(sh_member *member);
 
 /* Names the requests that no wait has reported. */
 void sh_sets_list_leaks(const sh_member *member);
-
-/* The `explain` of a group's control, whose foreign requests are calls and the alarms of sets. */
-sh_explain sh_explain_wait;
 
 #endif

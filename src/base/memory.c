@@ -11,8 +11,7 @@ static void *or_die(void *memory) {
     if (memory) return memory;
     errno = ENOMEM;
     sh_set_system_error("out of memory");
-    sh_say("%s", sh_error_text());
-    abort();
+    sh_die();
 }
 
 void *sh_allocate(size_t bytes) { return or_die(malloc(sh_max(bytes, 1))); }

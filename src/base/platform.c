@@ -2,6 +2,7 @@
 
 #include "base/number.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <linux/futex.h>
@@ -49,13 +50,17 @@ void sh_fill_standard_descriptors(void) {
         if (standard[i].revents & POLLNVAL) open("/dev/null", O_RDWR);
 }
 
-shoal_status sh_size_shared_memory(int descriptor, size_t bytes) {
+shoal_status sh_grow_shared_memory(int descriptor, size_t bytes) {
     struct rlimit limit;
     if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && bytes > limit.rlim_cur)
         return sh_fail(SHOAL_SYSTEM,
                        "the job's shared memory counts as a file of %zu KiB, and the limit is %zu KiB (ulimit -f)",
                        sh_divide_up(bytes, SH_KIB), (size_t)limit.rlim_cur / SH_KIB);
-    return ftruncate(descriptor, (off_t)bytes) == 0 ? SHOAL_OK : sh_fail_system("cannot size the job's shared memory");
+    /* Unlike ftruncate, this cannot undo what another rank has just added. */
+    if (lseek(descriptor, 0, SEEK_END) >= (off_t)bytes) return SHOAL_OK;
+    while (fallocate(descriptor, 0, (off_t)bytes - 1, 1) != 0)
+        if (errno != EINTR) return sh_fail_system("cannot size the job's shared memory");
+    return SHOAL_OK;
 }
 
 void *sh_map_for_huge_pages(int descriptor, size_t offset, size_t bytes) {

@@ -32,8 +32,9 @@ void sh_fill_standard_descriptors(void);
 
 #define SH_HUGE_PAGE_BYTES (2 * SH_MIB)
 
-/* Sizes a memfd. The kernel counts it as a file, so this fails past `ulimit -f`, where ftruncate would kill. */
-shoal_status sh_size_shared_memory(int descriptor, size_t bytes);
+/* Makes a memfd at least that long. It counts as a file, so this fails past `ulimit -f`, where the kernel would kill.
+ */
+shoal_status sh_grow_shared_memory(int descriptor, size_t bytes);
 
 /* Maps part of a file, shared, at the start of a huge page. Null on failure, with errno set. Release it with munmap. */
 void *sh_map_for_huge_pages(int descriptor, size_t offset, size_t bytes);

@@ -4,17 +4,33 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdio_ext.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
-static _Thread_local char error_text[SH_ERROR_TEXT_BYTES];
+struct sh_error {
+    const void *origin;
+    char text[SH_ERROR_TEXT_BYTES];
+};
+
+static struct sh_error *own_buffer(void) {
+    static _Thread_local struct sh_error error;
+    return &error;
+}
+
+static sh_error_buffer *_Atomic error_buffer = own_buffer;
+
+void sh_error_share(sh_error_buffer **shared) { error_buffer = *shared = *shared ?: own_buffer; }
+const char *sh_error_text(void) { return error_buffer()->text; }
+const void **sh_error_origin(void) { return &error_buffer()->origin; }
 
 /* Formats into a second buffer, since the values may include the text that is being replaced. */
 SH_PRINTF(1, 0) static void set_error(const char *format, va_list values) {
     char text[SH_ERROR_TEXT_BYTES];
     vsnprintf(text, sizeof text, format, values);
-    memcpy(error_text, text, strlen(text) + 1);
+    memcpy(error_buffer()->text, text, strlen(text) + 1);
+    *sh_error_origin() = NULL;
 }
 
 void sh_set_error(const char *format, ...) {
@@ -37,7 +53,7 @@ static void add_limits(int number) {
     for (size_t i = 0; i < SH_COUNT_OF(LIMITS); i++) {
         struct rlimit limit;
         if (LIMITS[i].number == number && getrlimit(LIMITS[i].resource, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY)
-            sh_set_error("%s (ulimit -%c is %ju)", error_text, LIMITS[i].flag,
+            sh_set_error("%s (ulimit -%c is %ju)", sh_error_text(), LIMITS[i].flag,
                          (uintmax_t)(limit.rlim_cur / LIMITS[i].unit));
     }
 }
@@ -48,12 +64,24 @@ void sh_set_system_error(const char *format, ...) {
     va_start(values, format);
     set_error(format, values);
     va_end(values);
-    sh_set_error("%s: %s", error_text, strerror(number));
+    sh_set_error("%s: %s", sh_error_text(), strerror(number));
     add_limits(number);
     errno = number;
 }
 
-const char *sh_error_text(void) { return error_text; }
+void sh_failure_keep(sh_failure *failure, shoal_status status, const char *cause) {
+    char *copy = strdup(cause);
+    if (!copy) sh_die();
+    free(failure->cause);
+    *failure = (sh_failure){status, copy};
+}
+
+void sh_failure_set(sh_failure *failure, shoal_status status) { sh_failure_keep(failure, status, sh_error_text()); }
+
+void sh_failure_clear(sh_failure *failure) {
+    free(failure->cause);
+    *failure = (sh_failure){0};
+}
 
 void sh_say(const char *format, ...) {
     char text[2 * SH_ERROR_TEXT_BYTES];
@@ -62,6 +90,11 @@ void sh_say(const char *format, ...) {
     vsnprintf(text, sizeof text, format, values);
     va_end(values);
     fprintf(stderr, "shoal: %s\n", text);
+}
+
+void sh_die(void) {
+    sh_say("%s", sh_error_text());
+    abort();
 }
 
 /* glibc's list of open streams. Its lock is not taken, since a thread that waits for a stream may hold it. */

@@ -35,7 +35,7 @@ shoal_status sh_roster_create(int seat_count, int cpus, int *descriptor, sh_rost
     if (getentropy(key, sizeof key) != 0) return sh_fail_system("cannot draw the job's key");
     int file = memfd_create("shoal", MFD_CLOEXEC);
     if (file < 0) return sh_fail_system("cannot make the job's shared memory");
-    shoal_status status = sh_size_shared_memory(file, sh_roster_bytes(seat_count)) ?: map(file, seat_count, roster);
+    shoal_status status = sh_grow_shared_memory(file, sh_roster_bytes(seat_count)) ?: map(file, seat_count, roster);
     if (status != SHOAL_OK) {
         close(file);
         return status;

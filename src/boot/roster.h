@@ -14,7 +14,7 @@
 
 /* "shoal" and a number, raised with any change to the roster, to what lies beyond it, to the steps of assembly.c or to
  * the plans that ranks choose. */
-#define SH_ROSTER_FORMAT 0x73686f616c000005
+#define SH_ROSTER_FORMAT 0x73686f616c000006
 
 /* What a process that may be of another release reads first. It is the same in every release. */
 typedef struct sh_release {
@@ -97,7 +97,7 @@ static inline void *sh_roster_address(sh_roster *roster, int seat) {
     return (char *)&roster->seats[roster->seat_count] + (size_t)seat * SH_ADDRESS_BYTES;
 }
 
-/* A seat's SH_STATUS_RECORD_BYTES, which only a long wait touches: see core/mistakes/status_record.h. */
+/* A seat's SH_STATUS_RECORD_BYTES, which only a long wait touches: see check/status_record.h. */
 static inline void *sh_roster_status_record(sh_roster *roster, int seat) {
     return (char *)sh_roster_address(roster, roster->seat_count) + (size_t)seat * SH_STATUS_RECORD_BYTES;
 }

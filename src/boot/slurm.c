@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 /* The first fields of /proc/PID/stat after the name and the state. */
-enum { PARENT, GROUP, SESSION, TERMINAL, FOREGROUND_GROUP, STAT_FIELDS };
+enum { STAT_PARENT, STAT_GROUP, STAT_SESSION, STAT_TERMINAL, STAT_FOREGROUND_GROUP, STAT_FIELDS };
 
 #define STEP_DAEMON_TITLE "slurmstepd: [" /* then "JOB.STEP]" */
 
@@ -64,7 +64,7 @@ static bool is_interactive_shell(int task, const long fields[STAT_FIELDS]) {
     char *command = find_in_proc(task, "cmdline", contains, "");
     bool has_script = !command || is_in_proc(task, "cmdline", is_operand, command);
     free(command);
-    return !has_script || fields[FOREGROUND_GROUP] != fields[GROUP];
+    return !has_script || fields[STAT_FOREGROUND_GROUP] != fields[STAT_GROUP];
 }
 
 sh_slurm_role sh_slurm_find_role(void) {
@@ -73,14 +73,15 @@ sh_slurm_role sh_slurm_find_role(void) {
     int task = task_process();
     long fields[STAT_FIELDS];
     bool is_visible = read_stat(task, fields);
-    if (is_visible && is_in_proc(fields[PARENT], "cmdline", is_of_another_job, STEP_DAEMON_TITLE))
+    if (is_visible && is_in_proc(fields[STAT_PARENT], "cmdline", is_of_another_job, STEP_DAEMON_TITLE))
         return SH_SLURM_OUTSIDE;
     if (!has_step) return getenv("SLURMD_NODENAME") ? SH_SLURM_BATCH : SH_SLURM_OUTSIDE;
     /* The control group tells where other users' processes are hidden. */
-    if (is_visible && (is_in_proc(fields[PARENT], "cmdline", contains, ".batch]") ||
+    if (is_visible && (is_in_proc(fields[STAT_PARENT], "cmdline", contains, ".batch]") ||
                        is_in_proc(task, "cgroup", contains, "/step_batch")))
         return SH_SLURM_BATCH;
-    if (!getenv("SLURM_PTY_PORT") || sh_number_in_environment("SLURM_PROCID") > 0 || (is_visible && !fields[TERMINAL]))
+    if (!getenv("SLURM_PTY_PORT") || sh_number_in_environment("SLURM_PROCID") > 0 ||
+        (is_visible && !fields[STAT_TERMINAL]))
         return SH_SLURM_TASK;
     return !is_visible || is_interactive_shell(task, fields) ? SH_SLURM_SHELL : SH_SLURM_TERMINAL_TASK;
 }

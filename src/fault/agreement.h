@@ -7,13 +7,13 @@
 #ifndef SH_FAULT_AGREEMENT_H
 #define SH_FAULT_AGREEMENT_H
 
-#include "core/rank.h"
+#include "progress/group.h"
 
-/* The dead travel as one bit a member in a single message. */
+/* Each message has a bit for every member, so the coordinator's work grows as the square. */
 enum { SH_MOST_AGREEING = 32000 };
 
 /* What a member keeps of a group's agreements. */
-typedef struct sh_council sh_council;
+typedef struct sh_agreement_state sh_agreement_state;
 
 typedef struct sh_agreement {
     sh_request request;
@@ -29,16 +29,13 @@ typedef struct sh_agreement {
 
 /* Makes the group's state if `*state` is null. The caller has set `flags` and `acknowledged`. The request is
  * never withdrawn: the others count on it. */
-shoal_status sh_agreement_start(sh_agreement *agreement, sh_group *group, sh_council **state);
+shoal_status sh_agreement_start(sh_agreement *agreement, sh_group *group, sh_agreement_state **state);
 
 /* Each member calls this when it is done with the group, and the state goes once all have. It may be null. One that
  * is never dismissed goes with the rank. */
-void sh_council_dismiss(sh_council *self);
+void sh_agreement_state_dismiss(sh_agreement_state *self);
 
 /* Frees it at once, and with that forgets any agreement under way. */
-void sh_council_destroy(sh_council *self);
-
-/* The same for every state in the list. */
-void sh_councils_destroy(sh_link *states);
+void sh_agreement_state_destroy(sh_agreement_state *self);
 
 #endif

@@ -1,8 +1,13 @@
-#include "fault/monitor.h"
+/* The failure detector's thread, with which a rank watches the processes of its host, whoever launched them.
+ *
+ * Each rank holds a lock on one byte of the host table's file, which the kernel drops when its process ends, and
+ * through which others learn its number in their own namespace. A rank watches the next few living ranks with pidfds,
+ * so the host holds O(ranks) of them. Whoever sees a death records it and wakes all. */
+#include "fault/internal.h"
 
 #include "base/memory.h"
 #include "transport/control.h"
-#include "transport/shm/bell.h"
+#include "transport/shm/doorbell.h"
 
 #include <fcntl.h>
 #include <sys/syscall.h>
@@ -13,6 +18,8 @@ enum { WATCHED_RANKS = 4, NOBODY = -1 };
 
 /* Between looks at a rank that has no pidfd: one that has not yet joined, or is in another namespace. */
 static const uint64_t SHORTEST_PAUSE_NS = SH_MILLISECOND_NS, LONGEST_PAUSE_NS = 20 * SH_MILLISECOND_NS;
+
+typedef struct sh_monitor sh_monitor;
 
 typedef struct watcher {
     sh_watch watch;
@@ -84,7 +91,7 @@ static void review(sh_monitor *monitor) {
     }
     /* The launcher records deaths too, and rings no doorbell. */
     uint32_t departures = atomic_load(&job->roster->departures);
-    if (departures != monitor->departures) sh_bell_wake_all(monitor->rank->shm);
+    if (departures != monitor->departures) sh_doorbell_wake_all(monitor->rank->shm);
     monitor->departures = departures;
     uint64_t now = sh_now_ns(), pause_ns = sh_clamp((now - monitor->began_ns) / 4, SHORTEST_PAUSE_NS, LONGEST_PAUSE_NS);
     sh_alarm_set(&monitor->alarm, now + (all_watched ? SH_SECOND_NS : pause_ns));
@@ -125,6 +132,6 @@ void sh_monitor_close(sh_monitor *monitor) {
     sh_alarm_close(&monitor->alarm);
     sh_control_close(&monitor->control);
     sh_roster_depart(monitor->rank->job.roster, monitor->rank->job.seat, SH_LEFT);
-    sh_bell_wake_all(monitor->rank->shm);
+    sh_doorbell_wake_all(monitor->rank->shm);
     free(monitor);
 }

@@ -27,7 +27,7 @@ shoal_status sh_mpi_enter_anytime(sh_mpi_call *call) {
 }
 
 static void end_recording(sh_mpi_call *call) {
-    if (call->is_recorded && sh_mpi.rank) sh_record_leave(sh_mpi.rank);
+    if (call->is_recorded && sh_mpi.rank) sh_mpi.rank->tracer->leave(sh_mpi.rank);
     call->is_recorded = false;
 }
 

@@ -10,8 +10,8 @@
 #ifndef SH_MPI_CALL_H
 #define SH_MPI_CALL_H
 
-#include "core/rank.h"
 #include "mpi/object.h"
+#include "runtime/runtime.h"
 
 typedef struct sh_mpi_buffer sh_mpi_buffer;
 typedef struct sh_mpi_collective sh_mpi_collective;
@@ -114,7 +114,7 @@ SH_INLINE shoal_status sh_mpi_enter(sh_mpi_call *call) {
     if (SH_LIKELY(!rank->detours)) return SHOAL_OK;
     if (rank->threaded) pthread_mutex_lock(call->lock = &rank->lock);
     call->is_recorded = rank->is_recorded;
-    if (call->is_recorded) sh_record_enter(rank, call->caller.name);
+    if (call->is_recorded) rank->tracer->enter(rank, call->caller.name);
     return SHOAL_OK;
 }
 

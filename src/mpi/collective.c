@@ -112,8 +112,8 @@ shoal_status sh_mpi_collective_run_slowly(sh_mpi_call *call, sh_mpi_collective *
 }
 
 static shoal_status start(sh_mpi_call *call, sh_mpi_request *request) {
-    sh_operation_start_from(&request->collective.operation, request->collective.channel ?: request->comm->group,
-                            sh_site_of(&call->caller));
+    sh_operation_start(&request->collective.operation, request->collective.channel ?: request->comm->group,
+                       sh_site_of(&call->caller));
     return SHOAL_OK;
 }
 
@@ -140,14 +140,13 @@ shoal_status sh_mpi_collective_launch(sh_mpi_call *call, sh_mpi_collective *coll
     collective->channel =
         persistent ? sh_group_channel(comm->group, sh_hash_text("persistent collective", ++comm->persistent_count))
                    : NULL;
-    if (persistent) collective->channel->settles_after = 0;
     *request = sh_mpi_request_publish(made, persistent);
     return persistent ? SHOAL_OK : start(call, made);
 }
 
 shoal_status sh_mpi_exchange(sh_mpi_call *call, sh_group *group, sh_kind kind, int root, const void *input,
                              void *output, size_t bytes) {
-    size_t all_bytes = bytes * (size_t)group->team.size;
+    size_t all_bytes = bytes * (size_t)group->size;
     sh_operation operation = {.arguments.shape = {.kind = kind, .root = root, .bytes = bytes}};
     if (input) operation.arguments.input.view = sh_view_of_bytes(input, kind == SH_ALLTOALL ? all_bytes : bytes);
     operation.arguments.output.view = sh_view_of_bytes(output, kind == SH_BROADCAST ? bytes : all_bytes);

@@ -94,7 +94,7 @@ SH_INLINE shoal_status sh_mpi_describe_root(sh_mpi_call *call, sh_mpi_collective
         *described = comm->first_peer + root;
         *role = (sh_mpi_role){.root = root == comm->rank && !comm->remote, .leaf = true};
     } else if (comm->remote && (root == MPI_ROOT || root == MPI_PROC_NULL)) {
-        *described = root == MPI_ROOT ? comm->group->team.rank : SH_NOBODY;
+        *described = root == MPI_ROOT ? comm->group->position : SH_NOBODY;
         *role = (sh_mpi_role){.root = root == MPI_ROOT};
     } else {
         return sh_mpi_fail_rank(call, comm, MPI_ERR_ROOT, "root", root);

@@ -1,6 +1,7 @@
 /* A communicator's life, and what a program can ask of one. */
 #include "mpi/comm.h"
 
+#include "base/hash.h"
 #include "mpi/environment.h"
 #include "mpi/errors.h"
 #include "mpi/message.h"
@@ -9,7 +10,7 @@
 
 static void destroy(sh_mpi_object *object) {
     sh_mpi_comm *comm = (sh_mpi_comm *)object;
-    sh_council_dismiss(comm->council);
+    sh_agreement_state_dismiss(comm->agreement_state);
     sh_group_release(comm->group);
     sh_members_release(comm->local);
     sh_members_release(comm->remote);
@@ -22,16 +23,16 @@ static void destroy(sh_mpi_object *object) {
 sh_mpi_comm *sh_mpi_comm_wrap(sh_group *group, sh_members *local, sh_members *remote) {
     sh_mpi_comm *comm = sh_mpi_scope_create(sizeof *comm, SH_MPI_COMM, destroy);
     comm->group = group;
-    group->keeps_wildcards = true;
+    group->traits.keeps_wildcards = true;
     comm->local = sh_members_retain(local);
     comm->rank = sh_members_find(local, group->rank->job.rank);
     comm->size = comm->peers = local->count;
     if (remote) {
-        bool comes_first = comm->rank == group->team.rank;
+        bool comes_first = comm->rank == group->position;
         comm->remote = sh_members_retain(remote);
         comm->peers = remote->count;
         comm->first_peer = comes_first ? comm->size : 0;
-        group->team.first_side = comes_first ? comm->size : comm->peers;
+        group->traits.first_side = comes_first ? comm->size : comm->peers;
     }
     return comm;
 }
@@ -41,17 +42,22 @@ sh_mpi_comm *sh_mpi_comm_make(const sh_mpi_call *call, sh_mpi_scope *session, sh
     if (sh_members_find(local, sh_mpi.rank->job.rank) == SH_NOT_A_MEMBER) return NULL;
     sh_members *members = remote ? sh_mpi_members_of_both(local, remote) : sh_members_retain(local);
     sh_mpi_comm *comm = sh_mpi_comm_wrap(sh_group_create(sh_mpi.rank, members, context), local, remote);
-    /* Shared buffers may round a reduction differently from messages, and the same call should always give the same
-     * bits. */
-    comm->group->settles_after = 0;
     sh_members_release(members);
     comm->scope.errhandler = sh_mpi_retain(call->scope->errhandler);
     comm->session = sh_mpi_retain(session);
     return comm;
 }
 
+sh_mpi_comm *sh_mpi_comm_make_child(const sh_mpi_call *call, sh_mpi_comm *parent, int color, sh_members *local,
+                                    sh_members *remote) {
+    uint64_t context = sh_hash_number((uint64_t)color, sh_group_next_context(parent->group));
+    sh_mpi_comm *child = local ? sh_mpi_comm_make(call, parent->session, local, remote, context) : NULL;
+    if (child) sh_group_adopt(parent->group, child->group);
+    return child;
+}
+
 sh_mpi_comm *sh_mpi_comm_of_some(const sh_mpi_call *call, sh_mpi_comm *parent, sh_members *members) {
-    sh_mpi_comm *comm = sh_mpi_comm_make(call, parent->session, members, NULL, sh_group_next_context(parent->group));
+    sh_mpi_comm *comm = sh_mpi_comm_make_child(call, parent, 0, members, NULL);
     sh_members_release(members);
     return comm;
 }

@@ -3,7 +3,9 @@
 #ifndef SH_MPI_COMM_H
 #define SH_MPI_COMM_H
 
+#include "coll/coll.h"
 #include "fault/agreement.h"
+#include "fault/fault.h"
 #include "mpi/attribute.h"
 
 typedef struct sh_mpi_topology sh_mpi_topology;
@@ -17,12 +19,12 @@ struct sh_mpi_group {
 struct sh_mpi_comm {
     sh_mpi_scope scope;
     sh_group *group;
-    int rank, size;             /* on its own side */
-    int first_peer, peers;      /* the stretch of the group that the ranks in messages and roots refer to */
-    sh_members *local, *remote; /* the latter is null in an intracommunicator */
-    sh_mpi_scope *session;      /* that it stems from, or null */
-    sh_mpi_topology *topology;  /* or null */
-    sh_council *council;        /* null until it first agrees */
+    int rank, size;                      /* on its own side */
+    int first_peer, peers;               /* the stretch of the group that the ranks in messages and roots refer to */
+    sh_members *local, *remote;          /* the latter is null in an intracommunicator */
+    sh_mpi_scope *session;               /* that it stems from, or null */
+    sh_mpi_topology *topology;           /* or null */
+    sh_agreement_state *agreement_state; /* null until it first agrees */
     sh_mpi_attributes attributes;
     uint32_t assertions;       /* a bit for each hint that is true */
     uint64_t persistent_count; /* of the persistent collectives that have been made on it */
@@ -84,13 +86,23 @@ SH_INLINE shoal_status sh_mpi_check_tag(sh_mpi_call *call, int tag) {
 /* A communicator around a group, whose reference it takes over. It retains the two sides. */
 sh_mpi_comm *sh_mpi_comm_wrap(sh_group *group, sh_members *local, sh_members *remote);
 
-/* A new communicator with the call's error handler, or null where this rank is not in `local`. It never blocks.
- * It gets shared buffers only once it has run some collectives, so those that a library makes and leaves idle take
- * none. */
+/* A new communicator with the call's error handler, or null where this rank is not in `local`. It never blocks. */
 sh_mpi_comm *sh_mpi_comm_make(const sh_mpi_call *call, sh_mpi_scope *session, sh_members *local, sh_members *remote,
                               uint64_t context);
 
-/* The same for some of an intracommunicator's members, which all of them call. It releases `members`. */
+/* The same for the next child of `parent`, for which all of its members call this. Children that are made at once and
+ * are to have contexts of their own differ in `color`. `local` may be null. */
+sh_mpi_comm *sh_mpi_comm_make_child(const sh_mpi_call *call, sh_mpi_comm *parent, int color, sh_members *local,
+                                    sh_members *remote);
+
+/* For one that is made by messages in `parent` and perhaps `other`, and that has come out as `status` so far. A member
+ * that fails to make it must not leave the rest waiting there. So it is given to the program only once all have it, and
+ * a revocation of either until then revokes it too. */
+shoal_status sh_mpi_comm_confirm(sh_mpi_call *call, shoal_status status, sh_mpi_comm *made, sh_mpi_comm *parent,
+                                 sh_mpi_comm *other, sh_mpi_comm **newcomm);
+
+/* As sh_mpi_comm_make_child, for some of an intracommunicator's members, which all of them call. It releases `members`.
+ */
 sh_mpi_comm *sh_mpi_comm_of_some(const sh_mpi_call *call, sh_mpi_comm *parent, sh_members *members);
 
 /* Notes those of the hints, which may be null, that Shoal knows. It returns `comm`, which may be null too. */
@@ -106,9 +118,11 @@ shoal_status sh_mpi_exchange(sh_mpi_call *call, sh_group *group, sh_kind kind, i
 uint64_t sh_mpi_fresh_context(void);
 
 /* In these the members, and no others, take part. Calls that they make at the same time differ in `key`. They learn
- * what the one at position `teller` has; or agree on a fresh context. */
-shoal_status sh_mpi_tell_members(sh_mpi_call *call, sh_members *members, uint64_t key, int teller, void *data,
-                                 size_t bytes);
-shoal_status sh_mpi_agree_on_context(sh_mpi_call *call, sh_members *members, uint64_t key, uint64_t *context);
+ * what the one at position `teller` has; or agree on a fresh context. A revocation of `parent`, which may be null, ends
+ * them. */
+shoal_status sh_mpi_tell_members(sh_mpi_call *call, sh_group *parent, sh_members *members, uint64_t key, int teller,
+                                 void *data, size_t bytes);
+shoal_status sh_mpi_agree_on_context(sh_mpi_call *call, sh_group *parent, sh_members *members, uint64_t key,
+                                     uint64_t *context);
 
 #endif

@@ -2,15 +2,17 @@
  * new context from their parent's, so only those calls communicate that must learn who the members are. */
 #include "base/hash.h"
 #include "base/memory.h"
-#include "core/deaths.h"
 #include "mpi/environment.h"
 #include "mpi/request.h"
 #include "mpi/topology.h"
 
+static shoal_status check_unrevoked(const sh_mpi_comm *comm) {
+    return comm->group->revoked ? sh_failure_report(&comm->group->failure) : SHOAL_OK;
+}
+
 shoal_status sh_mpi_comm_dup_with_info(sh_mpi_call *call, sh_mpi_comm *comm, sh_mpi_info *info, sh_mpi_comm **newcomm) {
-    if (comm->group->revoked) return sh_group_check_source(comm->group, SH_ANY_SOURCE);
-    sh_mpi_comm *made =
-        sh_mpi_comm_make(call, comm->session, comm->local, comm->remote, sh_group_next_context(comm->group));
+    SH_TRY(check_unrevoked(comm));
+    sh_mpi_comm *made = sh_mpi_comm_make_child(call, comm, 0, comm->local, comm->remote);
     sh_mpi_comm_take_hints(made, info);
     if (comm->topology) made->topology = sh_duplicate(comm->topology, comm->topology->bytes);
     shoal_status status = sh_mpi_attributes_copy(call, &comm->scope.object, &made->scope.object);
@@ -43,11 +45,12 @@ static int by_key(const void *left, const void *right) {
 /* Everyone's entry, of both sides, in the order of their keys. The caller frees them, after a failure too. */
 static shoal_status collect(sh_mpi_call *call, const sh_mpi_comm *parent, int color, int key, split_entry **entries) {
     sh_group *group = parent->group;
-    size_t count = (size_t)group->team.size;
-    sh_group *whole = parent->remote ? sh_group_create(group->rank, group->members, sh_group_next_context(group))
+    size_t count = (size_t)group->size;
+    sh_group *whole = parent->remote ? sh_group_channel(group, sh_hash_text("split", sh_group_count_children(group)))
                                      : sh_group_retain(group);
+    if (parent->remote) whole->traits = (sh_group_traits){.is_passing = true};
     *entries = sh_allocate_zeroed(count, sizeof **entries);
-    shoal_status status = sh_mpi_exchange(call, whole, SH_ALLGATHER, 0, &(split_entry){color, key, group->team.rank},
+    shoal_status status = sh_mpi_exchange(call, whole, SH_ALLGATHER, 0, &(split_entry){color, key, group->position},
                                           *entries, sizeof **entries);
     sh_group_release(whole);
     qsort(*entries, count, sizeof **entries, by_key);
@@ -58,7 +61,7 @@ static shoal_status collect(sh_mpi_call *call, const sh_mpi_comm *parent, int co
 static sh_members *members_of_color(const sh_mpi_comm *parent, const split_entry *entries, int color, int first,
                                     int count) {
     int *positions = sh_reallocate(NULL, (size_t)count, sizeof *positions), found = 0;
-    for (const split_entry *each = entries; each < entries + parent->group->team.size; each++)
+    for (const split_entry *each = entries; each < entries + parent->group->size; each++)
         if (each->color == color && each->position >= first && each->position < first + count)
             positions[found++] = each->position;
     sh_members *members = sh_mpi_members_pick(parent->group->members, positions, found);
@@ -70,16 +73,14 @@ shoal_status sh_mpi_comm_split(sh_mpi_call *call, sh_mpi_comm *parent, int color
     if (color < 0 && color != MPI_UNDEFINED) return sh_mpi_fail(call, MPI_ERR_ARG, "the color is negative (%d)", color);
     split_entry *entries;
     shoal_status status = collect(call, parent, color, key, &entries);
-    uint64_t context = sh_hash_number((uint64_t)color, sh_group_next_context(parent->group));
+    sh_members *local = NULL, *remote = NULL;
     if (status == SHOAL_OK && color != MPI_UNDEFINED) {
-        sh_members *local =
-            members_of_color(parent, entries, color, parent->group->team.rank - parent->rank, parent->size);
-        sh_members *remote =
-            parent->remote ? members_of_color(parent, entries, color, parent->first_peer, parent->peers) : NULL;
-        if (!remote || remote->count) *newcomm = sh_mpi_comm_make(call, parent->session, local, remote, context);
-        sh_members_release(local);
-        sh_members_release(remote);
+        local = members_of_color(parent, entries, color, parent->group->position - parent->rank, parent->size);
+        if (parent->remote) remote = members_of_color(parent, entries, color, parent->first_peer, parent->peers);
     }
+    *newcomm = sh_mpi_comm_make_child(call, parent, color, remote && !remote->count ? NULL : local, remote);
+    sh_members_release(local);
+    sh_members_release(remote);
     free(entries);
     return status;
 }
@@ -99,7 +100,7 @@ static int color_of_type(const sh_mpi_comm *parent, int split_type, const sh_mpi
     switch (split_type) {
     case MPI_UNDEFINED: return MPI_UNDEFINED;
     case MPI_COMM_TYPE_SHARED: return host;
-    case MPI_COMM_TYPE_HW_UNGUIDED: return parent->group->team.hosts > 1 ? host : MPI_UNDEFINED;
+    case MPI_COMM_TYPE_HW_UNGUIDED: return sh_team_of(parent->group).hosts > 1 ? host : MPI_UNDEFINED;
     case MPI_COMM_TYPE_HW_GUIDED: return shared ? host : MPI_UNDEFINED;
     case MPI_COMM_TYPE_RESOURCE_GUIDED:
         if (says(hints, "mpi_pset_name", "mpi://WORLD")) return 0;
@@ -126,8 +127,8 @@ shoal_status sh_mpi_intercomm_merge(sh_mpi_call *call, sh_mpi_comm *intercomm, i
     SH_TRY(sh_mpi_check_intercomm(call, intercomm));
     shoal_status status = collect(call, intercomm, 0, high != 0, &entries);
     if (status == SHOAL_OK)
-        *newintracomm = sh_mpi_comm_of_some(call, intercomm,
-                                            members_of_color(intercomm, entries, 0, 0, intercomm->group->team.size));
+        *newintracomm =
+            sh_mpi_comm_of_some(call, intercomm, members_of_color(intercomm, entries, 0, 0, intercomm->group->size));
     free(entries);
     return status;
 }
@@ -139,7 +140,7 @@ static shoal_status check_subgroup(sh_mpi_call *call, const sh_mpi_comm *parent,
 }
 
 shoal_status sh_mpi_comm_create(sh_mpi_call *call, sh_mpi_comm *comm, sh_mpi_group *group, sh_mpi_comm **newcomm) {
-    SH_TRY(check_subgroup(call, comm, group));
+    SH_TRY(check_subgroup(call, comm, group) ?: check_unrevoked(comm));
     int position = sh_members_find(group->members, sh_mpi.rank->job.rank);
     if (comm->remote)
         return sh_mpi_comm_split(call, comm, position == SH_NOT_A_MEMBER ? MPI_UNDEFINED : 0, position, newcomm);
@@ -153,11 +154,12 @@ uint64_t sh_mpi_fresh_context(void) {
 }
 
 /* The same members may meet under one key many times, so a meeting has messages and no collectives. */
-shoal_status sh_mpi_tell_members(sh_mpi_call *call, sh_members *members, uint64_t key, int teller, void *data,
-                                 size_t bytes) {
-    sh_group *meeting = sh_group_create(sh_mpi.rank, members, sh_members_hash(members, key));
+shoal_status sh_mpi_tell_members(sh_mpi_call *call, sh_group *parent, sh_members *members, uint64_t key, int teller,
+                                 void *data, size_t bytes) {
+    sh_group *meeting = parent ? sh_group_channel_among(parent, members, key)
+                               : sh_group_create(sh_mpi.rank, members, sh_members_hash(members, key));
     sh_view view = sh_view_of_bytes(data, bytes);
-    bool tells = meeting->team.rank == teller;
+    bool tells = meeting->position == teller;
     shoal_status status = tells ? SHOAL_OK : sh_receive(meeting, &call->caller, teller, 0, &view, &(sh_envelope){0});
     for (int peer = 0; tells && peer < members->count; peer++)
         if (peer != teller) status = sh_send(meeting, &call->caller, peer, 0, &view, SH_SEND_STANDARD) ?: status;
@@ -165,28 +167,58 @@ shoal_status sh_mpi_tell_members(sh_mpi_call *call, sh_members *members, uint64_
     return status;
 }
 
-shoal_status sh_mpi_agree_on_context(sh_mpi_call *call, sh_members *members, uint64_t key, uint64_t *context) {
+shoal_status sh_mpi_agree_on_context(sh_mpi_call *call, sh_group *parent, sh_members *members, uint64_t key,
+                                     uint64_t *context) {
     *context = sh_mpi_fresh_context();
-    return sh_mpi_tell_members(call, members, key, 0, context, sizeof *context);
+    return sh_mpi_tell_members(call, parent, members, key, 0, context, sizeof *context);
 }
 
-static shoal_status create_among(sh_mpi_call *call, sh_mpi_scope *session, sh_members *members, uint64_t key,
-                                 const sh_mpi_info *hints, sh_mpi_comm **newcomm) {
-    uint64_t context;
-    if (sh_members_find(members, sh_mpi.rank->job.rank) == SH_NOT_A_MEMBER) return SHOAL_OK;
-    SH_TRY(sh_mpi_agree_on_context(call, members, key, &context));
-    *newcomm = sh_mpi_comm_take_hints(sh_mpi_comm_make(call, session, members, NULL, context), hints);
-    return SHOAL_OK;
+typedef struct revocation_relay {
+    sh_group_listener listener;
+    sh_group *channel, *to; /* the first is revoked with its owner */
+} revocation_relay;
+
+static void relay_revocation(sh_group_listener *listener) {
+    const revocation_relay *relay = SH_CONTAINER_OF(listener, revocation_relay, listener);
+    if (relay->channel->revoked) sh_group_revoke(relay->to);
+}
+
+shoal_status sh_mpi_comm_confirm(sh_mpi_call *call, shoal_status status, sh_mpi_comm *made, sh_mpi_comm *parent,
+                                 sh_mpi_comm *other, sh_mpi_comm **newcomm) {
+    revocation_relay relays[2] = {0};
+    for (int at = 0; status == SHOAL_OK && at < (other && other != parent ? 2 : 1); at++) {
+        sh_group *channel = sh_group_channel((at ? other : parent)->group, made->group->context);
+        relays[at] = (revocation_relay){{.on_failure = relay_revocation}, channel, made->group};
+        relay_revocation(channel->listener = &relays[at].listener);
+    }
+    status = status ?: sh_barrier(made->group, &call->caller);
+    sh_group_release(relays[0].channel);
+    sh_group_release(relays[1].channel);
+    if (status == SHOAL_OK) return *newcomm = made, SHOAL_OK;
+    sh_failure failure = {0};
+    sh_failure_set(&failure, status);
+    if (status != SHOAL_PEER_FAILED) sh_group_revoke(made->group);
+    sh_mpi_take_back(&made->scope.object);
+    status = sh_failure_report(&failure);
+    sh_failure_clear(&failure);
+    return status;
 }
 
 shoal_status sh_mpi_comm_create_group(sh_mpi_call *call, sh_mpi_comm *comm, sh_mpi_group *group, int tag,
                                       sh_mpi_comm **newcomm) {
+    uint64_t context;
     SH_TRY(sh_mpi_check_intracomm(call, comm) ?: check_subgroup(call, comm, group) ?: sh_mpi_check_tag(call, tag));
-    return create_among(call, comm->session, group->members, sh_hash_number((uint64_t)tag, comm->group->context), NULL,
-                        newcomm);
+    if (sh_members_find(group->members, sh_mpi.rank->job.rank) == SH_NOT_A_MEMBER) return SHOAL_OK;
+    SH_TRY(sh_mpi_agree_on_context(call, comm->group, group->members, (uint64_t)tag, &context));
+    return sh_mpi_comm_confirm(call, SHOAL_OK, sh_mpi_comm_make(call, comm->session, group->members, NULL, context),
+                               comm, NULL, newcomm);
 }
 
 shoal_status sh_mpi_comm_create_from_group(sh_mpi_call *call, sh_mpi_group *group, const char *stringtag,
                                            sh_mpi_info *info, sh_mpi_errhandler *errhandler, sh_mpi_comm **newcomm) {
-    return create_among(call, group->session, group->members, sh_hash_text(stringtag, 0), info, newcomm);
+    uint64_t context;
+    if (sh_members_find(group->members, sh_mpi.rank->job.rank) == SH_NOT_A_MEMBER) return SHOAL_OK;
+    SH_TRY(sh_mpi_agree_on_context(call, NULL, group->members, sh_hash_text(stringtag, 0), &context));
+    *newcomm = sh_mpi_comm_take_hints(sh_mpi_comm_make(call, group->session, group->members, NULL, context), info);
+    return SHOAL_OK;
 }

@@ -4,7 +4,7 @@
 #define SH_MPI_COMPLETION_H
 
 #include "base/memory.h"
-#include "core/deaths.h"
+#include "fault/fault.h"
 #include "mpi/message.h"
 
 typedef enum sh_mpi_completion { SH_MPI_WAIT, SH_MPI_TEST, SH_MPI_LOOK } sh_mpi_completion;
@@ -66,7 +66,7 @@ SH_INLINE shoal_status sh_mpi_complete(sh_mpi_call *call, sh_mpi_completion how,
         sh_poll(sh_mpi.rank);
         if (sh_mpi_request_pending(given)) {
             *flag = false;
-            return SH_UNLIKELY(sh_mpi.rank->deaths) ? sh_mpi_check_interruption(call, given) : SHOAL_OK;
+            return SH_UNLIKELY(sh_mpi.rank->failure_detector) ? sh_mpi_check_interruption(call, given) : SHOAL_OK;
         }
     }
     return sh_mpi_conclude(call, how, request, status);
@@ -80,7 +80,7 @@ SH_INLINE shoal_status sh_mpi_look(sh_mpi_call *call, sh_mpi_request *request, i
 
 /* A death interrupts a receive from any source, which stays under way. */
 static inline bool is_interrupted(const sh_mpi_request *request) {
-    return SH_UNLIKELY(sh_mpi.rank->deaths) && sh_request_check_wildcard(&request->core) != SHOAL_OK;
+    return SH_UNLIKELY(sh_mpi.rank->failure_detector) && sh_request_check_interruption(&request->core) != SHOAL_OK;
 }
 
 enum { BATCH = 64 }; /* requests that are waited for without allocating */
@@ -102,7 +102,7 @@ SH_INLINE shoal_status conclude_at(sh_mpi_call *call, sh_mpi_completion how, sh_
 
 /* Or MPI_UNDEFINED. The handles have been checked. */
 static inline int first_interrupted(sh_mpi_call *call, int count, const sh_mpi_handles *requests) {
-    for (int i = 0; SH_UNLIKELY(sh_mpi.rank->deaths) && i < count; i++) {
+    for (int i = 0; SH_UNLIKELY(sh_mpi.rank->failure_detector) && i < count; i++) {
         sh_mpi_request *request;
         if (find_active(call, requests, i, &request) == SHOAL_OK && request && is_interrupted(request)) return i;
     }

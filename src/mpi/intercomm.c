@@ -76,13 +76,17 @@ shoal_status sh_mpi_intercomm_create(sh_mpi_call *call, sh_mpi_comm *local, int 
     leader_summary theirs = {0};
     int *ranks = NULL;
     shoal_status status = learn_remote(call, local, local_leader, peer_comm, remote_leader, tag, &theirs, &ranks);
-    sh_members *remote = sh_members_list(ranks, status == SHOAL_OK ? (int)theirs.count : 0);
-    status = status ?: check_disjoint(call, local->local, remote);
-    if (status == SHOAL_OK)
-        *newintercomm = sh_mpi_comm_make(call, local->session, local->local, remote, theirs.context);
+    /* A leader that has met the other knows enough to release the other side, whatever befell its own. */
+    bool leads = local->rank == local_leader, knows = status == SHOAL_OK || (leads && theirs.count);
+    sh_members *remote = sh_members_list(ranks, knows ? (int)theirs.count : 0);
+    shoal_status overlap = check_disjoint(call, local->local, remote);
+    if (knows && overlap == SHOAL_OK)
+        status = sh_mpi_comm_confirm(call, status,
+                                     sh_mpi_comm_make(call, local->session, local->local, remote, theirs.context),
+                                     local, leads ? peer_comm : NULL, newintercomm);
     sh_members_release(remote);
     free(ranks);
-    return status;
+    return overlap ?: status;
 }
 
 static shoal_status check_leader(sh_mpi_call *call, const sh_mpi_group *group, const char *side, int leader) {
@@ -102,11 +106,11 @@ static shoal_status learn_remote_group(sh_mpi_call *call, sh_members *local, int
     const sh_mpi_group *known = leads ? remote_group : NULL;
     shoal_status found = leads ? check_leader(call, known, "remote", remote_leader) : SHOAL_OK;
     int count = known && found == SHOAL_OK ? known->members->count : 0;
-    SH_TRY(sh_mpi_tell_members(call, local, key, leader, &count, sizeof count) ?: found);
+    SH_TRY(sh_mpi_tell_members(call, NULL, local, key, leader, &count, sizeof count) ?: found);
     if (count == 0)
         return sh_mpi_fail(call, MPI_ERR_GROUP, "the local leader, rank %d, has no valid remote group", leader);
     int *ranks = known ? list_ranks(known->members) : sh_reallocate(NULL, (size_t)count, sizeof *ranks);
-    shoal_status status = sh_mpi_tell_members(call, local, key, leader, ranks, (size_t)count * sizeof *ranks);
+    shoal_status status = sh_mpi_tell_members(call, NULL, local, key, leader, ranks, (size_t)count * sizeof *ranks);
     if (status == SHOAL_OK) *remote = sh_members_list(ranks, count);
     free(ranks);
     return status;
@@ -117,7 +121,7 @@ static shoal_status join_sides(sh_mpi_call *call, const sh_mpi_group *local, sh_
     uint64_t context;
     SH_TRY(check_disjoint(call, local->members, remote));
     sh_members *both = sh_mpi_members_of_both(local->members, remote);
-    shoal_status status = sh_mpi_agree_on_context(call, both, key, &context);
+    shoal_status status = sh_mpi_agree_on_context(call, NULL, both, key, &context);
     sh_members_release(both);
     if (status == SHOAL_OK) *newintercomm = sh_mpi_comm_make(call, local->session, local->members, remote, context);
     return status;

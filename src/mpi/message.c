@@ -1,7 +1,7 @@
 /* The requests of sends and receives; sending and receiving in one call; and probes. */
 #include "mpi/message.h"
 
-#include "core/deaths.h"
+#include "fault/fault.h"
 
 #include <stdlib.h>
 
@@ -22,7 +22,7 @@ static shoal_status start_receive(sh_mpi_call *call, sh_mpi_request *request) {
 }
 
 static shoal_status cancel(sh_mpi_call *call, sh_mpi_request *request) {
-    if (request->core.kind != SH_REQUEST_FOREIGN) sh_transfer_cancel(&request->message.transfer);
+    if (request->core.kind != SH_REQUEST_OTHER) sh_transfer_cancel(&request->message.transfer);
     return SHOAL_OK;
 }
 
@@ -156,7 +156,7 @@ shoal_status sh_mpi_improbe(sh_mpi_call *call, int source, int tag, sh_mpi_comm 
     } else if (end.peer != SH_MPI_NO_PEER) {
         sh_poll(sh_mpi.rank);
         *flag = sh_probe_now(comm->group, end.peer, end.tag, &envelope, matched);
-        if (!*flag) return sh_group_check_source(comm->group, end.peer);
+        if (!*flag) return sh_probe_check_source(comm->group, end.peer);
     }
     sh_mpi_report_envelope(comm, &envelope, status);
     if (message) *message = make_message(comm, found);

@@ -24,7 +24,7 @@ static void send_if_ready(sh_mpi_request *request) {
 
 static shoal_status start_send(sh_mpi_call *call, sh_mpi_request *request) {
     sh_mpi_transfer *message = &request->message;
-    sh_request_begin(&request->core, SH_REQUEST_FOREIGN, message->channel);
+    sh_request_begin(&request->core, SH_REQUEST_OTHER, NULL, message->channel);
     message->unready = message->partitions;
     memset(message->ready, 0, (size_t)message->partitions);
     send_if_ready(request);

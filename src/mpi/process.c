@@ -3,7 +3,7 @@
  * A process joins its job once. It leaves in MPI_Finalize or, if it has ever opened a session, when it exits. */
 #include "base/hash.h"
 #include "base/memory.h"
-#include "fault/recovery.h"
+#include "fault/fault.h"
 #include "mpi/environment.h"
 #include "mpi/errors.h"
 #include "mpi/message.h"
@@ -46,7 +46,7 @@ static shoal_status join(sh_mpi_call *call, int thread_level, bool threaded) {
             return sh_mpi_fail(
                 call, MPI_ERR_OTHER,
                 "the process left its job in MPI_Finalize; to go on after that, open a session before it");
-        SH_TRY(sh_recovery_join(false, &sh_mpi.rank));
+        SH_TRY(sh_process_join(false, &sh_mpi.rank));
         main_thread = pthread_self();
         member_process = getpid();
         keep_freed_memory();

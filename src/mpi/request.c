@@ -87,7 +87,7 @@ void sh_mpi_request_unlist(sh_mpi_request *request) {
 }
 
 void sh_mpi_request_detach(sh_mpi_request *request) {
-    if (!request->active || request->core.done || request->core.kind == SH_REQUEST_FOREIGN) return;
+    if (!request->active || request->core.done || request->core.kind == SH_REQUEST_OTHER) return;
     sh_mpi_scope *session = request->comm->session;
     sh_mpi_request_unlist(request);
     sh_list_append(&request->comm->scope.detached, &request->in_comm);
@@ -183,7 +183,7 @@ static const sh_mpi_request_class GENERALIZED = {
 void sh_mpi_grequest_start(sh_mpi_callback *query_fn, sh_mpi_callback *free_fn, sh_mpi_callback *cancel_fn,
                            void *extra_state, sh_mpi_request **request) {
     *request = sh_mpi_request_publish(sh_mpi_request_create(&GENERALIZED, NULL), false);
-    (*request)->generalized = (sh_mpi_generalized){.request.kind = SH_REQUEST_FOREIGN,
+    (*request)->generalized = (sh_mpi_generalized){.request.kind = SH_REQUEST_OTHER,
                                                    .query = (int (*)(void *, sh_mpi_status *))query_fn,
                                                    .release = (int (*)(void *))free_fn,
                                                    .cancel = (int (*)(void *, int))cancel_fn,

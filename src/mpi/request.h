@@ -5,11 +5,11 @@
 #ifndef SH_MPI_REQUEST_H
 #define SH_MPI_REQUEST_H
 
-#include "core/message.h"
-#include "core/operation.h"
+#include "coll/coll.h"
 #include "mpi/abi.h"
 #include "mpi/comm.h"
 #include "mpi/op.h"
+#include "p2p/p2p.h"
 
 /* One end of a message, with its arguments checked. */
 typedef struct sh_mpi_end {
@@ -119,7 +119,7 @@ SH_INLINE sh_mpi_request *sh_mpi_request_publish(sh_mpi_request *request, bool p
 
 /* For one with nothing to wait for. */
 static inline void sh_mpi_request_set_done(sh_mpi_request *request) {
-    request->core = (sh_request){.done = true, .kind = SH_REQUEST_FOREIGN};
+    request->core = (sh_request){.done = true, .kind = SH_REQUEST_OTHER};
 }
 
 /* What must be done before the request is complete; null once it is. */

@@ -18,19 +18,17 @@ static shoal_status give_first_dead(sh_mpi_call *call, sh_mpi_comm *comm, int co
 
 shoal_status sh_mpi_comm_get_failed(sh_mpi_call *call, sh_mpi_comm *comm, sh_mpi_group **failedgrp) {
     sh_poll(sh_mpi.rank);
-    return give_first_dead(call, comm, comm->group->dead, failedgrp);
+    return give_first_dead(call, comm, sh_group_list_dead(comm->group, NULL, 0), failedgrp);
 }
 
 shoal_status sh_mpi_comm_failure_get_acked(sh_mpi_call *call, sh_mpi_comm *comm, sh_mpi_group **failedgrp) {
-    return give_first_dead(call, comm, comm->group->acknowledged, failedgrp);
+    return give_first_dead(call, comm, sh_group_acknowledge(comm->group, 0), failedgrp);
 }
 
 shoal_status sh_mpi_comm_ack_failed(sh_mpi_call *call, sh_mpi_comm *comm, int num_to_ack, int *num_acked) {
     if (num_to_ack < 0) return sh_mpi_fail(call, MPI_ERR_ARG, "num_to_ack is negative (%d)", num_to_ack);
     sh_poll(sh_mpi.rank);
-    sh_group *group = comm->group;
-    if (num_to_ack > group->acknowledged) group->acknowledged = num_to_ack < group->dead ? num_to_ack : group->dead;
-    *num_acked = group->acknowledged;
+    *num_acked = sh_group_acknowledge(comm->group, num_to_ack);
     return SHOAL_OK;
 }
 
@@ -76,8 +74,9 @@ static shoal_status start(sh_mpi_call *call, sh_mpi_comm *comm, int *flag, sh_mp
                           sh_mpi_request **request) {
     sh_mpi_request *made = sh_mpi_request_create(flag ? &AGREEMENTS : &SHRINKINGS, comm);
     uint64_t cleared = flag ? (uint64_t) ~(uint32_t)*flag << shift_of_own_side(comm) : 0;
-    made->agreement = (sh_mpi_agreement){{.flags = ~cleared, .acknowledged = comm->group->acknowledged}, flag, newcomm};
-    shoal_status status = sh_agreement_start(&made->agreement.core, comm->group, &comm->council);
+    made->agreement =
+        (sh_mpi_agreement){{.flags = ~cleared, .acknowledged = sh_group_acknowledge(comm->group, 0)}, flag, newcomm};
+    shoal_status status = sh_agreement_start(&made->agreement.core, comm->group, &comm->agreement_state);
     if (status == SHOAL_OK)
         *request = sh_mpi_request_publish(made, false);
     else

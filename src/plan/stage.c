@@ -48,7 +48,8 @@ static void translate_region(const sh_plan *plan, const sh_stage *stage, sh_regi
 static void translate(sh_plan *plan, const sh_stage *stage, sh_step *step) {
     sh_action action = step->action;
     bool computes = action == SH_STEP_COPY || action == SH_STEP_FOLD;
-    if (action == SH_STEP_SEND || action == SH_STEP_RECEIVE || action == SH_STEP_AWAIT)
+    bool has_reader = action == SH_STEP_COPY && step->to.buffer == SH_SLOT;
+    if (action == SH_STEP_SEND || action == SH_STEP_RECEIVE || action == SH_STEP_AWAIT || has_reader)
         step->peer = whole_rank(plan, stage, step->peer);
     if (computes || action == SH_STEP_RECEIVE) translate_region(plan, stage, &step->to);
     if (computes || action == SH_STEP_SEND) translate_region(plan, stage, &step->from);

@@ -105,7 +105,7 @@ static void report_turns(void) {
 static side *make_sides(void) {
     size_t bytes = sh_round_up(2 * sizeof(side), SH_HUGE_PAGE_BYTES);
     int file = memfd_create("floor", MFD_CLOEXEC);
-    char *memory = sh_size_shared_memory(file, bytes) == SHOAL_OK ? sh_map_for_huge_pages(file, 0, bytes) : NULL;
+    char *memory = sh_grow_shared_memory(file, bytes) == SHOAL_OK ? sh_map_for_huge_pages(file, 0, bytes) : NULL;
     for (size_t at = 0; memory && at < bytes; at += SH_HUGE_PAGE_BYTES) {
         memory[at] = 0;
         sh_use_huge_page(memory + at);

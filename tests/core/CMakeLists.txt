@@ -1,7 +1,6 @@
-shoal_unit_test(queue shoal_core)
+shoal_unit_test(match_queue shoal_core)
 shoal_unit_test(members shoal_core)
 shoal_unit_test(map shoal_core)
-shoal_unit_test(directory shoal_core)
 shoal_unit_test(time_slice shoal_core)
 
 # Twenty ranks are more than a rank has rings, so some pairs keep to the inbox.

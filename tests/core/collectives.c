@@ -1,4 +1,5 @@
-/* Running plans, on boards and by messages, against local arithmetic. The plans themselves are proved in tests/plan. */
+/* Running plans, in shared buffers and by messages, against local arithmetic. The plans themselves are proved in
+ * tests/plan. */
 #include "base/memory.h"
 #include "core/job.h"
 
@@ -82,7 +83,7 @@ static void start(trial *trial, sh_group *group, test_random *random) {
         .output.view = sh_view_of_bytes(trial->output, outputs * sizeof(map)),
         .fold = folds ? &COMPOSE : NULL};
     if (test_random_below(random, 2))
-        sh_operation_start(&trial->operation, group);
+        sh_operation_start(&trial->operation, group, (sh_site){0});
     else
         assert_ok(sh_operation_run(&trial->operation, group, &CALLER));
 }
@@ -98,13 +99,13 @@ static void check(trial *trial) {
     free(trial->output);
 }
 
-/* There are more groups than boards, and some get theirs only part way. */
+/* There are more groups than a rank polls at once, and one has no shared buffers. */
 static void runs_random_collectives_on_many_groups_at_once(void **state) {
     (void)state;
     enum { GROUPS = 20, AT_ONCE = 4, ROUNDS = 150 };
     sh_group *groups[GROUPS];
     for (int at = 0; at < GROUPS; at++) groups[at] = fresh_group();
-    for (int at = 1; at < GROUPS; at++) sh_group_settle(groups[at]);
+    groups[0]->traits.is_passing = true;
     test_random random = test_random_seeded(4);
     for (int round = 0; round < ROUNDS; round++) {
         trial trials[AT_ONCE];
@@ -115,17 +116,16 @@ static void runs_random_collectives_on_many_groups_at_once(void **state) {
     for (int at = 0; at < GROUPS; at++) sh_group_release(groups[at]);
 }
 
-static void gives_boards_to_later_groups_again(void **state) {
+static void uses_the_memory_of_earlier_groups_again(void **state) {
     (void)state;
     test_random random = test_random_seeded(5);
     for (int round = 0; round < 60; round++) {
         barrier(world);
         sh_group *group = fresh_group();
-        sh_group_settle(group);
         trial trial;
         start(&trial, group, &random);
         check(&trial);
-        assert_int_equal(group->team.board_bytes, world->team.board_bytes);
+        assert_int_equal(sh_team_of(group).board_bytes, sh_team_of(world).board_bytes);
         sh_group_release(group);
     }
 }
@@ -144,9 +144,9 @@ static void lets_a_root_run_far_ahead(void **state) {
 
 /* Every member gets the error, whichever of them sees the difference, and the group stays broken. */
 static void disagree(sh_operator operator_kind, sh_element element, size_t bytes, const char *words) {
-    for (int settled = 0; settled < 2; settled++) {
+    for (int passing = 0; passing < 2; passing++) {
         sh_group *group = fresh_group();
-        if (settled) sh_group_settle(group);
+        group->traits.is_passing = passing;
         double values[4] = {0};
         bool odd = me == 1;
         sh_operation sum = {.arguments = {.shape = {.kind = SH_ALLREDUCE, .bytes = odd ? bytes : 16, .in_place = true},
@@ -172,7 +172,7 @@ static void names_what_members_disagree_on(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(runs_random_collectives_on_many_groups_at_once),
-                                       cmocka_unit_test(gives_boards_to_later_groups_again),
+                                       cmocka_unit_test(uses_the_memory_of_earlier_groups_again),
                                        cmocka_unit_test(lets_a_root_run_far_ahead),
                                        cmocka_unit_test(names_what_members_disagree_on)};
     return cmocka_run_group_tests(tests, job_join, job_leave);

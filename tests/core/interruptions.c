@@ -100,11 +100,11 @@ static void revokes_everything_everywhere(void **state) {
     sh_transfer send;
     sh_operation never = {.arguments.shape.kind = SH_BARRIER};
     sh_send_start(&send, group, (me + 1) % ranks, 1, &(sh_view){0}, SH_SEND_SYNCHRONOUS);
-    if (me != 0) sh_operation_start(&never, channel);
+    if (me != 0) sh_operation_start(&never, channel, (sh_site){0});
     barrier(world);
     if (me == 0) {
         sh_group_revoke(group);
-        sh_operation_start(&never, channel);
+        sh_operation_start(&never, channel, (sh_site){0});
     }
     sh_envelope envelope;
     assert_int_equal(sh_probe(group, &CALLER, SH_ANY_SOURCE, 2, &envelope, NULL), SHOAL_REVOKED);

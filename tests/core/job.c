@@ -9,7 +9,7 @@ const sh_caller CALLER = {.name = "the test"};
 
 int job_join(void **state) {
     (void)state;
-    assert_ok(sh_process_join(&self));
+    assert_ok(sh_process_join(false, &self));
     world = self->world;
     me = self->job.rank;
     ranks = self->job.size;
@@ -21,11 +21,13 @@ int job_leave(void **state) {
     return sh_process_leave(&CALLER) != SHOAL_OK;
 }
 
-sh_group *fresh_group(void) { return sh_group_create(self, world->members, sh_group_next_context(world)); }
-
-void barrier(sh_group *group) {
-    assert_ok(sh_operation_run(&(sh_operation){.arguments.shape.kind = SH_BARRIER}, group, &CALLER));
+sh_group *fresh_group(void) {
+    sh_group *group = sh_group_create(self, world->members, sh_group_next_context(world));
+    sh_group_adopt(world, group);
+    return group;
 }
+
+void barrier(sh_group *group) { assert_ok(sh_barrier(group, &CALLER)); }
 
 void send_number(sh_group *group, int peer, int tag, int64_t number) {
     sh_view view = sh_view_of_bytes(&number, sizeof number);

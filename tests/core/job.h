@@ -2,9 +2,9 @@
 #ifndef SH_TESTS_CORE_JOB_H
 #define SH_TESTS_CORE_JOB_H
 
-#include "core/message.h"
-#include "core/operation.h"
-#include "core/rank.h"
+#include "coll/coll.h"
+#include "fault/fault.h"
+#include "runtime/runtime.h"
 #include "support/test.h"
 
 extern sh_rank *self;

@@ -1,5 +1,5 @@
 /* Sets of ranks, and the handle table, against plain arrays. */
-#include "core/members.h"
+#include "progress/members.h"
 #include "base/handles.h"
 #include "support/test.h"
 

@@ -1,7 +1,7 @@
 /* A rank's use of the machine: memory under a flood, and processor time while it waits. */
 #include "base/memory.h"
 #include "core/job.h"
-#include "core/post.h"
+#include "p2p/internal.h"
 
 #include <sys/resource.h>
 #include <time.h>
@@ -16,7 +16,7 @@ enum { MOST_MESSAGES = 1000000, MEASURES_MEMORY = 1 };
 #endif
 
 /* A network takes far longer over each, and this many would still pass the bound if all were kept. */
-static int flood_length(void) { return self->network && MEASURES_MEMORY ? 200000 : MOST_MESSAGES; }
+static int flood_length(void) { return sh_rank_has_network(self) && MEASURES_MEMORY ? 200000 : MOST_MESSAGES; }
 
 static void assert_memory_is_bounded(void) {
     struct rusage usage;
@@ -29,8 +29,8 @@ static void slows_a_blocking_flood_while_the_receiver_polls_for_something_else(v
     int64_t message[MESSAGE_BYTES / sizeof(int64_t)] = {0};
     sh_view view = sh_view_of_bytes(message, sizeof message);
     sh_envelope envelope;
-    const sh_queue *queue = &self->post->unexpected;
-    /* The sender is waiting once the newest message is an offer. */
+    const sh_match_queue *queue = &self->p2p->unexpected;
+    /* The sender is waiting once the newest message is a rendezvous. */
     while (me == 1 &&
            !(queue->oldest && queue->entries[queue->entries[queue->oldest].by_age.previous].arrival.handle)) {
         sh_poll(self);

@@ -45,8 +45,8 @@ static void receive_alone(const sh_view *view) {
     assert_ok(sh_probe(world, &CALLER, 0, 1, &envelope, NULL));
     sh_transfer receive;
     sh_receive_start(&receive, world, 0, 1, view);
-    /* It forgets the loan once a read has failed. */
-    while (!receive.request.done && receive.loan.address) sh_poll(self);
+    /* It forgets the address once a read has failed. */
+    while (!receive.request.done && receive.exposure.address) sh_poll(self);
     bool read_directly = receive.request.done;
     kill(sender, SIGUSR1);
     assert_ok(finish(&receive.request));

@@ -1,19 +1,19 @@
 /* What rank 1 of 3 sends over TCP after the handshake, down through the core of rank 0. That rank survives deaths, has
  * transfers, a collective and an agreement under way, and has waited long enough to look for a deadlock. The input is
  * accepted if rank 1 is still alive at its end, and the wait has had no verdict. */
-#include "core/mistakes/checker.h"
-#include "core/mistakes/status_record.h"
-#include "core/operation.h"
-#include "core/post.h"
+#include "check/status_record.h"
+#include "coll/coll.h"
 #include "fault/agreement.h"
+#include "fault/internal.h"
 #include "fuzz/stand_ins.h"
+#include "runtime/runtime.h"
 
 #include <unistd.h>
 
 enum { PEER = 1, RANKS = 3, LOOKS_A_RECORD = 3 };
 
 /* Each is also its transfer's tag. The last is posted only once its message has begun to arrive. */
-enum { AWAITED, WILDCARD, OFFERED, RECALLED, LATE, TRANSFERS };
+enum { AWAITED, WILDCARD, RENDEZVOUS, EAGER, LATE, TRANSFERS };
 static const size_t BYTES[TRANSFERS] = {16, 6000, 6000, 8, 5000};
 
 static const sh_caller CALLER = {.name = "wait"};
@@ -26,8 +26,8 @@ typedef struct scene {
     sh_operation barrier;
     sh_agreement agreement;
     sh_request *awaited;
-    sh_long_wait *long_wait;
-    shoal_status verdict;
+    sh_wait wait;
+    sh_failure verdict;
 } scene;
 
 static void open_rank(scene *scene) {
@@ -52,17 +52,14 @@ static void start_work(scene *scene) {
     for (int at = 0; at < TRANSFERS; at++) views[at] = sh_view_of_bytes(sh_allocate_zeroed(BYTES[at], 1), BYTES[at]);
     sh_receive_start(&transfers[AWAITED], world, PEER, AWAITED, &views[AWAITED]);
     sh_receive_start(&transfers[WILDCARD], world, SH_ANY_SOURCE, WILDCARD, &views[WILDCARD]);
-    sh_send_start(&transfers[OFFERED], world, PEER, OFFERED, &views[OFFERED], SH_SEND_SYNCHRONOUS);
-    sh_send_start(&transfers[RECALLED], world, PEER, RECALLED, &views[RECALLED], SH_SEND_STANDARD);
-    sh_transfer_cancel(&transfers[RECALLED]);
+    sh_send_start(&transfers[RENDEZVOUS], world, PEER, RENDEZVOUS, &views[RENDEZVOUS], SH_SEND_SYNCHRONOUS);
+    sh_send_start(&transfers[EAGER], world, PEER, EAGER, &views[EAGER], SH_SEND_STANDARD);
     transfers[LATE].request.done = true;
     scene->barrier.arguments.shape.kind = SH_BARRIER;
-    sh_operation_start(&scene->barrier, world);
-    fuzz_require(!sh_agreement_start(&scene->agreement, world, &(sh_council *){NULL}), "the agreement starts");
+    sh_operation_start(&scene->barrier, world, (sh_site){0});
+    fuzz_require(!sh_agreement_start(&scene->agreement, world, &(sh_agreement_state *){NULL}), "the agreement starts");
     scene->awaited = &transfers[AWAITED].request;
-    scene->long_wait = sh_watchdog_enter(
-        scene->rank,
-        (sh_long_wait){.caller = &CALLER, .requests = &scene->awaited, .count = 1, .since_ns = sh_now_ns()});
+    scene->wait = (sh_wait){.caller = &CALLER, .requests = &scene->awaited, .count = 1, .since_ns = sh_now_ns()};
 }
 
 static void feed(scene *scene, const char *data, size_t bytes) {
@@ -77,11 +74,11 @@ static void feed(scene *scene, const char *data, size_t bytes) {
 }
 
 static void wait_a_while(scene *scene) {
-    for (int look = 0; look < LOOKS_A_RECORD && !scene->verdict; look++) {
+    for (int look = 0; look < LOOKS_A_RECORD && !scene->verdict.status; look++) {
         sh_pause_ns(SH_WATCHDOG_PERIOD_NS);
         sh_status_record *record = sh_roster_status_record(scene->rank->job.roster, PEER);
         record->updated_ns = sh_now_ns(); /* the peer waits too */
-        scene->verdict = sh_watchdog_poll(scene->rank, scene->long_wait, &(uint64_t){0});
+        sh_failure_set(&scene->verdict, scene->rank->watchdog->check(scene->rank, &scene->wait, &(uint64_t){0}));
     }
 }
 
@@ -94,7 +91,8 @@ static size_t record_bytes(const char *data, size_t bytes) {
 }
 
 static void close_rank(scene *scene) {
-    sh_watchdog_leave(scene->rank, scene->long_wait);
+    if (scene->wait.watched) scene->rank->watchdog->end(scene->rank, &scene->wait);
+    sh_failure_clear(&scene->verdict);
     sh_rank_close(scene->rank);
     close(scene->socket);
     for (int at = 0; at < TRANSFERS; at++) {
@@ -118,8 +116,7 @@ shoal_status fuzz_frames(fuzz_input input) {
         feed(&scene, input.data + at + bytes / 2, bytes - bytes / 2);
         wait_a_while(&scene);
     }
-    shoal_status status = sh_deaths_include(scene.rank, PEER) ? sh_deaths_failure(scene.rank, PEER) : SHOAL_OK;
-    if (scene.verdict) status = sh_fail(scene.verdict, "%s", scene.long_wait->report);
+    shoal_status status = sh_failure_check(&scene.verdict) ?: sh_failure_check(&sh_peer_of(scene.rank, PEER)->failure);
     char *cause = sh_duplicate_text(sh_error_text());
     close_rank(&scene);
     sh_set_error("%s", cause);

@@ -29,13 +29,13 @@ typedef struct play {
     bool has_sealed[RANKS], has_opened;
 } play;
 
-static void deliver(void *owner, int peer, const sh_frame *frame, const void *payload, size_t bytes) {
+static void deliver(void *owner, sh_endpoint *from, const sh_frame *frame, const void *payload, size_t bytes) {
     (void)frame, (void)payload, (void)bytes;
-    fuzz_require(((play *)owner)->has_sealed[peer], "only a member's frames count");
+    fuzz_require(((play *)owner)->has_sealed[from->rank], "only a member's frames count");
 }
 
-static void *window(void *owner, int peer, size_t *bytes) { return (void)owner, (void)peer, *bytes = 0, NULL; }
-static void lost(void *owner, int peer, const char *cause) { (void)owner, (void)peer, (void)cause; }
+static void *window(void *owner, sh_endpoint *peer, size_t *bytes) { return (void)owner, (void)peer, *bytes = 0, NULL; }
+static void lost(void *owner, sh_endpoint *peer, const sh_failure *cause) { (void)owner, (void)peer, (void)cause; }
 static void wake(void *owner) { (void)owner; }
 
 static shoal_status look_up(void *owner, int peer, sh_card *card) {
@@ -65,7 +65,8 @@ static void call(play *play) {
 
 static void dial(play *play) {
     int peer = next_digit(play);
-    if (peer == 0 || peer == 2) sh_tcp_send(&fuzz_tcp->carrier, peer, &(sh_frame){.kind = 1}, NULL, 0, 0);
+    if (peer == 0 || peer == 2)
+        sh_tcp_send(&sh_stream_of(fuzz_tcp, peer)->endpoint, &(sh_frame){.kind = 1}, NULL, 0, 0);
 }
 
 static void say_sealed(play *play) {
@@ -116,20 +117,21 @@ static void react(play *play) {
     sh_greeting *heard = &play->line->heard;
     while (play->line->socket >= 0 && recv(play->line->socket, heard, sizeof *heard, 0) > 0) continue;
     for (int peer = 0; peer < RANKS; peer++) {
-        bool is_open = fuzz_tcp->by_peer[peer] && fuzz_tcp->by_peer[peer]->state == SH_STREAM_OPEN;
+        const sh_stream *stream = sh_map_find(&fuzz_tcp->by_rank, (uint64_t)peer);
+        bool is_open = stream && stream->state == SH_STREAM_OPEN;
         fuzz_require(!is_open || (play->has_sealed[peer] && peer != RANK), "only a member opens a stream");
         play->has_opened |= is_open;
     }
-    while (fuzz_tcp->carrier.poll(&fuzz_tcp->carrier)) continue;
+    while (fuzz_tcp->transport.ops->poll(&fuzz_tcp->transport)) continue;
 }
 
 static void open_rank(play *play) {
     static const sh_settings SETTINGS = {.host_timeout_seconds = 1};
-    sh_carrier_place place = {RANK,    RANKS, true, SECRET, &SETTINGS, &play->control, {play, deliver, window, lost},
+    sh_network_place place = {RANK,    RANKS, true, SECRET, &SETTINGS, &play->control, {play, deliver, window, lost},
                               look_up, wake,  NULL};
-    sh_carrier *carrier;
+    sh_transport *transport;
     sh_card card;
-    fuzz_require(!sh_control_open(&play->control) && !sh_tcp_open(&place, &carrier, &card), "the carrier opens");
+    fuzz_require(!sh_control_open(&play->control) && !sh_tcp_open(&place, &transport, &card), "the transport opens");
     sh_control_forget(&play->control, fuzz_tcp->dial_alarm.descriptor);
     sh_control_forget(&play->control, fuzz_tcp->patrol_alarm.descriptor);
     sh_control_forget(&play->control, fuzz_tcp->hold_alarm.descriptor);
@@ -151,7 +153,7 @@ shoal_status fuzz_handshake(fuzz_input input) {
     }
     for (size_t at = 0; at < LINES; at++) replace_line(&play.lines[at], -1);
     close(play.listener.socket);
-    fuzz_tcp->carrier.destroy(&fuzz_tcp->carrier);
+    fuzz_tcp->transport.ops->destroy(&fuzz_tcp->transport);
     sh_control_close(&play.control);
     return play.has_opened ? SHOAL_OK : sh_fail(SHOAL_PEER_FAILED, "no stream has opened");
 }

@@ -5,7 +5,7 @@
 #include "fuzz/fuzz.h"
 #include "transport/tcp/stream.h"
 
-/* The carrier that was opened last. It does not listen, and its control thread never starts. */
+/* The transport that was opened last. It does not listen, and its control thread never starts. */
 extern sh_tcp *fuzz_tcp;
 
 /* The other end of its last call, which is a socket pair whatever the address; or -1. The target takes it. */

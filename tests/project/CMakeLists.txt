@@ -11,7 +11,7 @@ if(SHOAL_SANITIZE)
   return()
 endif()
 
-shoal_test(layers ${here}/layers.sh)
+shoal_test(layers ${here}/layers.sh ${PROJECT_BINARY_DIR})
 shoal_test(packages ${here}/packages.sh)
 shoal_test(debian ${here}/debian.sh ${PROJECT_BINARY_DIR})
 shoal_test(fetch_content ${here}/fetch_content.sh)

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# The check of include directions passes the project, and fails each kind of include that points the wrong way.
+# layers.sh BUILD: the check of layers passes the project, and fails each kind of include or call that is wrong.
 source "$(dirname "$0")/../support/test.sh"
 
 check=$source_root/scripts/check-layers
@@ -15,29 +15,52 @@ with() {
 allows() { with "$1" "$2" 0; }
 refuses() { with "$1" "$2" 1 && printed "$1:2: " "${2:1:-1}"; }
 
-allows src/core/a.c '"core/b.h"'
-allows src/core/a.c '"b.h"'
+allows src/coll/a.c '"coll/b.h"'
+allows src/coll/a.c '"b.h"'
 allows src/imru/a.c '"base/b.h"'
 allows src/imru/a.c '<shoal.h>'
 allows src/base/a.c '<shoal/status.h>'
 allows src/transport/shm/a.c '<sys/mman.h>'
 allows bench/a.c '<mpi.h>'
 
-refuses src/base/a.c '"core/b.h"'
-refuses src/base/a.h '<core/b.h>'
-refuses src/transport/shm/a.c '"core/b.h"'
+refuses src/base/a.c '"coll/b.h"'
+refuses src/base/a.h '<coll/b.h>'
+refuses src/transport/shm/a.c '"coll/b.h"'
 refuses src/sim/a.c '"transport/transport.h"'
 refuses src/mpi/a.def '"api/b.h"'
+refuses src/p2p/a.c '"coll/b.h"'
+refuses src/check/a.c '"fault/b.h"'
+refuses src/coll/a.c '"p2p/internal.h"'
 refuses src/api/a.c '<mpi.h>'
-refuses src/core/a.c '<shoal.h>'
-refuses src/core/a.c '"cmd/shoal/b.h"'
-refuses src/base/a.c '"../core/b.h"'
+refuses src/coll/a.c '<shoal.h>'
+refuses src/coll/a.c '"cmd/shoal/b.h"'
+refuses src/base/a.c '"../coll/b.h"'
 refuses include/shoal/a.h '"base/b.h"'
 refuses bench/a.c '"base/b.h"'
-refuses examples/mpi/a.c '"core/b.h"'
+refuses examples/mpi/a.c '"coll/b.h"'
 
 with src/novel/a.c '<stdlib.h>' 1
 printed "novel is not in the table of layers"
 
 mkdir empty
 exits 2 "$check" empty
+
+# calls CODE FILE...: checks a tree in which each file calls the next, and the last the first.
+calls() {
+    local files=("${@:2}") entries=() at
+    rm -rf tree && mkdir -p tree/src/{base,coll}
+    for at in "${!files[@]}"; do
+        local next=f$(((at + 1) % ${#files[@]})) file=$PWD/tree/src/${files[at]}.c
+        echo "void $next(void); void f$at(void) { $next(); }" >"$file"
+        cc -c "$file" -o "tree/$at.o"
+        entries+=("{\"directory\": \"$PWD/tree\", \"command\": \"cc -o $at.o\", \"file\": \"$file\"}")
+    done
+    (IFS=, && echo "[${entries[*]}]") >tree/compile_commands.json
+    exits "$1" "$check" tree --build tree
+}
+
+calls 0 coll/{a..h}
+calls 1 coll/{a..i}
+printed "9 files call each other in a cycle"
+calls 1 coll/a base/b
+printed "src/base/b.c: base may not use f0, which is in src/coll/a.c"

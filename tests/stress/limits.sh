@@ -12,5 +12,5 @@ climbs "(ulimit -f" $mebibyte $((8 * mebibyte)) prlimit --fsize=LIMIT mpiexec -n
 climbs "(ulimit -v" $((16 * mebibyte)) $((3 * mebibyte)) prlimit --as=LIMIT mpiexec -n 2 "$scenes" meet
 
 # In the midst of a job, for messages that nobody has received yet.
-climbs "(ulimit -v" $((64 * mebibyte)) $((24 * mebibyte)) mpiexec -n 1 prlimit --as=LIMIT "$scenes" flood 30000 \
+climbs "(ulimit -v" $((40 * mebibyte)) $((24 * mebibyte)) mpiexec -n 1 prlimit --as=LIMIT "$scenes" flood 30000 \
     : "$scenes" flood 30000

@@ -1,4 +1,4 @@
-/* The numbers by which the UCX carrier keeps frames in order go round. */
+/* The numbers by which the UCX transport keeps frames in order go round. */
 #include "transport/end.h"
 #include "transport/ucx/partner.h"
 #include "transport/ucx/ucx.h"
@@ -8,7 +8,7 @@ enum { MESSAGES = 40 };
 static sh_partner *open_near_the_end(int rank) {
     end *self = end_open(rank, SECRET);
     sh_control_lock(&self->control);
-    sh_partner *partner = sh_partner_of(SH_CONTAINER_OF(self->carrier, sh_ucx, carrier), 1 - rank);
+    sh_partner *partner = sh_partner_of(SH_CONTAINER_OF(self->transport, sh_ucx, transport), 1 - rank);
     partner->sent = partner->received = UINT32_MAX - MESSAGES / 2;
     sh_control_unlock(&self->control);
     return partner;
@@ -26,6 +26,6 @@ static void frames_stay_in_order(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test_teardown(frames_stay_in_order, ends_drop)};
-    open_carrier = sh_ucx_open;
+    open_transport = sh_ucx_open;
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,7 +1,9 @@
 /* A peer whose published address is of another release, or garbled, is lost with a message that says so. */
-#include "core/post.h"
+#include "fault/internal.h"
+#include "p2p/p2p.h"
+#include "runtime/runtime.h"
 #include "support/test.h"
-#include "transport/carrier.h"
+#include "transport/network.h"
 
 #include <unistd.h>
 

@@ -9,7 +9,7 @@
 enum { MESSAGE = SH_FRAME_MORE + 1, SHIFTS = 251 };
 
 end ends[ENDS];
-shoal_status (*open_carrier)(const sh_carrier_place *, sh_carrier **, sh_card *) = sh_tcp_open;
+shoal_status (*open_transport)(const sh_network_place *, sh_transport **, sh_card *) = sh_tcp_open;
 const uint8_t SECRET[SH_SECRET_BYTES] = "this job", OTHER_SECRET[SH_SECRET_BYTES] = "another job";
 
 static const char *contents_of(size_t message) {
@@ -19,7 +19,8 @@ static const char *contents_of(size_t message) {
     return pattern + message % SHIFTS;
 }
 
-static void deliver(void *owner, int peer, const sh_frame *frame, const void *payload, size_t bytes) {
+static void deliver(void *owner, sh_endpoint *from, const sh_frame *frame, const void *payload, size_t bytes) {
+    int peer = from->rank;
     end *self = owner;
     flow *flow = &self->from[peer];
     assert_int_equal(self->losses[peer] + self->goodbyes[peer], 0);
@@ -40,16 +41,16 @@ static void deliver(void *owner, int peer, const sh_frame *frame, const void *pa
 }
 
 /* Every third message has none, like a buffer with a layout. */
-static void *window(void *owner, int peer, size_t *bytes) {
+static void *window(void *owner, sh_endpoint *from, size_t *bytes) {
     end *self = owner;
     *bytes = sh_min(*bytes, 100 * SH_KIB + 1);
-    return self->from[peer].messages % 3 == 2 ? NULL : self->landing;
+    return self->from[from->rank].messages % 3 == 2 ? NULL : self->landing;
 }
 
-static void lost(void *owner, int peer, const char *cause) {
+static void lost(void *owner, sh_endpoint *endpoint, const sh_failure *failure) {
     end *self = owner;
-    (cause ? self->losses : self->goodbyes)[peer]++;
-    if (cause) snprintf(self->cause, sizeof self->cause, "%s", cause);
+    (failure ? self->losses : self->goodbyes)[endpoint->rank]++;
+    if (failure) snprintf(self->cause, sizeof self->cause, "%s", failure->cause);
 }
 
 static shoal_status look_up(void *owner, int peer, sh_card *card) {
@@ -70,9 +71,9 @@ end *end_open(int rank, const uint8_t *secret) {
     end *self = &ends[rank];
     self->rank = rank;
     self->landing = sh_allocate(LONGEST_BYTES);
-    sh_carrier_place place = {rank,    ENDS, true, secret, &SETTINGS, &self->control, {self, deliver, window, lost},
+    sh_network_place place = {rank,    ENDS, true, secret, &SETTINGS, &self->control, {self, deliver, window, lost},
                               look_up, wake, NULL};
-    if (sh_control_open(&self->control) || open_carrier(&place, &self->carrier, &self->card) ||
+    if (sh_control_open(&self->control) || open_transport(&place, &self->transport, &self->card) ||
         sh_control_start(&self->control))
         fail_msg("%s", sh_error_text());
     self->is_published = true;
@@ -80,10 +81,10 @@ end *end_open(int rank, const uint8_t *secret) {
 }
 
 void end_drop(end *self) {
-    if (!self->carrier) return;
+    if (!self->transport) return;
     sh_control_stop(&self->control);
-    self->carrier->destroy(self->carrier);
-    self->carrier = NULL;
+    self->transport->ops->destroy(self->transport);
+    self->transport = NULL;
     sh_control_close(&self->control);
     free(self->landing);
 }
@@ -106,8 +107,8 @@ bool end_push(end *self, int peer, size_t bytes) {
             for (size_t word = 0; word < frame.word_count; word++) frame.words[word] = ~word;
         }
         sh_view view = sh_view_of_bytes(contents_of(flow->messages), flow->bytes);
-        ptrdiff_t taken =
-            self->carrier->send(self->carrier, peer, &frame, &view, flow->moved, flow->bytes - flow->moved);
+        ptrdiff_t taken = self->transport->ops->send(self->transport->ops->connect(self->transport, peer), &frame,
+                                                     &view, flow->moved, flow->bytes - flow->moved);
         if (taken == SH_NO_ROOM) return false;
         flow->moved += (size_t)taken;
         flow->is_open = flow->moved < flow->bytes;
@@ -117,7 +118,7 @@ bool end_push(end *self, int peer, size_t bytes) {
 }
 
 bool end_poll(end *self) {
-    bool moved = self->carrier->poll(self->carrier);
+    bool moved = self->transport->ops->poll(self->transport);
     if (!moved) sched_yield();
     return moved;
 }

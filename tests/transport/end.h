@@ -4,7 +4,7 @@
 #define SH_TESTS_TRANSPORT_END_H
 
 #include "support/test.h"
-#include "transport/carrier.h"
+#include "transport/network.h"
 
 enum { ENDS = 5, LONGEST_BYTES = 3 << 20 };
 
@@ -17,7 +17,7 @@ typedef struct flow {
 typedef struct end {
     int rank;
     sh_control control;
-    sh_carrier *carrier;
+    sh_transport *transport;
     flow to[ENDS], from[ENDS];
     char *landing;       /* the window that it offers */
     size_t landed_bytes; /* that came through it */
@@ -29,7 +29,7 @@ typedef struct end {
 } end;
 
 extern end ends[ENDS];
-extern shoal_status (*open_carrier)(const sh_carrier_place *, sh_carrier **, sh_card *);
+extern shoal_status (*open_transport)(const sh_network_place *, sh_transport **, sh_card *);
 extern const uint8_t SECRET[SH_SECRET_BYTES], OTHER_SECRET[SH_SECRET_BYTES];
 
 end *end_open(int rank, const uint8_t *secret);

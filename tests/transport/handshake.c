@@ -49,12 +49,12 @@ static void seals_as_siphash_does(void **state) {
 }
 
 /* Any change to these bytes needs a new SH_WIRE_VERSION. */
-static void greets_as_version_1_does(void **state) {
+static void greets_as_version_2_does(void **state) {
     (void)state;
     sh_greeting hello = sh_greeting_make(SECRET, SH_HELLO, MEMBER, TARGET, OURS, NONE);
-    assert_memory_equal(&hello, "shoal\0\1\0\1\0\0\0\0\0\0\0\2\0\0\0\1\0\0\0\1\0\0\0\0\0\0\0\2\0\0\0\0\0\0",
+    assert_memory_equal(&hello, "shoal\0\2\0\1\0\0\0\0\0\0\0\2\0\0\0\1\0\0\0\1\0\0\0\0\0\0\0\2\0\0\0\0\0\0",
                         offsetof(sh_greeting, seal));
-    assert_int_equal(hello.seal, 0x397750488f52c92f);
+    assert_int_equal(hello.seal, 0x4e03ea16b2d5ec48);
 }
 
 static void hangs_up_on_a_hello_with_any_byte_wrong(void **state) {
@@ -164,7 +164,7 @@ static void reads_a_long_payload_in_place(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(seals_as_siphash_does),
-                                       cmocka_unit_test(greets_as_version_1_does),
+                                       cmocka_unit_test(greets_as_version_2_does),
                                        cmocka_unit_test_teardown(hangs_up_on_a_hello_with_any_byte_wrong, ends_drop),
                                        cmocka_unit_test_teardown(outlasts_scans_garbage_and_silence, ends_drop),
                                        cmocka_unit_test_teardown(refuses_a_recorded_handshake, ends_drop),

@@ -5,7 +5,6 @@
  *   busy    rank 1 is away for three seconds while rank 0 fills their connection
  *   mixed   rank 0 sleeps on shared memory and the network at once, and each must wake it */
 #include "core/job.h"
-#include "core/network.h"
 
 #include <fcntl.h>
 #include <netdb.h>
@@ -46,9 +45,9 @@ static void print_sockets(void) {
             printf("rank %d %s %s %s\n", me, listens ? "listens" : "talks", host, port);
     }
     sh_group *channel = sh_group_channel(world, 1);
-    assert_ptr_equal(channel->team.host_of, world->team.host_of); /* not a table of its own */
+    assert_ptr_equal(sh_team_of(channel).host_of, sh_team_of(world).host_of); /* not a table of its own */
     sh_group_release(channel);
-    printf("rank %d sees %d hosts\n", me, world->team.hosts);
+    printf("rank %d sees %d hosts\n", me, sh_team_of(world).hosts);
 }
 
 /* Finalizing makes more connections, so nobody begins it until rank 0 has printed its own. */
@@ -81,7 +80,7 @@ static void wake_either_way(void) {
             least_ns = sh_min(least_ns, sh_now_ns() - sent_ns);
         }
         if (me == 0) assert_in_range(least_ns, 0, 100 * SH_MILLISECOND_NS);
-        if (me == 0) printf("woken from %s\n", sh_rank_seat_of(self, sender) == SH_ELSEWHERE ? "afar" : "nearby");
+        if (me == 0) printf("woken from %s\n", !sh_peer_of(self, sender)->local ? "afar" : "nearby");
     }
 }
 
@@ -89,7 +88,7 @@ int main(int count, char **arguments) {
     const char *mode = count > 1 ? arguments[1] : "ring";
     for (int descriptor = 0; descriptor < DESCRIPTORS; descriptor++)
         inherited[descriptor] = fcntl(descriptor, F_GETFD) >= 0;
-    if (sh_process_join(&self) != SHOAL_OK) {
+    if (sh_process_join(false, &self) != SHOAL_OK) {
         sh_say("%s", sh_error_text());
         return 1;
     }

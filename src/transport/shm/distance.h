@@ -13,13 +13,13 @@ enum { SH_LONG_PAYLOAD_BYTES = 3072 };
 
 void sh_distance_flash(sh_shm *shm);
 
-void sh_distance_write_long(sh_shm *shm, int reader_seat, char *to, const char *from, size_t bytes);
+void sh_distance_write_long(sh_shm *shm, int local_rank, char *to, const char *from, size_t bytes);
 
-/* Writes part of a view to shared memory that the rank in `reader_seat` will read. */
-SH_INLINE void sh_distance_write(sh_shm *shm, int reader_seat, char *to, const sh_view *view, size_t offset,
+/* Writes part of a view to shared memory that that rank will read. */
+SH_INLINE void sh_distance_write(sh_shm *shm, int local_rank, char *to, const sh_view *view, size_t offset,
                                  size_t bytes) {
     if (bytes >= SH_LONG_PAYLOAD_BYTES && !view->layout)
-        sh_distance_write_long(shm, reader_seat, to, view->base + offset, bytes);
+        sh_distance_write_long(shm, local_rank, to, view->base + offset, bytes);
     else
         sh_view_read(view, offset, to, bytes);
 }

@@ -1,128 +1,103 @@
 #include "transport/shm/inbox.h"
 
 #include "base/memory.h"
-#include "transport/shm/bell.h"
-#include "transport/shm/ring.h"
+#include "transport/shm/doorbell.h"
 
-/* The sender's until it is pushed, then the receiver's until `lent` is cleared. */
-typedef struct cell {
-    _Atomic uint32_t lent;
-    uint32_t next;
-    uint32_t bytes;
-    int32_t from_seat, from_rank, to_seat;
-    sh_frame frame;
-    SH_APART char payload[];
-} cell;
+enum { SHORT_CELL, WHOLE_CELL, LONG_CELL };
 
+/* Beside each size, how many a rank lends in all. */
 static const struct {
-    size_t payload_bytes;
-    uint16_t count;
-} CLASSES[SH_CELL_CLASSES] = {{128, 1024}, {SH_WHOLE_BYTES, 128}, {32 * SH_KIB, 32}};
+    size_t bytes, budget;
+} CLASSES[SH_CELL_CLASSES] = {{256, 1024}, {8 * SH_KIB, 128}, {32 * SH_KIB, 32}};
 
-/* One receiver may hold this fraction of a class, so that a few busy ones do not stop a sender's mail to the rest. */
+/* One receiver may hold this fraction of a budget. */
 enum { HOLDERS_A_CLASS = 8 };
 
-static size_t cell_bytes(int size_class) { return sizeof(cell) + CLASSES[size_class].payload_bytes; }
-
-static size_t class_offset(int size_class) {
-    size_t offset = 0;
-    for (int before = 0; before < size_class; before++) offset += CLASSES[before].count * cell_bytes(before);
-    return offset;
-}
-
-size_t sh_inbox_bytes_a_rank(void) { return class_offset(SH_CELL_CLASSES); }
-
-static cell *own_cell(const sh_shm *shm, int size_class, uint16_t index) {
-    size_t offset =
-        (size_t)shm->seat * sh_inbox_bytes_a_rank() + class_offset(size_class) + index * cell_bytes(size_class);
-    return (cell *)(void *)(shm->cell_memory + offset);
-}
-
-/* Ranks map the memory at different addresses, so a cell's name is its distance from the start. Zero is none. */
-static uint32_t name_of(const sh_shm *shm, const cell *named) {
-    return (uint32_t)((size_t)((const char *)named - shm->memory) / _Alignof(cell));
-}
-
-static cell *cell_named(const sh_shm *shm, uint32_t name) {
-    return (cell *)(void *)(shm->memory + name * _Alignof(cell));
-}
+static size_t capacity_of(int size_class) { return CLASSES[size_class].bytes - sizeof(sh_cell); }
 
 static void collect_returned(sh_shm *shm, int size_class) {
-    sh_cell_pool *pool = &shm->cells[size_class];
-    for (uint16_t at = pool->lent; at-- > 0;) {
-        uint16_t index = pool->order[at];
-        cell *lent = own_cell(shm, size_class, index);
-        /* Pairs with the release in sh_inbox_deliver. */
-        if (atomic_load_explicit(&lent->lent, memory_order_acquire) && !shm->neighbours[lent->to_seat].is_gone)
-            continue;
-        shm->neighbours[lent->to_seat].cells_held[size_class]--;
-        pool->order[at] = pool->order[--pool->lent];
-        pool->order[pool->lent] = index;
+    sh_lent_cells *lent = &shm->lent[size_class];
+    for (size_t at = lent->count; at-- > 0;) {
+        const sh_cell *cell = sh_shared_heap_at(&shm->heap, lent->addresses[at]);
+        sh_shm_endpoint *holder = &shm->endpoints[cell->to_local_rank];
+        /* Pairs with the release in sh_inbox_pop. */
+        if (atomic_load_explicit(&cell->is_lent, memory_order_acquire) && !holder->is_gone) continue;
+        holder->cells_held[size_class]--;
+        sh_shared_heap_free(&shm->heap, lent->addresses[at], CLASSES[size_class].bytes);
+        lent->addresses[at] = lent->addresses[--lent->count];
     }
+    /* Looking again once the number has doubled keeps the pages touched few, at O(1) a cell. */
+    lent->collect_at = 2 * lent->count + 1;
 }
 
-static bool may_lend(const sh_shm *shm, int size_class, int seat) {
-    return shm->cells[size_class].lent < CLASSES[size_class].count &&
-           shm->neighbours[seat].cells_held[size_class] < CLASSES[size_class].count / HOLDERS_A_CLASS;
+/* Receivers that are busy elsewhere may hold a whole budget for as long as they like. So one that holds no cell can
+ * always have a short or a whole one, and what is sent to it never waits for any other rank. */
+static bool may_lend(const sh_shm *shm, int size_class, const sh_shm_endpoint *to) {
+    size_t held = to->cells_held[size_class], budget = CLASSES[size_class].budget;
+    if (held == 0 && size_class != LONG_CELL) return true;
+    return shm->lent[size_class].count < budget && held < budget / HOLDERS_A_CLASS;
 }
 
-static cell *lend(sh_shm *shm, int size_class, int seat) {
-    sh_cell_pool *pool = &shm->cells[size_class];
-    if (!pool->order) pool->order = sh_allocate(CLASSES[size_class].count * sizeof *pool->order);
-    /* Looking for returned cells each time the number in use doubles keeps the pages touched few, at O(1) a cell. */
-    bool doubled = pool->lent == pool->touched && (pool->touched & (pool->touched - 1)) == 0;
-    if (doubled || !may_lend(shm, size_class, seat)) collect_returned(shm, size_class);
-    if (!may_lend(shm, size_class, seat)) return NULL;
-    if (pool->lent == pool->touched) pool->order[pool->lent] = pool->touched++;
-    shm->neighbours[seat].cells_held[size_class]++;
-    return own_cell(shm, size_class, pool->order[pool->lent++]);
+static bool finds_room(sh_shm *shm, int size_class, const sh_shm_endpoint *to) {
+    if (shm->lent[size_class].count >= shm->lent[size_class].collect_at || !may_lend(shm, size_class, to))
+        collect_returned(shm, size_class);
+    return may_lend(shm, size_class, to);
 }
 
-ptrdiff_t sh_inbox_send(sh_shm *shm, int seat, const sh_frame *frame, const sh_view *view, size_t offset,
+static uint64_t lend(sh_shm *shm, int size_class, sh_shm_endpoint *to) {
+    sh_lent_cells *lent = &shm->lent[size_class];
+    uint64_t address;
+    if (sh_shared_heap_allocate(&shm->heap, CLASSES[size_class].bytes, false, &address) != SHOAL_OK) sh_die();
+    lent->addresses = sh_grow(lent->addresses, &lent->capacity, lent->count + 1, sizeof address);
+    to->cells_held[size_class]++;
+    return lent->addresses[lent->count++] = address;
+}
+
+static void push(sh_shm *shm, int local_rank, uint64_t address, sh_cell *cell) {
+    _Atomic uint64_t *inbox = &shm->ports[local_rank].inbox;
+    uint64_t newest = atomic_load_explicit(inbox, memory_order_relaxed);
+    /* Pairs with the acquire in sh_inbox_peek. */
+    do cell->next = newest;
+    while (!atomic_compare_exchange_weak_explicit(inbox, &newest, address, memory_order_release, memory_order_relaxed));
+    sh_doorbell_ring(shm, local_rank);
+}
+
+ptrdiff_t sh_inbox_send(sh_shm *shm, sh_shm_endpoint *to, const sh_frame *frame, const sh_view *view, size_t offset,
                         size_t bytes) {
-    int size_class = 0;
-    while (size_class < SH_CELL_CLASSES - 1 && bytes > CLASSES[size_class].payload_bytes) size_class++;
-    cell *mail = lend(shm, size_class, seat);
-    if (!mail) return SH_NO_ROOM;
-    bytes = sh_min(bytes, CLASSES[size_class].payload_bytes);
-    atomic_store_explicit(&mail->lent, 1, memory_order_relaxed);
-    mail->bytes = (uint32_t)bytes;
-    mail->from_seat = shm->seat;
-    mail->from_rank = shm->rank;
-    mail->to_seat = seat;
-    memcpy(&mail->frame, frame, offsetof(sh_frame, words) + frame->word_count * sizeof *frame->words);
-    if (bytes) sh_view_read(view, offset, mail->payload, bytes);
-
-    _Atomic uint32_t *inbox = &shm->ports[seat].inbox;
-    uint32_t newest = atomic_load_explicit(inbox, memory_order_relaxed);
-    /* Pairs with the acquire in take_all. */
-    do mail->next = newest;
-    while (!atomic_compare_exchange_weak_explicit(inbox, &newest, name_of(shm, mail), memory_order_release,
-                                                  memory_order_relaxed));
-    sh_bell_ring(shm, seat);
+    int size_class = bytes <= capacity_of(SHORT_CELL) ? SHORT_CELL : WHOLE_CELL;
+    if (bytes > capacity_of(WHOLE_CELL) && finds_room(shm, LONG_CELL, to))
+        size_class = LONG_CELL;
+    else if ((bytes > capacity_of(WHOLE_CELL) && to->cells_held[LONG_CELL]) || !finds_room(shm, size_class, to))
+        return SH_NO_ROOM;
+    uint64_t address = lend(shm, size_class, to);
+    sh_cell *cell = sh_shared_heap_at(&shm->heap, address);
+    bytes = sh_min(bytes, capacity_of(size_class));
+    atomic_store_explicit(&cell->is_lent, true, memory_order_relaxed);
+    cell->bytes = (uint32_t)bytes;
+    cell->from_rank = shm->place.rank;
+    cell->from_local_rank = shm->place.local_rank;
+    cell->to_local_rank = to->local_rank;
+    memcpy(&cell->frame, frame, offsetof(sh_frame, words) + frame->word_count * sizeof *frame->words);
+    if (bytes) sh_view_read(view, offset, cell->payload, bytes);
+    push(shm, to->local_rank, address, cell);
     return (ptrdiff_t)bytes;
 }
 
-static void take_all(sh_shm *shm) {
-    uint32_t name = atomic_exchange_explicit(&shm->ports[shm->seat].inbox, 0, memory_order_acquire);
-    while (name) {
-        cell *mail = cell_named(shm, name);
-        uint32_t older = mail->next;
-        mail->next = shm->inbox_taken;
-        shm->inbox_taken = name;
-        name = older;
+sh_cell *sh_inbox_peek(sh_shm *shm) {
+    _Atomic uint64_t *inbox = &shm->ports[shm->place.local_rank].inbox;
+    for (uint64_t address = shm->inbox_taken ? 0 : atomic_exchange_explicit(inbox, 0, memory_order_acquire); address;) {
+        sh_cell *cell = sh_shared_heap_at(&shm->heap, address);
+        uint64_t older = cell->next;
+        cell->next = shm->inbox_taken;
+        shm->inbox_taken = address;
+        address = older;
     }
+    return sh_shared_heap_at(&shm->heap, shm->inbox_taken);
 }
 
-void sh_inbox_deliver(sh_shm *shm) {
-    if (!shm->inbox_taken) take_all(shm);
-    cell *mail = cell_named(shm, shm->inbox_taken);
-    shm->inbox_taken = mail->next;
-    int seat = mail->from_seat;
-    if (mail->frame.kind == SH_FRAME_RING_OPENS)
-        sh_ring_start_reading(shm, seat, mail->from_rank, (int)mail->frame.words[0]);
-    else
-        shm->receiver.deliver(shm->receiver.owner, mail->from_rank, &mail->frame, mail->payload, mail->bytes);
-    atomic_store_explicit(&mail->lent, 0, memory_order_release);
-    sh_bell_ring(shm, seat);
+void sh_inbox_pop(sh_shm *shm, sh_cell *oldest) {
+    int sender = oldest->from_local_rank;
+    shm->inbox_taken = oldest->next;
+    atomic_store_explicit(&oldest->is_lent, false, memory_order_release);
+    sh_doorbell_ring(shm, sender);
 }

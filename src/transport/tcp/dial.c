@@ -37,7 +37,7 @@ void sh_dial_start(sh_stream *stream) {
 
 void sh_dial_end(sh_stream *stream) {
     if (!stream->dial) return;
-    sh_calls_hang_up(stream->tcp, stream->peer);
+    sh_calls_hang_up(stream->tcp, stream->endpoint.rank);
     sh_list_remove(&stream->dial->link);
     free(stream->dial);
     stream->dial = NULL;
@@ -61,7 +61,7 @@ void sh_dial_on_failure(sh_dial *dial, size_t index, int error) {
 static shoal_status read_card(sh_dial *dial) {
     sh_tcp *tcp = dial->stream->tcp;
     sh_card card;
-    SH_TRY(sh_card_look_up(&tcp->place, dial->stream->peer, &card));
+    SH_TRY(sh_card_look_up(&tcp->place, dial->stream->endpoint.rank, &card));
     if (card.bytes == 0) return SHOAL_OK;
     if (card.bytes % sizeof(sh_address) || card.bytes > SH_TCP_CARD_BYTES)
         return sh_fail(SHOAL_SYSTEM, "its list of addresses is garbled");
@@ -73,14 +73,15 @@ static shoal_status read_card(sh_dial *dial) {
 }
 
 static shoal_status out_of_reach(const sh_dial *dial) {
-    sh_set_error("it cannot be reached over TCP");
+    shoal_status status = sh_fail(SHOAL_PEER_FAILED, "it cannot be reached over TCP");
     for (size_t index = 0; index < dial->addresses.count; index++) {
         char text[SH_ADDRESS_TEXT_BYTES];
         errno = dial->errors[index] ? dial->errors[index] : ETIMEDOUT;
+        if (errno == ETIMEDOUT) status = SHOAL_TIMED_OUT;
         sh_set_system_error("%s%s at %s", sh_error_text(), index ? ";" : "",
                             sh_address_text(&dial->addresses.items[index], text));
     }
-    return SHOAL_PEER_FAILED;
+    return status;
 }
 
 static shoal_status go_on(sh_dial *dial) {
@@ -108,9 +109,10 @@ void sh_dial_on_alarm(sh_alarm *alarm) {
     uint64_t now = sh_now_ns();
     SH_LIST_EACH (link, &tcp->dials) {
         sh_dial *dial = SH_CONTAINER_OF(link, sh_dial, link);
+        shoal_status status = SHOAL_OK;
         if (dial->due_ns > now)
             sh_alarm_set(alarm, dial->due_ns);
-        else if (go_on(dial) != SHOAL_OK)
-            sh_stream_fail(dial->stream);
+        else if ((status = go_on(dial)) != SHOAL_OK)
+            sh_stream_fail(dial->stream, status);
     }
 }

@@ -11,7 +11,7 @@
 #ifndef SH_TRANSPORT_TCP_GREETING_H
 #define SH_TRANSPORT_TCP_GREETING_H
 
-#include "transport/carrier.h"
+#include "transport/network.h"
 
 typedef enum sh_greeting_step { SH_HELLO = 1, SH_ANSWER, SH_PROOF, SH_CHOSEN } sh_greeting_step;
 

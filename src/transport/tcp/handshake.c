@@ -47,7 +47,7 @@ static int dissolve(call *call) {
 
 static void drop(call *call, int error) {
     if (call->among == &call->tcp->dialed)
-        sh_dial_on_failure(call->tcp->by_peer[call->peer]->dial, call->address_index, error);
+        sh_dial_on_failure(sh_stream_of(call->tcp, call->peer)->dial, call->address_index, error);
     close(dissolve(call));
 }
 
@@ -55,7 +55,7 @@ static void drop_oldest(sh_calls *calls) { close(dissolve(SH_CONTAINER_OF(calls-
 
 /* A new connection has room for all the greetings that it will ever carry. */
 static bool say(call *call, sh_greeting_step step) {
-    const sh_carrier_place *place = &call->tcp->place;
+    const sh_network_place *place = &call->tcp->place;
     sh_greeting greeting =
         sh_greeting_make(place->secret, step, place->rank, call->peer, call->ours, call->heard.nonce);
     return send(call->socket, &greeting, sizeof greeting, MSG_NOSIGNAL) == sizeof greeting;
@@ -87,7 +87,7 @@ static void answer(call *call) {
 }
 
 static bool is_genuine(const call *call) {
-    const sh_carrier_place *place = &call->tcp->place;
+    const sh_network_place *place = &call->tcp->place;
     int from = call->heard.from;
     bool is_first = call->awaited == SH_HELLO;
     return (is_first ? from >= 0 && from < place->size && from != place->rank : from == call->peer) &&
@@ -115,7 +115,7 @@ static void on_connected(call *call) {
         drop(call, error);
         return;
     }
-    sh_dial_on_connected(tcp->by_peer[call->peer]->dial, call->address_index);
+    sh_dial_on_connected(sh_stream_of(tcp, call->peer)->dial, call->address_index);
     sh_socket_tune(call->socket, tcp->place.settings);
     sh_control_watch(tcp->place.control, call->socket, EPOLLIN, &call->watch);
     say_and_await(call, SH_HELLO, SH_ANSWER);
@@ -190,7 +190,8 @@ void sh_call_start(sh_stream *stream, const sh_address *address, size_t index) {
     if (socket < 0)
         sh_dial_on_failure(stream->dial, index, errno);
     else
-        begin((call){.tcp = tcp, .socket = socket, .peer = stream->peer, .address_index = index}, &tcp->dialed);
+        begin((call){.tcp = tcp, .socket = socket, .peer = stream->endpoint.rank, .address_index = index},
+              &tcp->dialed);
 }
 
 void sh_calls_hang_up(sh_tcp *tcp, int peer) {

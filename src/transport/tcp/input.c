@@ -11,14 +11,15 @@ static const size_t GULP_BYTES = 64 * SH_KIB;
 
 static const sh_frame MORE = {.kind = SH_FRAME_MORE};
 
-static void deliver(const sh_stream *stream, const sh_frame *frame, const void *payload, size_t bytes) {
+static void deliver(sh_stream *stream, const sh_frame *frame, const void *payload, size_t bytes) {
     const sh_receiver *receiver = &stream->tcp->place.receiver;
-    if (!stream->tcp->leaving) receiver->deliver(receiver->owner, stream->peer, frame, payload, bytes);
+    if (!stream->tcp->leaving) receiver->deliver(receiver->owner, &stream->endpoint, frame, payload, bytes);
 }
 
-static sh_intake nothing_read(const sh_stream *stream, ssize_t result) {
+static sh_intake nothing_read(sh_stream *stream, ssize_t result) {
     if (result < 0 && (errno == EAGAIN || errno == EINTR)) return SH_INTAKE_NONE;
     if (stream->heard_goodbye) return SH_INTAKE_ENDED;
+    stream->has_timed_out = result < 0 && errno == ETIMEDOUT;
     if (result == 0)
         sh_set_error("its connection closed without a goodbye");
     else
@@ -35,8 +36,8 @@ static sh_intake fill_spool(sh_stream *stream, size_t bytes) {
 }
 
 /* The next record's head comes along with the end of this payload. */
-static sh_intake fill_window(sh_stream *stream, char *window, size_t bytes) {
-    struct iovec parts[] = {{window, bytes},
+static sh_intake fill_destination(sh_stream *stream, char *destination, size_t bytes) {
+    struct iovec parts[] = {{destination, bytes},
                             {sh_spool_reserve(&stream->input, SH_RECORD_HEAD_BYTES), SH_RECORD_HEAD_BYTES}};
     ssize_t got = recvmsg(stream->socket, &(struct msghdr){.msg_iov = parts, .msg_iovlen = 2}, 0);
     if (got <= 0) return nothing_read(stream, got);
@@ -44,7 +45,7 @@ static sh_intake fill_window(sh_stream *stream, char *window, size_t bytes) {
     stream->input.end += (size_t)got - bytes;
     stream->input_was_full = false;
     stream->payload_left -= bytes;
-    deliver(stream, &MORE, window, bytes);
+    deliver(stream, &MORE, destination, bytes);
     return SH_INTAKE_SOME;
 }
 
@@ -66,8 +67,8 @@ static sh_intake take_payload(sh_stream *stream) {
     if (sh_spool_bytes(&stream->input)) return deliver_spooled(stream, &MORE);
     const sh_receiver *receiver = &stream->tcp->place.receiver;
     size_t bytes = stream->payload_left;
-    char *window = stream->tcp->leaving ? NULL : receiver->window(receiver->owner, stream->peer, &bytes);
-    if (window) return fill_window(stream, window, bytes);
+    char *destination = stream->tcp->leaving ? NULL : receiver->destination(receiver->owner, &stream->endpoint, &bytes);
+    if (destination) return fill_destination(stream, destination, bytes);
     sh_intake intake = fill_spool(stream, GULP_BYTES);
     return intake == SH_INTAKE_SOME ? deliver_spooled(stream, &MORE) : intake;
 }

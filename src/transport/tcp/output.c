@@ -74,7 +74,7 @@ void sh_stream_flush(sh_stream *stream) {
 
 void sh_stream_on_room(sh_watch *room) {
     sh_stream *stream = SH_CONTAINER_OF(room, sh_stream, room);
-    const sh_carrier_place *place = &stream->tcp->place;
+    const sh_network_place *place = &stream->tcp->place;
     stream->congested = false;
     sh_stream_flush(stream);
     if (!stream->congested) place->wake(place->receiver.owner);
@@ -157,11 +157,11 @@ static ptrdiff_t send_on(sh_stream *stream, const sh_frame *frame, const sh_view
     return send_in_place(stream, frame, view->base + offset, bytes);
 }
 
-ptrdiff_t sh_tcp_send(sh_carrier *carrier, int peer, const sh_frame *frame, const sh_view *view, size_t offset,
-                      size_t bytes) {
-    sh_tcp *tcp = SH_CONTAINER_OF(carrier, sh_tcp, carrier);
+ptrdiff_t sh_tcp_send(sh_endpoint *to, const sh_frame *frame, const sh_view *view, size_t offset, size_t bytes) {
+    sh_stream *stream = SH_CONTAINER_OF(to, sh_stream, endpoint);
+    sh_tcp *tcp = stream->tcp;
     sh_control_lock(tcp->place.control);
-    ptrdiff_t taken = send_on(sh_stream_of(tcp, peer), frame, view, offset, bytes);
+    ptrdiff_t taken = send_on(stream, frame, view, offset, bytes);
     sh_control_unlock(tcp->place.control);
     return taken;
 }

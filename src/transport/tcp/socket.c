@@ -1,4 +1,4 @@
-/* What the carrier asks of the kernel's TCP. */
+/* What the transport asks of the kernel's TCP. */
 #include "transport/tcp/stream.h"
 
 #include <errno.h>
@@ -77,7 +77,7 @@ static int listen_within(sh_address *address, sh_range ports, int rank) {
 }
 
 shoal_status sh_tcp_listen(sh_tcp *tcp) {
-    const sh_carrier_place *place = &tcp->place;
+    const sh_network_place *place = &tcp->place;
     sh_range ports = place->settings->ports;
     sh_addresses found;
     SH_TRY(sh_addresses_find(place->settings->interface, place->one_host, &found));

@@ -1,18 +1,19 @@
-/* The state of the TCP carrier, shared by the files that implement it. A stream is all that passes between this rank
+/* The state of the TCP transport, shared by the files that implement it. A stream is all that passes between this rank
  * and one peer. After the handshake it is a series of records: a payload's length in four bytes, a frame's head and
  * its words, and the payload.
  *
  * Input belongs to the rank alone. Everything else is under the control thread's lock. A stream lasts as long as the
- * carrier, and only the rank closes its socket. */
+ * transport, and only the rank closes its socket. */
 #ifndef SH_TRANSPORT_TCP_STREAM_H
 #define SH_TRANSPORT_TCP_STREAM_H
 
 #include "base/list.h"
+#include "base/map.h"
 #include "transport/tcp/address.h"
 #include "transport/tcp/tcp.h"
 
 enum {
-    SH_FRAME_GOODBYE = 128, /* the last record of a rank that leaves in good order */
+    SH_FRAME_GOODBYE = SH_FIRST_PRIVATE_FRAME, /* the last record of a rank that leaves in good order */
     SH_FRAME_HEAD_BYTES = offsetof(sh_frame, words),
     SH_RECORD_HEAD_BYTES = sizeof(uint32_t) + SH_FRAME_HEAD_BYTES,
     SH_RECORD_PAYLOAD_BYTES = 1 << 20, /* at most */
@@ -30,12 +31,13 @@ typedef struct sh_spool {
 } sh_spool;
 
 typedef struct sh_stream {
+    sh_endpoint endpoint;
     sh_tcp *tcp;
-    int peer;
     int socket; /* -1 unless the stream is open */
     sh_stream_state state;
     sh_dial *dial;
-    char *failure; /* why the control thread gave the peer up */
+    bool has_timed_out; /* says the kernel */
+    sh_failure failure; /* why the control thread gave the peer up */
     sh_link link, news_link;
 
     sh_spool output; /* taken from the core, and not yet by the kernel */
@@ -45,7 +47,7 @@ typedef struct sh_stream {
     bool mute;      /* nothing more can be sent */
     bool said_goodbye;
     uint64_t sent_ns;      /* when the last send returned */
-    uint64_t sent_polls;   /* the carrier's count of polls then */
+    uint64_t sent_polls;   /* the transport's count of polls then */
     unsigned burst_sends;  /* before this one, each hard on the heels of the last */
     unsigned prompt_sends; /* how many of a burst go out one by one, besides the first */
 
@@ -72,9 +74,9 @@ typedef struct sh_calls {
 } sh_calls;
 
 struct sh_tcp {
-    sh_carrier carrier;
-    sh_carrier_place place;
-    sh_stream **by_peer;
+    sh_transport transport;
+    sh_network_place place;
+    sh_map by_rank;
     sh_link streams;
 
     sh_addresses addresses;
@@ -109,15 +111,14 @@ sh_stream *sh_stream_of(sh_tcp *tcp, int peer);
 void sh_stream_open(sh_stream *stream, int socket);
 
 /* Gives the peer up, with a failure that sh_fail has just worded. */
-void sh_stream_fail(sh_stream *stream);
+void sh_stream_fail(sh_stream *stream, shoal_status status);
 
 /* Returns room for `bytes` more at the spool's end. */
 char *sh_spool_reserve(sh_spool *spool, size_t bytes);
 
 /* output.c; with the lock held, except for the first */
 
-ptrdiff_t sh_tcp_send(sh_carrier *carrier, int peer, const sh_frame *frame, const sh_view *view, size_t offset,
-                      size_t bytes);
+ptrdiff_t sh_tcp_send(sh_endpoint *to, const sh_frame *frame, const sh_view *view, size_t offset, size_t bytes);
 void sh_stream_flush(sh_stream *stream);
 void sh_stream_say_goodbye(sh_stream *stream);
 void sh_stream_on_room(sh_watch *room);

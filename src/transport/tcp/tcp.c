@@ -1,4 +1,4 @@
-/* The carrier as a whole: the life of its streams, polling and sleeping.
+/* The transport as a whole: the life of its streams, polling and sleeping.
  *
  * A rank with few streams reads each in turn, which finds a frame sooner than asking epoll first, and spares the
  * sender's kernel telling epoll of it. Their sockets join the epoll set only while the rank sleeps. */
@@ -22,9 +22,11 @@ char *sh_spool_reserve(sh_spool *spool, size_t bytes) {
 }
 
 sh_stream *sh_stream_of(sh_tcp *tcp, int peer) {
-    if (SH_LIKELY(tcp->by_peer[peer])) return tcp->by_peer[peer];
-    sh_stream *stream = tcp->by_peer[peer] = sh_allocate(sizeof *stream);
-    *stream = (sh_stream){.tcp = tcp, .peer = peer, .socket = -1, .room = {sh_stream_on_room}};
+    sh_stream *stream = sh_map_find(&tcp->by_rank, (uint64_t)peer);
+    if (stream) return stream;
+    sh_map_put(&tcp->by_rank, (uint64_t)peer, stream = sh_allocate(sizeof *stream));
+    *stream =
+        (sh_stream){.endpoint = {&tcp->transport, peer, NULL}, .tcp = tcp, .socket = -1, .room = {sh_stream_on_room}};
     sh_list_init(&stream->news_link);
     sh_list_init(&stream->held_link);
     sh_list_init(&stream->reading_link);
@@ -52,8 +54,8 @@ void sh_stream_open(sh_stream *stream, int socket) {
 }
 
 /* An open stream is only shut, so that the rank reads what has come and then finds its end. */
-void sh_stream_fail(sh_stream *stream) {
-    stream->failure = sh_duplicate_text(sh_error_text());
+void sh_stream_fail(sh_stream *stream, shoal_status status) {
+    sh_failure_set(&stream->failure, status);
     stream->mute = true;
     if (stream->state == SH_STREAM_OPEN)
         shutdown(stream->socket, SHUT_RDWR);
@@ -66,12 +68,13 @@ static void patrol(sh_alarm *alarm) {
     const sh_settings *settings = tcp->place.settings;
     SH_LIST_EACH (link, &tcp->streams) {
         sh_stream *stream = SH_CONTAINER_OF(link, sh_stream, link);
-        if (stream->socket < 0 || stream->failure || !sh_socket_is_silent(stream->socket, sh_host_timeout_ns(settings)))
+        if (stream->socket < 0 || stream->failure.status ||
+            !sh_socket_is_silent(stream->socket, sh_host_timeout_ns(settings)))
             continue;
         char address[SH_ADDRESS_TEXT_BYTES];
         sh_set_error("its host has not answered for %d s (SHOAL_HOST_TIMEOUT) at %s", settings->host_timeout_seconds,
                      sh_address_of_other_end(stream->socket, address));
-        sh_stream_fail(stream);
+        sh_stream_fail(stream, SHOAL_TIMED_OUT);
     }
     sh_calls_patrol(tcp);
     sh_alarm_set(alarm, sh_now_ns() + sh_host_timeout_ns(settings) / 8);
@@ -104,10 +107,10 @@ static void start_reading(sh_stream *stream) {
     review(stream);
 }
 
-static void report_loss(const sh_stream *stream) {
+static void report_loss(sh_stream *stream) {
     const sh_receiver *receiver = &stream->tcp->place.receiver;
     if (stream->tcp->leaving) return;
-    receiver->lost(receiver->owner, stream->peer, stream->heard_goodbye ? NULL : stream->failure);
+    receiver->lost(receiver->owner, &stream->endpoint, stream->heard_goodbye ? NULL : &stream->failure);
 }
 
 /* With the cause in sh_error_text(), unless the control thread knows better. */
@@ -123,7 +126,8 @@ static void stop_reading(sh_stream *stream) {
     stream->socket = -1;
     stream->state = SH_STREAM_ENDED;
     stream->mute = true;
-    if (!stream->failure) stream->failure = sh_duplicate_text(sh_error_text());
+    if (!stream->failure.status)
+        sh_failure_set(&stream->failure, stream->has_timed_out ? SHOAL_TIMED_OUT : SHOAL_PEER_FAILED);
     sh_control_unlock(tcp->place.control);
     report_loss(stream);
 }
@@ -163,8 +167,8 @@ static bool read_lively(sh_tcp *tcp) {
     return moved;
 }
 
-static bool poll_streams(sh_carrier *carrier) {
-    sh_tcp *tcp = SH_CONTAINER_OF(carrier, sh_tcp, carrier);
+static bool poll_streams(sh_transport *transport) {
+    sh_tcp *tcp = SH_CONTAINER_OF(transport, sh_tcp, transport);
     /* While it works through what it has read, the rank is not waiting, and its answers may form a burst. */
     if (tcp->has_spooled && ++tcp->spooled_polls % SPOOLED_POLLS && read_lively(tcp)) return true;
     tcp->polls++;
@@ -177,8 +181,8 @@ static bool poll_streams(sh_carrier *carrier) {
 
 static void on_arrival(sh_watch *watch) { wake(SH_CONTAINER_OF(watch, sh_tcp, arrival)); }
 
-static void set_asleep(sh_carrier *carrier, bool asleep) {
-    sh_tcp *tcp = SH_CONTAINER_OF(carrier, sh_tcp, carrier);
+static void set_asleep(sh_transport *transport, bool asleep) {
+    sh_tcp *tcp = SH_CONTAINER_OF(transport, sh_tcp, transport);
     tcp->sleepers = asleep ? tcp->sleepers + 1 : tcp->sleepers - 1;
     choose_polling(tcp);
     if (asleep) sh_control_watch(tcp->place.control, tcp->readable, EPOLLIN | EPOLLONESHOT, &tcp->arrival);
@@ -186,25 +190,25 @@ static void set_asleep(sh_carrier *carrier, bool asleep) {
 
 /* A socket that is closed while its peer still sends is reset, and drops what it has not delivered. So the rank stays
  * until the other host has acknowledged everything, or the peer has left too. */
-static bool leave(sh_carrier *carrier) {
-    sh_tcp *tcp = SH_CONTAINER_OF(carrier, sh_tcp, carrier);
+static bool leave(sh_transport *transport) {
+    sh_tcp *tcp = SH_CONTAINER_OF(transport, sh_tcp, transport);
     tcp->leaving = true;
-    for (int polls = 0; polls < EVENTS_A_POLL && poll_streams(carrier);) polls++;
+    for (int polls = 0; polls < EVENTS_A_POLL && poll_streams(transport);) polls++;
     bool is_done = true;
     sh_control_lock(tcp->place.control);
     SH_LIST_EACH (link, &tcp->streams) {
         sh_stream *stream = SH_CONTAINER_OF(link, sh_stream, link);
         if (stream->mute || stream->state == SH_STREAM_UNUSED) continue;
         sh_stream_say_goodbye(stream);
-        is_done &= stream->heard_goodbye || sh_is_known_dead(&tcp->place, stream->peer) ||
+        is_done &= stream->heard_goodbye || sh_is_known_dead(&tcp->place, stream->endpoint.rank) ||
                    (!sh_spool_bytes(&stream->output) && sh_socket_is_delivered(stream->socket));
     }
     sh_control_unlock(tcp->place.control);
     return is_done;
 }
 
-static void destroy(sh_carrier *carrier) {
-    sh_tcp *tcp = SH_CONTAINER_OF(carrier, sh_tcp, carrier);
+static void destroy(sh_transport *transport) {
+    sh_tcp *tcp = SH_CONTAINER_OF(transport, sh_tcp, transport);
     for (size_t at = 0; at < tcp->addresses.count; at++) close(tcp->listeners[at].socket);
     sh_calls_destroy(tcp);
     SH_LIST_EACH (link, &tcp->streams) {
@@ -213,23 +217,32 @@ static void destroy(sh_carrier *carrier) {
         if (stream->socket >= 0) close(stream->socket);
         free(stream->input.bytes);
         free(stream->output.bytes);
-        free(stream->failure);
+        sh_failure_clear(&stream->failure);
         free(stream);
     }
     sh_alarm_close(&tcp->dial_alarm);
     sh_alarm_close(&tcp->hold_alarm);
     sh_alarm_close(&tcp->patrol_alarm);
     if (tcp->readable >= 0) close(tcp->readable);
-    free(tcp->by_peer);
+    sh_map_destroy(&tcp->by_rank, NULL);
     free(tcp);
 }
 
-shoal_status sh_tcp_open(const sh_carrier_place *place, sh_carrier **carrier, sh_card *card) {
+static sh_endpoint *connect_to(sh_transport *transport, int rank) {
+    sh_tcp *tcp = SH_CONTAINER_OF(transport, sh_tcp, transport);
+    sh_control_lock(tcp->place.control);
+    sh_stream *stream = sh_stream_of(tcp, rank);
+    sh_control_unlock(tcp->place.control);
+    return &stream->endpoint;
+}
+
+static const sh_transport_ops OPS = {connect_to, sh_tcp_send, poll_streams, set_asleep, leave, destroy};
+
+shoal_status sh_tcp_open(const sh_network_place *place, sh_transport **transport, sh_card *card) {
     sh_tcp *tcp = sh_allocate_zeroed(1, sizeof *tcp);
-    *carrier = &tcp->carrier;
-    tcp->carrier = (sh_carrier){sh_tcp_send, poll_streams, set_asleep, leave, destroy};
+    *transport = &tcp->transport;
+    tcp->transport.ops = &OPS;
     tcp->place = *place;
-    tcp->by_peer = sh_allocate_zeroed((size_t)place->size, sizeof(sh_stream *));
     tcp->arrival.on_ready = on_arrival;
     sh_link *lists[] = {&tcp->streams, &tcp->strangers.list, &tcp->greeted.list, &tcp->dialed.list, &tcp->dials,
                         &tcp->held,    &tcp->news,           &tcp->reading,      &tcp->lively};

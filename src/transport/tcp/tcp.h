@@ -2,11 +2,11 @@
 #ifndef SH_TRANSPORT_TCP_TCP_H
 #define SH_TRANSPORT_TCP_TCP_H
 
-#include "transport/carrier.h"
+#include "transport/network.h"
 
 enum { SH_TCP_CARD_BYTES = 320 }; /* at most */
 
-/* Starts to listen, and fills in the card that says where. Even on a failure there is a carrier to destroy. */
-shoal_status sh_tcp_open(const sh_carrier_place *place, sh_carrier **carrier, sh_card *card);
+/* Starts to listen, and fills in the card that says where. Even on a failure there is a transport to destroy. */
+shoal_status sh_tcp_open(const sh_network_place *place, sh_transport **transport, sh_card *card);
 
 #endif

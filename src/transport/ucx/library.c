@@ -145,8 +145,8 @@ void sh_ucx_library_close(sh_ucx_library *library) {
 
 #else
 
-shoal_status sh_ucx_open(const sh_carrier_place *place, sh_carrier **carrier, sh_card *card) {
-    (void)place, (void)carrier, (void)card;
+shoal_status sh_ucx_open(const sh_network_place *place, sh_transport **transport, sh_card *card) {
+    (void)place, (void)transport, (void)card;
     return sh_fail(SHOAL_UNSUPPORTED, "this Shoal was built without UCX; install UCX's headers and build it again");
 }
 

@@ -6,8 +6,8 @@
 #include "base/memory.h"
 #include "transport/ucx/partner.h"
 
-/* The carrier's own kinds. Only a goodbye is numbered; a loss never travels. */
-enum { GOODBYE = 128, GOODBYE_HEARD, REFUND, LOSS };
+/* The transport's own kinds. Only a goodbye is numbered; a loss never travels. */
+enum { GOODBYE = SH_FIRST_PRIVATE_FRAME, GOODBYE_HEARD, REFUND, LOSS };
 
 static const size_t PIECE_BYTES = 64 * SH_KIB, WINDOW_BYTES = SH_MIB;
 
@@ -47,9 +47,13 @@ static uint64_t seal_with(const sh_ucx *ucx, int peer) {
 
 /* Even a partner that only sends gets an endpoint, for the refunds and so that its loss is seen. */
 sh_partner *sh_partner_of(sh_ucx *ucx, int peer) {
-    if (SH_LIKELY(ucx->by_peer[peer])) return ucx->by_peer[peer];
-    sh_partner *partner = ucx->by_peer[peer] = sh_allocate(sizeof *partner);
-    *partner = (sh_partner){.ucx = ucx, .peer = peer, .seal = seal_with(ucx, peer), .sought_since_ns = sh_now_ns()};
+    sh_partner *partner = sh_map_find(&ucx->by_rank, (uint64_t)peer);
+    if (SH_LIKELY(partner)) return partner;
+    sh_map_put(&ucx->by_rank, (uint64_t)peer, partner = sh_allocate(sizeof *partner));
+    *partner = (sh_partner){.base = {&ucx->transport, peer, NULL},
+                            .ucx = ucx,
+                            .seal = seal_with(ucx, peer),
+                            .sought_since_ns = sh_now_ns()};
     sh_list_init(&partner->unsent);
     sh_list_init(&partner->early);
     sh_list_append(&ucx->partners, &partner->link);
@@ -58,13 +62,10 @@ sh_partner *sh_partner_of(sh_ucx *ucx, int peer) {
     return partner;
 }
 
-/* Takes the cause over. The loss queues behind the partner's frames. */
-static void give_up(sh_partner *partner, char *cause) {
-    if (partner->failure) {
-        free(cause);
-        return;
-    }
-    partner->failure = cause;
+/* With a failure that sh_fail has just worded. The loss queues behind the partner's frames. */
+static void give_up(sh_partner *partner, shoal_status status) {
+    if (partner->failure.status) return;
+    sh_failure_set(&partner->failure, status);
     parcel *loss = new_parcel(partner, 0);
     loss->label.frame.kind = LOSS;
     sh_list_append(&partner->ucx->arrived, &loss->link);
@@ -73,7 +74,9 @@ static void give_up(sh_partner *partner, char *cause) {
 static void on_error(void *owner, ucp_ep_h endpoint, ucs_status_t status) {
     (void)endpoint;
     sh_partner *partner = owner;
-    give_up(partner, sh_format("UCX reports: %s", partner->ucx->library.ucs_status_string(status)));
+    sh_set_error("UCX reports: %s", partner->ucx->library.ucs_status_string(status));
+    give_up(partner,
+            status == UCS_ERR_ENDPOINT_TIMEOUT || status == UCS_ERR_TIMED_OUT ? SHOAL_TIMED_OUT : SHOAL_PEER_FAILED);
 }
 
 static void on_sent(void *request, ucs_status_t status, void *sent) {
@@ -97,7 +100,7 @@ static void dispatch(parcel *outgoing) {
 }
 
 static void post(sh_partner *partner, const sh_frame *frame, const sh_view *view, size_t offset, size_t bytes) {
-    if (partner->failure) return;
+    if (partner->failure.status) return;
     parcel *outgoing = new_parcel(partner, bytes);
     outgoing->label.seal = partner->seal;
     outgoing->label.from = partner->ucx->place.rank;
@@ -112,7 +115,7 @@ static void post(sh_partner *partner, const sh_frame *frame, const sh_view *view
 
 ptrdiff_t sh_partner_send(sh_partner *partner, const sh_frame *frame, const sh_view *view, size_t offset,
                           size_t bytes) {
-    if (partner->failure || partner->has_parted) return (ptrdiff_t)bytes;
+    if (partner->failure.status || partner->has_parted) return (ptrdiff_t)bytes;
     if (partner->spent - partner->refunded >= WINDOW_BYTES) return SH_NO_ROOM;
     bytes = sh_min(bytes, PIECE_BYTES);
     partner->spent += cost_of(bytes);
@@ -139,23 +142,23 @@ bool sh_partner_try(sh_ucx *ucx, int peer, const sh_card *card) {
     sh_list_remove(&partner->sought_link);
     if (create_endpoint(partner, card) == SHOAL_OK) return true;
     sh_list_remove(&partner->link);
-    ucx->by_peer[peer] = NULL;
+    sh_map_remove(&ucx->by_rank, (uint64_t)peer);
     free(partner);
     return false;
 }
 
 static shoal_status seek(sh_partner *partner) {
     sh_card card;
-    SH_TRY(sh_card_look_up(&partner->ucx->place, partner->peer, &card));
+    SH_TRY(sh_card_look_up(&partner->ucx->place, partner->base.rank, &card));
     return card.bytes ? create_endpoint(partner, &card) : SHOAL_OK;
 }
 
 void sh_partners_seek(sh_ucx *ucx) {
     SH_LIST_EACH (link, &ucx->sought) {
         sh_partner *partner = SH_CONTAINER_OF(link, sh_partner, sought_link);
-        if (seek(partner) != SHOAL_OK) give_up(partner, sh_duplicate_text(sh_error_text()));
+        if (seek(partner) != SHOAL_OK) give_up(partner, SHOAL_PEER_FAILED);
         uint64_t now = sh_now_ns();
-        if (partner->endpoint || partner->failure)
+        if (partner->endpoint || partner->failure.status)
             sh_list_remove(link);
         else
             sh_alarm_set(&ucx->search_alarm, now + sh_card_patience_ns(now - partner->sought_since_ns));
@@ -188,7 +191,7 @@ static sh_partner *read_label(sh_ucx *ucx, const void *header, size_t header_byt
     memcpy(label, header, header_bytes);
     if (header_bytes != label_bytes(label->frame.word_count) || label->from < 0 || label->from >= ucx->place.size)
         return NULL;
-    const sh_partner *known = ucx->by_peer[label->from];
+    const sh_partner *known = sh_map_find(&ucx->by_rank, (uint64_t)label->from);
     return label->seal == (known ? known->seal : seal_with(ucx, label->from)) ? sh_partner_of(ucx, label->from) : NULL;
 }
 
@@ -196,7 +199,7 @@ ucs_status_t sh_ucx_on_message(void *owner, const void *header, size_t header_by
                                const ucp_am_recv_param_t *details) {
     sh_label label = {0};
     sh_partner *partner = read_label(owner, header, header_bytes, &label);
-    if (!partner || partner->failure || details->recv_attr & UCP_AM_RECV_ATTR_FLAG_RNDV) return UCS_OK;
+    if (!partner || partner->failure.status || details->recv_attr & UCP_AM_RECV_ATTR_FLAG_RNDV) return UCS_OK;
     if (label.frame.kind == REFUND) partner->refunded = sh_max(partner->refunded, label.frame.words[0]);
     if (label.frame.kind == GOODBYE_HEARD) partner->has_parted = true;
     if (label.frame.kind > GOODBYE) return UCS_OK;
@@ -227,10 +230,10 @@ bool sh_ucx_deliver(sh_ucx *ucx) {
     bool is_lost = frame->kind == LOSS && !partner->has_parted;
     if (!ucx->leaving) {
         sh_control_unlock(ucx->place.control);
-        if (is_lost) receiver->lost(receiver->owner, partner->peer, partner->failure);
-        if (frame->kind == GOODBYE) receiver->lost(receiver->owner, partner->peer, NULL);
+        if (is_lost) receiver->lost(receiver->owner, &partner->base, &partner->failure);
+        if (frame->kind == GOODBYE) receiver->lost(receiver->owner, &partner->base, NULL);
         if (frame->kind < GOODBYE)
-            receiver->deliver(receiver->owner, partner->peer, frame, oldest->lent ? oldest->lent : oldest->payload,
+            receiver->deliver(receiver->owner, &partner->base, frame, oldest->lent ? oldest->lent : oldest->payload,
                               oldest->bytes);
         sh_control_lock(ucx->place.control);
     }
@@ -242,7 +245,7 @@ bool sh_ucx_deliver(sh_ucx *ucx) {
 bool sh_partner_part(sh_partner *partner) {
     if (!partner->said_goodbye && !partner->has_parted) post(partner, &(sh_frame){.kind = GOODBYE}, NULL, 0, 0);
     partner->said_goodbye = true;
-    return partner->has_parted || partner->failure || sh_is_known_dead(&partner->ucx->place, partner->peer);
+    return partner->has_parted || partner->failure.status || sh_is_known_dead(&partner->ucx->place, partner->base.rank);
 }
 
 static void close_endpoint(const sh_ucx_library *library, ucp_ep_h endpoint) {
@@ -256,7 +259,7 @@ static void close_endpoint(const sh_ucx_library *library, ucp_ep_h endpoint) {
 void sh_partners_destroy(sh_ucx *ucx) {
     SH_LIST_EACH (link, &ucx->partners) {
         sh_partner *partner = SH_CONTAINER_OF(link, sh_partner, link);
-        give_up(partner, sh_duplicate_text("this rank has left"));
+        give_up(partner, sh_fail(SHOAL_CANCELLED, "this rank has left"));
         if (partner->endpoint) close_endpoint(&ucx->library, partner->endpoint);
     }
     free_parcels(&ucx->arrived);
@@ -264,7 +267,7 @@ void sh_partners_destroy(sh_ucx *ucx) {
         sh_partner *partner = SH_CONTAINER_OF(link, sh_partner, link);
         free_parcels(&partner->unsent);
         free_parcels(&partner->early);
-        free(partner->failure);
+        sh_failure_clear(&partner->failure);
         free(partner);
     }
 }

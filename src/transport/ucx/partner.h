@@ -1,4 +1,4 @@
-/* The state of the UCX carrier. Each frame is one eager active message, out of a parcel that holds a copy of its
+/* The state of the UCX transport. Each frame is one eager active message, out of a parcel that holds a copy of its
  * payload, since UCX keeps a buffer until it has sent it and cannot give one back early.
  *
  * UCX neither keeps active messages in order nor slows their sender, so frames are numbered, and a sender may be only
@@ -7,6 +7,7 @@
 #define SH_TRANSPORT_UCX_PARTNER_H
 
 #include "base/list.h"
+#include "base/map.h"
 #include "transport/ucx/library.h"
 
 typedef struct sh_ucx sh_ucx;
@@ -20,13 +21,13 @@ typedef struct sh_label {
 } sh_label;
 
 typedef struct sh_partner {
+    sh_endpoint base;
     sh_ucx *ucx;
-    int peer;
     uint64_t seal;
     ucp_ep_h endpoint; /* null until its card is found */
     sh_link link, sought_link;
     uint64_t sought_since_ns;
-    char *failure;
+    sh_failure failure;
     bool said_goodbye, has_parted; /* it has left, or has had all that this rank sent before leaving */
 
     sh_link unsent; /* parcels that wait for the endpoint */
@@ -39,10 +40,10 @@ typedef struct sh_partner {
 } sh_partner;
 
 struct sh_ucx {
-    sh_carrier carrier;
-    sh_carrier_place place;
+    sh_transport transport;
+    sh_network_place place;
     sh_ucx_library library;
-    sh_partner **by_peer;
+    sh_map by_rank;
     sh_link partners;
     sh_link sought;  /* partners whose cards have yet to be found */
     sh_link arrived; /* parcels for the core, in order */
@@ -63,7 +64,7 @@ bool sh_partner_try(sh_ucx *ucx, int peer, const sh_card *card);
 /* On the control thread: makes the endpoints of those whose cards can be found. */
 void sh_partners_seek(sh_ucx *ucx);
 
-/* As a carrier's send. */
+/* As a transport's send. */
 ptrdiff_t sh_partner_send(sh_partner *partner, const sh_frame *frame, const sh_view *view, size_t offset, size_t bytes);
 ucs_status_t sh_ucx_on_message(void *owner, const void *header, size_t header_bytes, void *data, size_t bytes,
                                const ucp_am_recv_param_t *details);

@@ -1,4 +1,4 @@
-/* The carrier as a whole. UCX moves nothing unless somebody drives its worker. The rank does while it polls; while it
+/* The transport as a whole. UCX moves nothing unless somebody drives its worker. The rank does while it polls; while it
  * sleeps or computes the control thread does, on UCX's events, so that no frame is stranded and no peer kept waiting.
  */
 #include "transport/ucx/ucx.h"
@@ -13,8 +13,8 @@ static const uint64_t ABSENCE_NS = 2 * SH_MILLISECOND_NS;
 
 enum { STEPS_A_TURN = 64 };
 
-static sh_ucx *lock(sh_carrier *carrier) {
-    sh_ucx *ucx = SH_CONTAINER_OF(carrier, sh_ucx, carrier);
+static sh_ucx *lock(sh_transport *transport) {
+    sh_ucx *ucx = SH_CONTAINER_OF(transport, sh_ucx, transport);
     sh_control_lock(ucx->place.control);
     return ucx;
 }
@@ -60,17 +60,23 @@ static void on_search(sh_alarm *alarm) {
     stand_in(ucx);
 }
 
-static ptrdiff_t send_frame(sh_carrier *carrier, int peer, const sh_frame *frame, const sh_view *view, size_t offset,
-                            size_t bytes) {
-    sh_ucx *ucx = lock(carrier);
-    ptrdiff_t taken = sh_partner_send(sh_partner_of(ucx, peer), frame, view, offset, bytes);
+static sh_endpoint *connect_to(sh_transport *transport, int rank) {
+    sh_ucx *ucx = lock(transport);
+    sh_partner *partner = sh_partner_of(ucx, rank);
+    unlock(ucx);
+    return &partner->base;
+}
+
+static ptrdiff_t send_frame(sh_endpoint *to, const sh_frame *frame, const sh_view *view, size_t offset, size_t bytes) {
+    sh_ucx *ucx = lock(to->transport);
+    ptrdiff_t taken = sh_partner_send(SH_CONTAINER_OF(to, sh_partner, base), frame, view, offset, bytes);
     note_use(ucx);
     unlock(ucx);
     return taken;
 }
 
-static bool poll_worker(sh_carrier *carrier) {
-    sh_ucx *ucx = lock(carrier);
+static bool poll_worker(sh_transport *transport) {
+    sh_ucx *ucx = lock(transport);
     ucx->was_polled = true;
     note_use(ucx);
     bool moved = sh_list_is_empty(&ucx->arrived) && ucx->library.ucp_worker_progress(ucx->library.worker);
@@ -79,15 +85,15 @@ static bool poll_worker(sh_carrier *carrier) {
     return moved;
 }
 
-static void set_asleep(sh_carrier *carrier, bool asleep) {
-    sh_ucx *ucx = lock(carrier);
+static void set_asleep(sh_transport *transport, bool asleep) {
+    sh_ucx *ucx = lock(transport);
     ucx->sleepers = asleep ? ucx->sleepers + 1 : ucx->sleepers - 1;
     if (asleep) stand_in(ucx);
     unlock(ucx);
 }
 
-static bool leave(sh_carrier *carrier) {
-    sh_ucx *ucx = lock(carrier);
+static bool leave(sh_transport *transport) {
+    sh_ucx *ucx = lock(transport);
     ucx->leaving = true;
     stand_in(ucx);
     while (sh_ucx_deliver(ucx)) continue;
@@ -97,15 +103,17 @@ static bool leave(sh_carrier *carrier) {
     return is_done;
 }
 
-static void destroy(sh_carrier *carrier) {
-    sh_ucx *ucx = SH_CONTAINER_OF(carrier, sh_ucx, carrier);
+static void destroy(sh_transport *transport) {
+    sh_ucx *ucx = SH_CONTAINER_OF(transport, sh_ucx, transport);
     sh_partners_destroy(ucx);
     sh_ucx_library_close(&ucx->library);
     sh_alarm_close(&ucx->search_alarm);
     sh_alarm_close(&ucx->absence_alarm);
-    free(ucx->by_peer);
+    sh_map_destroy(&ucx->by_rank, NULL);
     free(ucx);
 }
+
+static const sh_transport_ops OPS = {connect_to, send_frame, poll_worker, set_asleep, leave, destroy};
 
 static shoal_status start(sh_ucx *ucx, bool rdma_only, sh_card *card) {
     SH_TRY(sh_ucx_library_open(&ucx->library, rdma_only, sh_ucx_on_message, ucx, card));
@@ -115,34 +123,32 @@ static shoal_status start(sh_ucx *ucx, bool rdma_only, sh_card *card) {
     return SHOAL_OK;
 }
 
-static shoal_status open_carrier(const sh_carrier_place *place, bool rdma_only, sh_carrier **carrier, sh_card *card) {
+static shoal_status open_transport(const sh_network_place *place, bool rdma_only, sh_transport **transport,
+                                   sh_card *card) {
     sh_ucx *ucx = sh_allocate(sizeof *ucx);
-    *ucx = (sh_ucx){.carrier = {send_frame, poll_worker, set_asleep, leave, destroy},
-                    .place = *place,
-                    .by_peer = sh_allocate_zeroed((size_t)place->size, sizeof(sh_partner *)),
-                    .activity = {on_activity}};
+    *ucx = (sh_ucx){.transport = {&OPS}, .place = *place, .activity = {on_activity}};
     sh_list_init(&ucx->partners);
     sh_list_init(&ucx->sought);
     sh_list_init(&ucx->arrived);
     shoal_status status = start(ucx, rdma_only, card);
     if (status == SHOAL_OK)
-        *carrier = &ucx->carrier;
+        *transport = &ucx->transport;
     else
-        destroy(&ucx->carrier);
+        destroy(&ucx->transport);
     return status;
 }
 
-shoal_status sh_ucx_open(const sh_carrier_place *place, sh_carrier **carrier, sh_card *card) {
-    return open_carrier(place, false, carrier, card);
+shoal_status sh_ucx_open(const sh_network_place *place, sh_transport **transport, sh_card *card) {
+    return open_transport(place, false, transport, card);
 }
 
-shoal_status sh_ucx_open_rdma(const sh_carrier_place *place, sh_carrier **carrier, sh_card *card) {
-    return open_carrier(place, true, carrier, card);
+shoal_status sh_ucx_open_rdma(const sh_network_place *place, sh_transport **transport, sh_card *card) {
+    return open_transport(place, true, transport, card);
 }
 
-bool sh_ucx_connect(sh_carrier *carrier, int peer, const sh_card *card) {
-    sh_ucx *ucx = lock(carrier);
-    bool has_way = ucx->by_peer[peer] || sh_partner_try(ucx, peer, card);
+bool sh_ucx_connect(sh_transport *transport, int peer, const sh_card *card) {
+    sh_ucx *ucx = lock(transport);
+    bool has_way = sh_map_find(&ucx->by_rank, (uint64_t)peer) || sh_partner_try(ucx, peer, card);
     note_use(ucx);
     unlock(ucx);
     return has_way;

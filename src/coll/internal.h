@@ -1,0 +1,105 @@
+/* The state of this layer, shared by the files that implement it. */
+#ifndef SH_COLL_INTERNAL_H
+#define SH_COLL_INTERNAL_H
+
+#include "coll/coll.h"
+#include "coll/shared_buffer.h"
+#include "plan/stepper.h"
+#include "plan/steps.h"
+
+typedef struct sh_runner sh_runner;
+
+typedef struct sh_coll {
+    sh_rank *rank;
+    sh_link busy;           /* the queues that have an operation */
+    sh_link polled, parked; /* of those that wait on a shared buffer: see queue.c */
+    size_t polled_count;
+    sh_timer second_look;
+    sh_runner *spare_runners;
+    size_t spare_scratch_bytes;
+    sh_shared_buffers buffers;
+} sh_coll;
+
+/* A group's collectives. It is made at the first. */
+typedef struct sh_coll_queue {
+    sh_group *group;
+    sh_link operations;
+    sh_shared_buffer *buffer;           /* or null */
+    uint16_t one_round_below[SH_KINDS]; /* in bytes */
+    bool is_polled;
+    bool is_calling_program; /* a thread is, for the first operation */
+    sh_runner *runner;       /* of the first operation, or null */
+    sh_task task;
+    sh_link busy_link, waiting_link;
+    sh_team team;
+    sh_history history;
+} sh_coll_queue;
+
+typedef enum sh_operation_stage {
+    SH_OPERATION_QUEUED,
+    SH_OPERATION_IN_PLAN,
+    SH_OPERATION_WRITING, /* these two are one_round.c's */
+    SH_OPERATION_READING,
+    SH_OPERATION_ENDING /* all that is left is the buffer's `unsent` */
+} sh_operation_stage;
+
+/* What a member says of its call as a whole. */
+static inline sh_fingerprint sh_operation_fingerprint(const sh_arguments *arguments) {
+    const sh_collective *shape = &arguments->shape;
+    sh_signature signature = arguments->input.signature.hash ? arguments->input.signature : arguments->output.signature;
+    return sh_fingerprint_make(shape->kind, sh_kind_has_root(shape->kind) ? shape->root : 0,
+                               arguments->fold ? arguments->fold->operator_kind : 0, shape->bytes, signature);
+}
+
+/* A collective's messages have its number for a tag. */
+static inline int sh_latest_tag(const sh_coll_queue *queue) { return (int)((queue->history.count - 1) & INT32_MAX); }
+
+static inline bool sh_calls_program(const sh_arguments *arguments) {
+    return arguments->fold && arguments->fold->operator_kind == SH_OPERATOR_USER;
+}
+
+/* Another member's slot, once it is published and found to be of the same call. Otherwise null, and either it is
+ * awaited or the mismatch is noted in the operation. */
+SH_INLINE const char *sh_operation_find_slot(sh_operation *operation, sh_shared_buffer *buffer,
+                                             const sh_fingerprint *own, int member, uint32_t round) {
+    const uint64_t *label;
+    const char *slot = sh_shared_buffer_peek(buffer, member, round, &label);
+    if (!slot) return sh_shared_buffer_await(buffer, member, round), NULL;
+    shoal_status status = sh_fingerprint_check(operation->request.group, own, buffer->members[member].rank, label);
+    if (SH_LIKELY(status == SHOAL_OK)) return slot;
+    sh_request_note(&operation->request, status);
+    return NULL;
+}
+
+/* There are two ways to run a group's first operation. Either adds it to the history as it starts, notes a failure in
+ * its request and is then blocked, and says in the buffer what it awaits there. */
+
+/* runner.c: any plan */
+
+void sh_runner_start(sh_coll_queue *queue, sh_operation *operation);
+sh_stepper_state sh_runner_advance(sh_runner *runner, bool may_call_program, bool *moved);
+
+/* Visits the peers of the transfers that it is blocked on. */
+void sh_runner_visit_needs(const sh_runner *runner, sh_visit_peer *visit, void *context);
+
+/* Withdraws the transfers that are still under way, and keeps the runner for another operation. */
+void sh_runner_stop(sh_runner *runner);
+void sh_runners_destroy(sh_coll *coll);
+
+/* one_round.c: short calls through a shared buffer */
+
+/* For a queue that has just got its buffer. */
+void sh_one_round_prepare(sh_coll_queue *queue);
+
+SH_INLINE bool sh_one_round_applies(const sh_coll_queue *queue, const sh_arguments *arguments) {
+    const sh_collective *shape = &arguments->shape;
+    if (arguments->input.view.layout || arguments->output.view.layout) return false;
+    if (shape->order || shape->coordinator || shape->fan_out || shape->chunk_bytes) return false;
+    if (SH_UNLIKELY(queue->group->rank->threaded) && sh_calls_program(arguments)) return false;
+    return shape->bytes < queue->one_round_below[shape->kind] && (shape->bytes || shape->kind == SH_BARRIER);
+}
+
+/* Starts it, or goes on with it. For a blocking call it `spins` a little on a slot that is not yet there. */
+sh_stepper_state sh_one_round_advance(sh_coll_queue *queue, sh_operation *operation, bool spins);
+
+#endif

@@ -1,0 +1,455 @@
+/* The failure detector of a job that survives: which peers a rank holds to have failed.
+ *
+ * A peer is first declared failed, which breaks the groups that hold it. Once what it sent has been taken in, it is
+ * marked failed: transfers with it fail, and no frame passes in either direction again. Neither is ever undone.
+ *
+ * A lost connection does not show which end is at fault, so no rank is failed on another's word. A rank declares a peer
+ * only if the peer's host has seen its process end, if the peer says that it is ending, or if their own connection is
+ * lost. In that last case it tells the ranks that it is in touch with, which include all that wait for it, and each
+ * relays the report to the accused. Either the relay loses the accused too, and reports that in turn, or the report
+ * arrives: both ends live, and have a dispute. Each then pings every rank, and sends the other, through the relays,
+ * the number that it reaches. Both compare the same two numbers, and the one that reaches fewer is expelled: it ends
+ * its process, which is a death like any other. On a tie the later host gives way, or else the higher rank.
+ *
+ * Hence, whatever is cut, in which direction, and whether or not it heals:
+ *   - Only an end of a broken connection is expelled, and only in favour of a rank that reaches at least as many. A
+ *     rank that reaches a majority never gives way to one that does not.
+ *   - Once the cuts stop, living ranks that are in touch come to hold the same ranks failed. Were A to have lost
+ *     B while C had lost neither, C would have relayed their dispute. So nobody waits for ever on a rank that has given
+ *     up a collective, and an agreement can wait for the members' lists to match.
+ *   - Sides with no connection left between them cannot tell that from death, and each goes on.
+ *
+ * Nothing here waits for a quorum, so a death is seen however many ranks have died or are computing.
+ * tests/fault/agreement.pml is the model.
+ *
+ * A message has its subject, a rank, for a tag; its kind and a reach for words; and a cause for a payload. The host
+ * table carries what is certain within a host. */
+#include "fault/internal.h"
+
+#include "base/memory.h"
+#include "transport/network.h"
+
+enum {
+    NOBODY = -1,
+    POLLS_OF_GRACE = 4096 /* for which a flood from the living may put off marking a peer failed */
+};
+
+typedef enum message_kind {
+    HAS_DIED, /* is certain, and is passed on; of NOBODY, it only gets in touch */
+    SUSPECT,  /* someone has lost the subject, so all watch it at once rather than one after another */
+    LOST,     /* the sender has lost the subject; with the sender's reach, once it has counted that */
+    RELAYED,  /* the subject has sent a LOST about the receiver */
+    PING,
+    PONG
+} message_kind;
+
+/* From LEFT on, a peer has been declared failed. */
+typedef enum peer_state { ALIVE, SUSPECTED, LEFT, UNREACHABLE, DEAD } peer_state;
+
+typedef struct peer_record {
+    peer_state state;
+    char *cause;
+    size_t told; /* how much of the log it has been sent */
+    bool in_touch;
+    bool fell_silent; /* rather than close or refuse its connection */
+    bool owes_pong;
+    bool is_disputing;
+    int own_reach, its_reach; /* in the dispute; zero until known, and then never changed */
+} peer_record;
+
+typedef struct state_change {
+    int peer;
+    peer_state state;
+} state_change;
+
+typedef struct accusation {
+    int accuser, accused;
+} accusation;
+
+typedef struct sh_deaths {
+    sh_map records; /* by rank */
+    int *failed;    /* in the order in which they were declared */
+    int count, marked;
+    state_change *log; /* what those in touch are told */
+    accusation *relayed;
+    size_t failed_capacity, log_count, log_capacity, relayed_count, relayed_capacity;
+    bool has_failures;      /* other than ranks that have left */
+    uint64_t ping_until_ns; /* zero unless this rank is counting its reach */
+    int pongs_owed;
+    uint32_t departures; /* the host table's count, when it was last read */
+    unsigned polls;      /* since a peer was due to be marked */
+} sh_deaths;
+
+static const peer_record *find_record(const sh_rank *rank, int peer) {
+    static const peer_record UNTOUCHED;
+    return sh_map_find(&rank->fault->deaths->records, (uint64_t)peer) ?: &UNTOUCHED;
+}
+
+static peer_record *record_of(sh_deaths *deaths, int peer) {
+    peer_record *record = sh_map_find(&deaths->records, (uint64_t)peer);
+    if (!record) sh_map_put(&deaths->records, (uint64_t)peer, record = sh_allocate_zeroed(1, sizeof *record));
+    return record;
+}
+
+static bool is_declared(const sh_rank *rank, int peer) { return find_record(rank, peer)->state >= LEFT; }
+
+static shoal_status failure_of(const sh_rank *rank, int peer) {
+    return sh_fail(SHOAL_PEER_FAILED, "rank %d of the job is dead: %s", peer, find_record(rank, peer)->cause);
+}
+
+/* Telling others */
+
+static bool is_far(const sh_rank *rank, int peer) { return sh_job_seat_of(&rank->job, peer) == SH_ELSEWHERE; }
+
+static void tell(sh_rank *rank, int peer, message_kind kind, int subject, int reach, const char *cause) {
+    sh_frame frame = {SH_AM_DEATH, 2, .tag = subject, .words = {kind, (uint64_t)reach}};
+    sh_am_send(sh_peer_of(rank, peer), &frame, cause, strlen(cause) + 1);
+}
+
+static void bring_up_to_date(sh_rank *rank, int peer) {
+    sh_deaths *deaths = rank->fault->deaths;
+    peer_record *record = record_of(deaths, peer);
+    for (; deaths->has_failures && record->told < deaths->log_count && record->state < LEFT; record->told++) {
+        state_change change = deaths->log[record->told];
+        const peer_record *subject = find_record(rank, change.peer);
+        if (change.state != subject->state || change.peer == peer) continue;
+        if (change.state == UNREACHABLE)
+            tell(rank, peer, LOST, change.peer, 0, "");
+        else if (is_far(rank, peer) || is_far(rank, change.peer))
+            tell(rank, peer, change.state == DEAD ? HAS_DIED : SUSPECT, change.peer, 0, subject->cause ?: "");
+    }
+}
+
+/* The end of the connection that this makes shows the peer's death. */
+static void watch(sh_rank *rank, int peer) {
+    if (!is_far(rank, peer)) return;
+    peer_record *record = record_of(rank->fault->deaths, peer);
+    if (record->in_touch || record->state >= LEFT) return;
+    record->in_touch = true;
+    tell(rank, peer, HAS_DIED, NOBODY, 0, "");
+    bring_up_to_date(rank, peer);
+}
+
+void sh_group_watch(sh_group *group) {
+    if (!group->rank->failure_detector || sh_fault_group_of(group)->is_watched) return;
+    group->fault->is_watched = true;
+    for (int member = 0; member < group->size; member++) watch(group->rank, sh_members_at(group->members, member));
+}
+
+/* Those a power of two away are told too, so that it reaches ranks that wait for nobody. A host that is lost takes all
+ * its ranks along, which are best found at once. */
+static void spread(sh_rank *rank, int subject) {
+    const sh_job *job = &rank->job;
+    for (int distance = 1; distance < job->size; distance++) {
+        int peer = (int)(((int64_t)job->rank + distance) % job->size);
+        if ((distance & (distance - 1)) == 0 || sh_job_host_of(job, peer) == sh_job_host_of(job, subject))
+            watch(rank, peer);
+        if (find_record(rank, peer)->in_touch || !is_far(rank, peer)) bring_up_to_date(rank, peer);
+    }
+}
+
+/* Declaring peers failed */
+
+static void count_in(sh_group *group, int peer) {
+    if (sh_members_find(group->members, peer) == SH_NOT_A_MEMBER) return;
+    sh_fault_group_of(group)->dead++;
+    sh_group_break(group, failure_of(group->rank, peer), false);
+}
+
+void sh_deaths_catch_up(sh_group *group) {
+    const sh_deaths *deaths = group->rank->fault->deaths;
+    for (int at = 0; at < deaths->count; at++) count_in(group, deaths->failed[at]);
+}
+
+static void stop_awaiting(sh_deaths *deaths, int peer) {
+    deaths->pongs_owed -= record_of(deaths, peer)->owes_pong;
+    record_of(deaths, peer)->owes_pong = false;
+}
+
+static void declare(sh_rank *rank, int peer, const char *cause) {
+    sh_deaths *deaths = rank->fault->deaths;
+    record_of(deaths, peer)->cause = sh_duplicate_text(cause);
+    deaths->failed = sh_grow(deaths->failed, &deaths->failed_capacity, (size_t)deaths->count + 1, sizeof(int));
+    deaths->failed[deaths->count++] = peer;
+    stop_awaiting(deaths, peer);
+    sh_peer_of(rank, peer)->is_dead = true;
+    for (sh_group *group = NULL; (group = sh_group_after(rank, group));) count_in(group, peer);
+}
+
+static void set_state(sh_rank *rank, int peer, peer_state state, const char *cause) {
+    sh_deaths *deaths = rank->fault->deaths;
+    peer_state before = record_of(deaths, peer)->state;
+    if (state <= before || before == LEFT || peer == rank->job.rank) return;
+    record_of(deaths, peer)->state = state;
+    if (before < LEFT && state >= LEFT) declare(rank, peer, cause);
+    deaths->log = sh_grow(deaths->log, &deaths->log_capacity, deaths->log_count + 1, sizeof *deaths->log);
+    deaths->log[deaths->log_count++] = (state_change){peer, state};
+    deaths->has_failures |= state != LEFT;
+    if (deaths->has_failures) spread(rank, peer);
+}
+
+/* Says whether it has changed. */
+static bool read_host_table(sh_rank *rank) {
+    const sh_roster *table = rank->job.roster;
+    /* Sequentially consistent, so that either a rank that has armed its doorbell sees it, or that is seen armed. */
+    uint32_t departures = atomic_load(&table->departures);
+    if (SH_LIKELY(departures == rank->fault->deaths->departures)) return false;
+    rank->fault->deaths->departures = departures;
+    for (int local = 0; local < table->seat_count; local++) {
+        sh_fate fate = atomic_load(&table->seats[local].fate);
+        if (fate == SH_PRESENT) continue;
+        rank->shm->endpoints[local].is_gone = true;
+        set_state(rank, table->seats[local].rank, fate == SH_LEFT ? LEFT : DEAD,
+                  fate == SH_LEFT ? "it has left" : "its process has ended");
+    }
+    return true;
+}
+
+void sh_deaths_on_loss(sh_peer *lost, const sh_failure *failure) {
+    sh_rank *rank = lost->owner;
+    int peer = lost->name.rank;
+    read_host_table(rank);
+    /* One that is lost for a garbled frame can still hear, and may have no relay. */
+    if (failure && !is_declared(rank, peer)) {
+        record_of(rank->fault->deaths, peer)->fell_silent = failure->status == SHOAL_TIMED_OUT;
+        tell(rank, peer, LOST, peer, 0, "");
+    }
+    set_state(rank, peer, failure ? UNREACHABLE : LEFT, failure ? failure->cause : "it has left");
+}
+
+/* Disputes */
+
+static bool gives_way(const sh_rank *rank, int peer) {
+    const peer_record *record = find_record(rank, peer);
+    if (record->state != UNREACHABLE || !record->own_reach || !record->its_reach) return false;
+    if (record->own_reach != record->its_reach) return record->own_reach < record->its_reach;
+    /* By host first, so that a cut between two hosts costs the ranks of one. */
+    int own_host = sh_job_host_of(&rank->job, rank->job.rank), its_host = sh_job_host_of(&rank->job, peer);
+    return own_host != its_host ? own_host > its_host : rank->job.rank > peer;
+}
+
+/* Were it to go on alone, it would be a second job that writes the same results. */
+static void expel_self(sh_rank *rank, int winner) {
+    const peer_record *record = find_record(rank, winner);
+    sh_say("rank %d is expelled, and ends: it has lost rank %d (%s), which lives and reaches %d ranks to its %d",
+           rank->job.rank, winner, record->cause, record->its_reach, record->own_reach);
+    for (int peer = 0; peer < rank->job.size; peer++)
+        if (find_record(rank, peer)->in_touch)
+            tell(rank, peer, HAS_DIED, rank->job.rank, 0, "it was expelled after a connection broke");
+    sh_kill_self();
+}
+
+static bool is_living_peer(const sh_rank *rank, int peer) { return peer != rank->job.rank && !is_declared(rank, peer); }
+
+/* A rank that computes does not answer. It counts as reached once its connection has had the time to fail. */
+static void start_pinging(sh_rank *rank) {
+    sh_deaths *deaths = rank->fault->deaths;
+    deaths->ping_until_ns = sh_now_ns() + sh_host_timeout_ns(&rank->settings) * 3 / 2 + SH_SECOND_NS;
+    deaths->pongs_owed = 0;
+    for (int peer = 0; peer < rank->job.size; peer++) {
+        if (!is_living_peer(rank, peer)) continue;
+        record_of(deaths, peer)->owes_pong = true;
+        deaths->pongs_owed++;
+        watch(rank, peer);
+        tell(rank, peer, PING, NOBODY, 0, "");
+    }
+}
+
+static void finish_pinging(sh_rank *rank) {
+    sh_deaths *deaths = rank->fault->deaths;
+    deaths->ping_until_ns = 0;
+    for (int at = 0; at < deaths->count; at++) {
+        int rival = deaths->failed[at];
+        peer_record *record = record_of(deaths, rival);
+        if (!record->is_disputing || record->own_reach) continue;
+        record->own_reach = rank->job.size - deaths->count;
+        if (gives_way(rank, rival)) expel_self(rank, rival);
+        for (int peer = 0; peer < rank->job.size; peer++)
+            if (is_living_peer(rank, peer)) tell(rank, peer, LOST, rival, record->own_reach, "");
+    }
+}
+
+static void on_dispute(sh_rank *rank, int rival, int its_reach) {
+    peer_record *record = record_of(rank->fault->deaths, rival);
+    set_state(rank, rival, UNREACHABLE, "it has lost its connection to this rank");
+    if (record->state != UNREACHABLE) return;
+    if (!record->is_disputing && !rank->fault->deaths->ping_until_ns) start_pinging(rank);
+    record->is_disputing = true;
+    if (!record->its_reach) record->its_reach = its_reach;
+    if (gives_way(rank, rival)) expel_self(rank, rival);
+}
+
+static void relay(sh_rank *rank, int accuser, int accused, int reach) {
+    sh_deaths *deaths = rank->fault->deaths;
+    if (is_declared(rank, accused)) return;
+    deaths->relayed =
+        sh_grow(deaths->relayed, &deaths->relayed_capacity, deaths->relayed_count + 1, sizeof *deaths->relayed);
+    deaths->relayed[deaths->relayed_count++] = (accusation){accuser, accused};
+    set_state(rank, accused, SUSPECTED, NULL);
+    tell(rank, accused, RELAYED, accuser, reach, "");
+}
+
+static bool is_pending(const sh_rank *rank) {
+    const sh_deaths *deaths = rank->fault->deaths;
+    for (size_t at = 0; at < deaths->relayed_count; at++)
+        if (is_living_peer(rank, deaths->relayed[at].accuser) && is_living_peer(rank, deaths->relayed[at].accused))
+            return true;
+    return deaths->ping_until_ns != 0;
+}
+
+static void on_message(sh_peer *from, const sh_frame *frame, const void *cause, size_t bytes) {
+    (void)bytes;
+    sh_rank *rank = from->owner;
+    int peer = from->name.rank;
+    if (!rank->fault->deaths) {
+        sh_say("rank %d survives deaths and rank %d does not: set SHOAL_SURVIVE for all or none", peer, rank->job.rank);
+        sh_job_abort(&rank->job, EXIT_FAILURE);
+    }
+    if (is_declared(rank, peer)) return;
+    uint64_t kind = frame->words[0];
+    int subject = frame->tag, reach = (int)sh_min(frame->words[1], (size_t)rank->job.size);
+    watch(rank, peer);
+    if (kind == PING) tell(rank, peer, PONG, NOBODY, 0, "");
+    if (kind == PONG) stop_awaiting(rank->fault->deaths, peer);
+    if (subject == NOBODY) return;
+    if (subject == rank->job.rank)
+        set_state(rank, peer, UNREACHABLE, "it has given this rank up");
+    else if (kind == HAS_DIED || kind == SUSPECT)
+        set_state(rank, subject, kind == SUSPECT ? SUSPECTED : DEAD, cause);
+    else if (kind == LOST)
+        relay(rank, peer, subject, reach);
+    else if (kind == RELAYED)
+        on_dispute(rank, subject, reach);
+}
+
+static bool is_valid(const sh_peer *from, const sh_frame *frame, const void *cause, size_t bytes) {
+    return frame->tag >= NOBODY && frame->tag < from->owner->job.size && sh_is_text(cause, bytes);
+}
+
+void sh_deaths_register(sh_rank *rank) {
+    static const sh_am_type TYPE = {on_message, is_valid, 2, 2, .most_bytes = SH_ERROR_TEXT_BYTES};
+    sh_am_register(rank, SH_AM_DEATH, &TYPE);
+}
+
+/* A far peer whose host closed or refused the connection has most likely died. A near one closes its connections a
+ * moment before its host sees it end. */
+static bool may_have_gone_on(const sh_rank *rank, int peer, uint64_t until_ns) {
+    const peer_record *record = find_record(rank, peer);
+    if (record->state != UNREACHABLE) return false;
+    if (is_far(rank, peer)) return record->fell_silent;
+    const sh_seat *entry = &rank->job.roster->seats[sh_job_seat_of(&rank->job, peer)];
+    while (atomic_load(&entry->fate) == SH_PRESENT && sh_now_ns() < until_ns) sh_pause_ns(SH_MILLISECOND_NS);
+    return atomic_load(&entry->fate) != SH_DIED;
+}
+
+void sh_deaths_report_split(const sh_rank *rank) {
+    uint64_t until_ns = sh_now_ns() + SH_SECOND_NS / 2;
+    int own_side = 0, other_side = 0;
+    for (int peer = 0; peer < rank->job.size; peer++) {
+        bool is_on_own_side = find_record(rank, peer)->state <= LEFT;
+        if (is_on_own_side && peer < rank->job.rank) return; /* the lowest speaks for the side */
+        own_side += is_on_own_side;
+        other_side += may_have_gone_on(rank, peer, until_ns);
+    }
+    if (own_side <= other_side)
+        sh_say(
+            "rank %d has finished on a side of %d that holds no majority: %d more were cut off, and may have gone on",
+            rank->job.rank, own_side, other_side);
+}
+
+/* What a failure does to groups and transfers */
+
+int sh_group_list_dead(sh_group *group, int *members, int capacity) {
+    const sh_deaths *deaths = group->rank->fault->deaths;
+    if (!deaths) return 0;
+    read_host_table(group->rank);
+    for (int at = 0, stored = 0; at < deaths->count && stored < capacity; at++) {
+        int member = sh_members_find(group->members, deaths->failed[at]);
+        if (member != SH_NOT_A_MEMBER) members[stored++] = member;
+    }
+    return group->fault ? group->fault->dead : 0;
+}
+
+int sh_group_acknowledge(sh_group *group, int count) {
+    if (!group->fault) return 0;
+    sh_fault_group *own = group->fault;
+    if (count > own->acknowledged) own->acknowledged = count < own->dead ? count : own->dead;
+    return own->acknowledged;
+}
+
+bool sh_member_has_failed(const sh_group *group, int member) {
+    const sh_peer *peer = sh_peer_find(group->rank, sh_members_at(group->members, member));
+    return peer && peer->failure.status;
+}
+
+/* It fails for the first marked member that has not been acknowledged. */
+static shoal_status check_wildcard(sh_group *group) {
+    sh_group_watch(group);
+    const sh_deaths *deaths = group->rank->fault->deaths;
+    const sh_fault_group *own = group->fault;
+    for (int at = 0, seen = 0; own->dead > own->acknowledged && at < deaths->marked; at++)
+        if (sh_members_find(group->members, deaths->failed[at]) != SH_NOT_A_MEMBER && ++seen > own->acknowledged)
+            return failure_of(group->rank, deaths->failed[at]);
+    return SHOAL_OK;
+}
+
+static shoal_status watch_source(sh_group *group, int source) {
+    if (source == SH_ANY_SOURCE) return check_wildcard(group);
+    watch(group->rank, source);
+    const sh_peer *peer = sh_peer_find(group->rank, source);
+    return peer && peer->failure.status ? sh_failure_report(&peer->failure) : SHOAL_OK;
+}
+
+/* A listener may free any group, so they are all held meanwhile. */
+static void notify_groups(sh_rank *rank, int peer) {
+    sh_group **holding = NULL;
+    size_t count = 0, capacity = 0;
+    for (sh_group *group = NULL; (group = sh_group_after(rank, group));) {
+        if (sh_members_find(group->members, peer) == SH_NOT_A_MEMBER) continue;
+        holding = sh_grow(holding, &capacity, count + 1, sizeof(sh_group *));
+        holding[count++] = sh_group_retain(group);
+        sh_revoke_mend(group);
+    }
+    for (size_t at = 0; at < count; at++) {
+        sh_group_listener *listener = holding[at]->listener;
+        if (listener && listener->on_failure) listener->on_failure(listener);
+        sh_group_release(holding[at]);
+    }
+    free(holding);
+}
+
+static bool poll(sh_rank *rank, bool moved) {
+    sh_deaths *deaths = rank->fault->deaths;
+    if (read_host_table(rank)) return true;
+    if (SH_UNLIKELY(deaths->ping_until_ns) && (!deaths->pongs_owed || (!moved && sh_now_ns() > deaths->ping_until_ns)))
+        finish_pinging(rank);
+    if (SH_LIKELY(deaths->marked == deaths->count)) return moved;
+    if (moved && ++deaths->polls < POLLS_OF_GRACE) return true;
+    deaths->polls = 0;
+    for (int due = deaths->count; deaths->marked < due;) {
+        int peer = deaths->failed[deaths->marked++];
+        sh_peer_fail(sh_peer_of(rank, peer), failure_of(rank, peer));
+        notify_groups(rank, peer);
+    }
+    return true;
+}
+
+void sh_deaths_open(sh_rank *rank) {
+    static const sh_failure_detector DETECTOR = {poll, watch_source, is_pending};
+    rank->fault->deaths = sh_allocate_zeroed(1, sizeof(sh_deaths));
+    rank->failure_detector = &DETECTOR;
+}
+
+static void destroy_record(void *record) {
+    free(((peer_record *)record)->cause);
+    free(record);
+}
+
+void sh_deaths_close(sh_deaths *deaths) {
+    if (!deaths) return;
+    sh_map_destroy(&deaths->records, destroy_record);
+    free(deaths->failed);
+    free(deaths->log);
+    free(deaths->relayed);
+    free(deaths);
+}

@@ -1,0 +1,97 @@
+/* The layer as a whole, and the choice between ending and surviving. */
+#include "fault/internal.h"
+
+#include "base/memory.h"
+#include "coll/coll.h"
+#include "fault/agreement.h"
+
+#include <limits.h>
+#include <unistd.h>
+
+/* For the launcher to collect a rank that others have seen die. Only a script around that rank makes it take long. */
+static const uint64_t ENDING_PATIENCE_NS = SH_SECOND_NS / 2;
+
+sh_fault_group *sh_fault_group_of(sh_group *group) {
+    if (!group->fault)
+        group->fault = sh_duplicate(&(sh_fault_group){.first_revoked_child = UINT64_MAX}, sizeof *group->fault);
+    return group->fault;
+}
+
+static void on_group_created(sh_group *group) {
+    if (group->rank->failure_detector) sh_deaths_catch_up(group);
+}
+
+static void on_group_destroyed(sh_group *group) { free(group->fault); }
+
+/* A launcher that sees a rank die knows more, so it gets a moment to end the job first. */
+static void end_job(const sh_peer *peer, const char *cause) {
+    sh_job *job = &peer->owner->job;
+    sh_pause_ns(ENDING_PATIENCE_NS);
+    char host[HOST_NAME_MAX + 1] = "";
+    gethostname(host, HOST_NAME_MAX);
+    sh_say("on %s, rank %d has lost rank %d: %s", host, job->rank, peer->name.rank, cause);
+    sh_job_abort(job, EXIT_FAILURE);
+}
+
+/* One to whom this rank had no message of the program's to send may well have finalized and left. */
+static void on_peer_lost(sh_peer *peer, const sh_failure *failure) {
+    if (peer->owner->failure_detector)
+        sh_deaths_on_loss(peer, failure);
+    else if (failure && (!peer->owner->finalizing || sh_p2p_has_exchanged(peer)))
+        end_job(peer, failure->cause);
+}
+
+void sh_fault_open(sh_rank *rank) {
+    static const sh_observer OBSERVER = {on_group_created, sh_revoke_on_failure, on_group_destroyed,
+                                         .peer_lost = on_peer_lost};
+    rank->fault = sh_allocate_zeroed(1, sizeof *rank->fault);
+    sh_list_init(&rank->fault->agreement_states);
+    sh_rank_add_observer(rank, &OBSERVER);
+    sh_revoke_register(rank);
+    sh_deaths_register(rank);
+}
+
+void sh_fault_stop(sh_rank *rank) {
+    sh_monitor_close(rank->fault->monitor);
+    if (rank->fault->deaths) sh_deaths_report_split(rank);
+    sh_agreement_states_destroy(&rank->fault->agreement_states);
+}
+
+void sh_fault_close(sh_rank *rank) {
+    sh_deaths_close(rank->fault->deaths);
+    free(rank->fault);
+}
+
+shoal_status sh_fault_choose_policy(sh_rank *rank, bool insists) {
+    if (rank->failure_detector) return SHOAL_OK;
+    uint32_t own = insists || rank->settings.survive ? SH_POLICY_SURVIVE : SH_POLICY_END, common = SH_POLICY_OPEN;
+    if (!atomic_compare_exchange_strong(&rank->job.roster->policy, &common, own) && common != own)
+        return sh_fail(SHOAL_MISMATCH, "some ranks have joined the job to survive deaths and some not: all must do "
+                                       "the same, from their first join or MPI_Init on");
+    if (own == SH_POLICY_END) return SHOAL_OK;
+    if (rank->job.size > SH_MOST_AGREEING)
+        return sh_fail(SHOAL_UNSUPPORTED, "a job that survives has at most %d ranks", SH_MOST_AGREEING);
+    sh_deaths_open(rank);
+    return sh_monitor_open(rank, &rank->fault->monitor);
+}
+
+/* A rank that leaves after this counts as dead, which harms nobody, since every living rank had come as far. */
+shoal_status sh_barrier_of_living(sh_group *group, const sh_caller *caller) {
+    if (!group->rank->failure_detector) return sh_barrier(group, caller);
+    sh_agreement meeting = {0};
+    sh_agreement_state *state = NULL;
+    sh_request *request = &meeting.request;
+    SH_TRY(sh_agreement_start(&meeting, group, &state));
+    while (!request->done) (void)sh_wait_all(group->rank, caller, &request, 1);
+    sh_members_release(meeting.survivors);
+    return sh_request_finish(request);
+}
+
+int sh_fault_signal_of(const sh_rank *rank, int peer) {
+    if (rank->job.launcher) return 0;
+    const sh_seat *entry = &rank->job.roster->seats[peer];
+    for (uint64_t until = sh_now_ns() + ENDING_PATIENCE_NS; !atomic_load(&entry->ending) && sh_now_ns() < until;)
+        sh_pause_ns(100 * SH_MICROSECOND_NS);
+    int ending = atomic_load(&entry->ending);
+    return ending > 0 ? ending : 0;
+}

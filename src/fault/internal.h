@@ -1,0 +1,57 @@
+/* The state of this layer, shared by the files that implement it. */
+#ifndef SH_FAULT_INTERNAL_H
+#define SH_FAULT_INTERNAL_H
+
+#include "fault/fault.h"
+
+typedef struct sh_fault {
+    struct sh_deaths *deaths; /* both are null unless the job survives */
+    struct sh_monitor *monitor;
+    sh_link agreement_states;
+} sh_fault;
+
+typedef struct sh_fault_group {
+    int dead, acknowledged; /* members */
+    bool is_watched;
+    bool has_told;                /* the other members that it is broken or revoked */
+    uint64_t first_revoked_child; /* that it has told them of */
+} sh_fault_group;
+
+/* Made on first use. */
+sh_fault_group *sh_fault_group_of(sh_group *group);
+
+/* detector.c */
+
+void sh_deaths_register(sh_rank *rank);
+void sh_deaths_open(sh_rank *rank);
+void sh_deaths_close(struct sh_deaths *deaths);
+void sh_deaths_on_loss(sh_peer *peer, const sh_failure *failure);
+
+/* Breaks a new group that holds ranks which have failed already. */
+void sh_deaths_catch_up(sh_group *group);
+
+/* For a rank that is about to leave: says so if its side of a split job holds no majority. */
+void sh_deaths_report_split(const sh_rank *rank);
+
+/* revoke.c */
+
+void sh_revoke_register(sh_rank *rank);
+void sh_revoke_on_failure(sh_group *group, bool is_news);
+
+/* After a death, which may have taken a revocation along. */
+void sh_revoke_mend(sh_group *group);
+
+/* monitor.c */
+
+/* Under another launcher than Shoal's it waits until every rank has called it. Close it whether or not it succeeds. */
+shoal_status sh_monitor_open(sh_rank *rank, struct sh_monitor **opened);
+
+/* Tells the host that this rank has left. */
+void sh_monitor_close(struct sh_monitor *monitor);
+
+/* agreement.c */
+
+/* Frees each at once, and with that forgets any agreement under way. */
+void sh_agreement_states_destroy(sh_link *states);
+
+#endif

@@ -1,0 +1,214 @@
+/* The protocols, and the state that the files of this layer share. Beside each active message: its words.
+ *
+ *   eager        SHORT; or LONG (bytes), MORE...
+ *   rendezvous   READY_TO_SEND (bytes, send, exposure), and once it is matched CLEAR_TO_SEND (send, receive, bytes
+ *                wanted) from the receiver; then DATA (receive), MORE...
+ *                FINISH (send) from a receiver that needs no more of it.
+ *   withdrawing  ABORT (receive, or zero for the eager message that is arriving): no more of it comes.
+ *                RECALL, RECALLED, VERDICT: see cancel.c.
+ *   flow control THROTTLE (an sh_throttle): see unexpected.c.
+ *
+ * The first frame of a message ends with its label, if it has one. A send takes the rendezvous where it is synchronous
+ * or long, or its receiver has throttled it. A peer's sends leave in order, and one message's frames before the next
+ * one's, so MORE needs no name. */
+#ifndef SH_P2P_INTERNAL_H
+#define SH_P2P_INTERNAL_H
+
+#include "p2p/match_queue.h"
+#include "p2p/p2p.h"
+
+enum { SH_LABEL_WORDS = sizeof(sh_message_label) / sizeof(uint64_t) };
+
+typedef enum sh_transfer_stage {
+    SH_STAGE_OVER,
+    SH_STAGE_QUEUED,    /* a send of which nothing has left */
+    SH_STAGE_READY,     /* a send that waits for CLEAR_TO_SEND */
+    SH_STAGE_CLEARED,   /* a send that is queued again, for its DATA */
+    SH_STAGE_STREAMING, /* a send that is part gone, at the head of its queue */
+    SH_STAGE_POSTED,    /* a receive that is not matched */
+    SH_STAGE_MATCHED,
+    SH_STAGE_PROBING, /* a blocked probe, which is a receive that takes nothing */
+} sh_transfer_stage;
+
+/* A raise of the budget turns it off, and completes the sends that it held up. */
+typedef enum sh_throttle { SH_THROTTLE_OFF, SH_THROTTLE_ON, SH_THROTTLE_RAISED } sh_throttle;
+
+/* The bytes of an eager message that came before its receive. */
+typedef struct sh_unexpected_data {
+    size_t arrived;
+    uint32_t ordinal;
+    bool is_aborted, has_label;
+    bool is_frozen;                  /* see cancel.c */
+    _Alignas(uint64_t) char bytes[]; /* after the label, where there is one */
+} sh_unexpected_data;
+
+struct sh_message {
+    sh_match_key key;
+    sh_arrival arrival;
+};
+
+typedef struct sh_p2p_peer {
+    uint32_t sent, received; /* messages begun */
+    bool throttles_us, throttled_by_us;
+    bool is_silent; /* it has left a RECALL unanswered */
+    /* The message that is arriving goes to one of these, or nowhere. */
+    sh_transfer *receive;
+    sh_unexpected_data *data;
+    size_t left;
+} sh_p2p_peer;
+
+typedef struct sh_p2p {
+    sh_rank *rank;
+    sh_match_queue posted, unexpected;
+    size_t posted_by_pattern[SH_PATTERNS];
+    uint64_t receives_posted;
+    size_t eager_bytes; /* within the host */
+    size_t sent_since_poll;
+    sh_link matched; /* the receives that wait for more bytes */
+    sh_link probes;  /* that are blocked */
+    sh_handles handles;
+    bool (*is_label)(const uint64_t *words);
+
+    size_t unexpected_bytes;
+    uint64_t idle_moves;
+    unsigned budget_raises;
+    sh_peer **throttled;
+    size_t throttled_count, throttled_capacity;
+    sh_map by_name; /* the numbers of unexpected entries, from when one is first looked for until none is left */
+
+    sh_link recalls, thaws; /* that threads wait for */
+    sh_timer single_copy;
+    bool is_flowing; /* bytes have come since that timer last went off */
+} sh_p2p;
+
+SH_INLINE sh_p2p *sh_p2p_of(const sh_transfer *transfer) { return transfer->request.group->rank->p2p; }
+
+SH_INLINE void sh_transfer_begin(sh_transfer *transfer, sh_request_kind kind, const sh_request_ops *ops,
+                                 sh_group *group, sh_match_key key, const sh_view *view, size_t offset, size_t bytes) {
+    sh_request_begin(&transfer->request, kind, ops, group);
+    transfer->cancelled = transfer->synchronous = transfer->has_label = false;
+    transfer->stage = SH_STAGE_OVER;
+    transfer->source = key.source;
+    transfer->tag = key.tag;
+    transfer->context = key.context;
+    transfer->view = *view;
+    transfer->offset = offset;
+    transfer->bytes = bytes;
+    transfer->moved = 0;
+    transfer->handle = 0;
+}
+
+SH_INLINE void sh_part_begin(sh_transfer *transfer, sh_request_kind kind, const sh_request_ops *ops,
+                             const sh_message_part *part) {
+    sh_group *group = part->group;
+    sh_match_key key = {sh_collective_context(group->context), sh_members_at(group->members, part->peer), part->tag};
+    sh_transfer_begin(transfer, kind, ops, group, key, part->view, part->offset, part->bytes);
+    transfer->has_label = true;
+    transfer->label = part->label;
+}
+
+/* Whether the group's messages are to keep off the fast paths. */
+SH_INLINE bool sh_group_detours(const sh_group *group) {
+    return SH_UNLIKELY(group->revoked | group->rank->is_recorded);
+}
+
+SH_INLINE sh_match_key sh_key_of(const sh_group *group, int peer, int tag) {
+    return (sh_match_key){group->context, peer == SH_ANY_SOURCE ? peer : sh_members_at(group->members, peer), tag};
+}
+
+SH_INLINE sh_pattern sh_pattern_of(sh_match_key key) {
+    return (key.source == SH_ANY_SOURCE ? SH_WITHOUT_SOURCE : 0U) | (key.tag == SH_ANY_TAG ? SH_WITHOUT_TAG : 0U);
+}
+
+SH_INLINE char *sh_unexpected_payload(sh_unexpected_data *data) {
+    return data->bytes + (data->has_label ? sizeof(sh_message_label) : 0);
+}
+
+/* Whether a peer that this rank waits for is running on another core of the host. */
+bool sh_transfer_is_imminent(const sh_request *request);
+
+/* p2p.c */
+
+/* For a user's transfer that has just been begun in a group that detours; says whether it is to go on. */
+bool sh_transfer_detour(sh_transfer *transfer, int peer);
+
+/* For one that is about to wait, in a job that survives: watches its peer, or notes a failure and returns false. */
+bool sh_transfer_admit(sh_transfer *transfer);
+
+/* Takes one that has waited out of whatever names it, and completes it. */
+void sh_transfer_end(sh_transfer *transfer);
+
+/* send.c */
+
+void sh_sends_register(sh_rank *rank);
+
+/* Completes a send that has begun to leave, and has a copy of it go on; unless there is no memory for one. */
+void sh_send_buffer(sh_transfer *send);
+
+/* The same for the sends that only a throttle held up, to the peers that have since lifted it. */
+void sh_sends_release(sh_p2p *p2p);
+
+/* receive.c */
+
+extern const sh_request_ops SH_RECEIVE_OPS;
+
+void sh_receives_register(sh_rank *rank);
+
+/* Ends one that is under way, and tells its sender in a rendezvous that no more is wanted. */
+void sh_receive_stop(sh_transfer *receive);
+
+/* Posts the receive again, if there is one, that has matched a rendezvous which its sender has cancelled. */
+void sh_receive_unmatch(sh_peer *from, sh_handle send);
+
+/* unexpected.c */
+
+void sh_unexpected_add(sh_peer *from, sh_match_key key, sh_arrival arrival, const uint64_t *label, const void *payload,
+                       size_t bytes);
+void sh_unexpected_fill(sh_p2p_peer *from, const void *payload, size_t bytes);
+
+/* The number of the oldest entry that fits the key, or zero. It waits for the verdict on one that is frozen. */
+uint32_t sh_unexpected_find(sh_p2p *p2p, sh_match_key key);
+
+/* The same for the peer's message with that name: its handle in a rendezvous, and otherwise its ordinal. */
+uint32_t sh_unexpected_find_named(sh_peer *from, uint64_t name);
+
+/* Takes it out of the queue; then frees what it holds; and both at once. */
+sh_message sh_unexpected_take(sh_p2p *p2p, uint32_t number);
+void sh_unexpected_release(sh_p2p *p2p, const sh_message *message);
+void sh_unexpected_drop(sh_p2p *p2p, uint32_t number);
+
+/* No more comes of the peer's arriving message. */
+void sh_unexpected_abort(sh_peer *from);
+
+/* Ends the waits of sh_unexpected_find, which then look again. */
+void sh_unexpected_thaw(sh_p2p *p2p);
+void sh_unexpected_destroy(sh_p2p *p2p);
+
+/* cancel.c */
+
+typedef enum sh_cancel_verdict { SH_VERDICT_KEEP, SH_VERDICT_DROP, SH_VERDICT_UNMATCH } sh_cancel_verdict;
+
+void sh_cancel_register(sh_rank *rank);
+
+/* For a peer that has failed: what it has frozen is kept. */
+void sh_cancel_forget(sh_peer *peer);
+
+static inline void sh_send_verdict(sh_peer *to, uint64_t name, sh_cancel_verdict verdict) {
+    sh_am_send(to, &(sh_frame){SH_AM_VERDICT, 2, .words = {name, verdict}}, NULL, 0);
+}
+
+/* single_copy.c */
+
+/* Exposes the buffer of a send in a rendezvous; returns the address to tell its receiver, or zero. */
+uint64_t sh_send_expose(sh_transfer *send);
+
+static inline void sh_send_conceal(sh_transfer *send) {
+    /* The fence keeps the user's next stores to the buffer behind this one. */
+    atomic_store_explicit(&send->exposure.key, 0, memory_order_relaxed);
+    sh_keep_order();
+}
+
+/* Reads part of a message whose sender has left it waiting. */
+bool sh_single_copy_on_due(sh_timer *timer, uint64_t now_ns);
+
+#endif

@@ -1,0 +1,66 @@
+/* The state of this layer, shared by the files that implement it. */
+#ifndef SH_PROGRESS_INTERNAL_H
+#define SH_PROGRESS_INTERNAL_H
+
+#include "progress/group.h"
+
+enum { SH_MOST_OBSERVERS = 8 };
+
+typedef struct sh_network sh_network;
+
+typedef struct sh_engine {
+    sh_rank rank;
+    sh_link tasks, timers; /* that are ready, and that are set */
+    size_t task_count;
+    sh_link backlogs;    /* the peers that have one */
+    sh_network *network; /* null where shared memory reaches every rank */
+    const sh_am_type *types[SH_AM_KINDS];
+    const sh_observer *observers[SH_MOST_OBSERVERS];
+    int observer_count;
+    size_t cache_share_bytes; /* zero until it is first needed */
+
+    sh_map contexts;
+    sh_link groups, retired; /* oldest first; the second has the contexts of the last groups to go */
+    size_t retired_count;
+    bool has_failed_group; /* ever */
+} sh_engine;
+
+SH_INLINE sh_engine *sh_engine_of(const sh_rank *rank) { return SH_CONTAINER_OF(rank, sh_engine, rank); }
+
+/* am.c */
+
+void sh_am_open(sh_rank *rank);
+
+/* As a receiver's, with the rank for an owner. The second checks a frame before it is handled. */
+void sh_am_deliver(void *rank, sh_endpoint *from, const sh_frame *frame, const void *payload, size_t bytes);
+void sh_am_deliver_far(void *rank, sh_endpoint *from, const sh_frame *frame, const void *payload, size_t bytes);
+void *sh_am_destination(void *rank, sh_endpoint *from, size_t *bytes);
+void sh_am_lose(void *rank, sh_endpoint *endpoint, const sh_failure *failure);
+
+/* Sends what there is now room for, and says whether there was any. */
+bool sh_am_flush(sh_engine *engine);
+
+/* Frees the peers, whose streams have ended. */
+void sh_peers_destroy(sh_rank *rank);
+
+/* group.c */
+
+void sh_groups_open(sh_rank *rank);
+void sh_contexts_destroy(sh_rank *rank);
+
+/* network.c */
+
+/* Sets the engine's `network` if the job needs one, even where this fails. */
+shoal_status sh_network_open(sh_engine *engine, sh_receiver receiver);
+void sh_network_close(sh_network *network);
+
+/* By whichever network reaches that rank of the job. */
+sh_endpoint *sh_network_connect(sh_network *network, int rank);
+
+/* Polls every transport, shared memory too. */
+bool sh_network_poll(sh_network *network);
+
+/* Brackets a sleep on the rank's doorbell, which has been armed, so that the networks ring it too. */
+void sh_network_set_asleep(sh_network *network, bool asleep);
+
+#endif

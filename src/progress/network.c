@@ -1,0 +1,176 @@
+/* The transports between hosts: opening them, publishing their addresses as one, and choosing among them. A pair of
+ * ranks uses UCX if both have opened it and it has a way between them, and otherwise TCP. */
+#include "progress/internal.h"
+
+#include "base/memory.h"
+#include "base/threads.h"
+#include "transport/tcp/tcp.h"
+#include "transport/ucx/ucx.h"
+
+_Static_assert((int)SH_SECRET_BYTES <= (int)SH_KEY_BYTES, "the secret is the start of the job's key");
+
+enum { TCP, UCX, NETWORKS };
+
+/* While shared memory keeps a rank busy, it spends a system call on the network only this often. */
+enum { LOOKS_A_POLL = 16 };
+
+static const uint64_t LEAVING_PAUSE_NS = 200 * SH_MICROSECOND_NS;
+
+/* What a rank publishes. The version stays first in every release. */
+typedef struct address {
+    uint32_t version;
+    uint16_t card_bytes[NETWORKS];
+    char cards[SH_ADDRESS_BYTES - sizeof(uint32_t) - NETWORKS * sizeof(uint16_t)];
+} address;
+
+_Static_assert(SH_TCP_CARD_BYTES + SH_CARD_BYTES <= sizeof(((address *)0)->cards), "both cards fit");
+
+struct sh_network {
+    sh_rank *rank;
+    sh_transport *transports[NETWORKS];
+    unsigned looks;
+    sh_control control;
+    pthread_mutex_t look_up_lock;
+};
+
+bool sh_rank_has_network(const sh_rank *rank) { return sh_engine_of(rank)->network; }
+
+bool sh_rank_shares_memory(const sh_rank *rank) {
+    return !sh_rank_has_network(rank) || rank->settings.transport == SH_TRANSPORT_AUTO;
+}
+
+static void wake(void *owner) {
+    const sh_rank *rank = owner;
+    sh_doorbell_wake(rank->shm, rank->job.seat);
+}
+
+static bool is_dead(void *rank, int job_rank) {
+    const sh_peer *peer = sh_peer_find(rank, job_rank);
+    return peer && peer->is_dead;
+}
+
+static size_t length_of(const address *published) {
+    return offsetof(address, cards) + published->card_bytes[TCP] + published->card_bytes[UCX];
+}
+
+static shoal_status look_up(sh_network *network, int peer, int transport, sh_card *card) {
+    const sh_job *job = &network->rank->job;
+    int seat = sh_job_seat_of(job, peer);
+    if (seat != SH_ELSEWHERE && atomic_load(&job->roster->seats[seat].fate) != SH_PRESENT)
+        return sh_fail(SHOAL_PEER_FAILED, "its process has ended");
+    address found = {0};
+    pthread_mutex_lock(&network->look_up_lock);
+    shoal_status status = sh_job_look_up(&network->rank->job, peer, &found, &card->bytes);
+    pthread_mutex_unlock(&network->look_up_lock);
+    if (status != SHOAL_OK || card->bytes == 0) return status;
+    if (found.version != SH_WIRE_VERSION)
+        return sh_fail(SHOAL_UNSUPPORTED,
+                       "it runs another release of Shoal, with version %u of the protocol and not %d", found.version,
+                       SH_WIRE_VERSION);
+    if (card->bytes != length_of(&found) || found.card_bytes[transport] > SH_CARD_BYTES)
+        return sh_fail(SHOAL_SYSTEM, "its address is garbled");
+    card->bytes = found.card_bytes[transport];
+    if (card->bytes == 0) return sh_fail(SHOAL_INVALID, "its SHOAL_TRANSPORT is not the same");
+    memcpy(card->data, found.cards + (transport == UCX ? found.card_bytes[TCP] : 0), card->bytes);
+    return SHOAL_OK;
+}
+
+static shoal_status look_up_tcp(void *rank, int peer, sh_card *card) {
+    return look_up(sh_engine_of(rank)->network, peer, TCP, card);
+}
+
+static shoal_status look_up_ucx(void *rank, int peer, sh_card *card) {
+    return look_up(sh_engine_of(rank)->network, peer, UCX, card);
+}
+
+static void add_card(address *own, int transport, const sh_card *card) {
+    memcpy(own->cards + own->card_bytes[TCP], card->data, card->bytes);
+    own->card_bytes[transport] = (uint16_t)card->bytes;
+}
+
+static shoal_status open_transports(sh_network *network, sh_receiver receiver, address *own) {
+    const sh_rank *rank = network->rank;
+    const sh_job *job = &rank->job;
+    sh_network_place place = {job->rank,        job->size,       job->host_count == 1,
+                              job->roster->key, &rank->settings, &network->control,
+                              receiver,         look_up_tcp,     wake,
+                              is_dead};
+    sh_card card;
+    int choice = rank->settings.transport;
+    if (choice != SH_TRANSPORT_UCX) {
+        SH_TRY(sh_tcp_open(&place, &network->transports[TCP], &card));
+        add_card(own, TCP, &card);
+    }
+    if (choice == SH_TRANSPORT_TCP || (choice == SH_TRANSPORT_AUTO && !sh_has_rdma_port())) return SHOAL_OK;
+    place.look_up = look_up_ucx;
+    sigset_t before = sh_own_threads_begin();
+    shoal_status status =
+        (choice == SH_TRANSPORT_UCX ? sh_ucx_open : sh_ucx_open_rdma)(&place, &network->transports[UCX], &card);
+    sh_own_threads_end(&before);
+    if (status == SHOAL_OK) add_card(own, UCX, &card);
+    if (status == SHOAL_OK || choice == SH_TRANSPORT_UCX) return status;
+    if (job->seat == 0) sh_say("the host of rank %d has RDMA but uses TCP: %s", job->rank, sh_error_text());
+    return SHOAL_OK;
+}
+
+shoal_status sh_network_open(sh_engine *engine, sh_receiver receiver) {
+    sh_rank *rank = &engine->rank;
+    sh_job *job = &rank->job;
+    int choice = rank->settings.transport;
+    if (choice == SH_TRANSPORT_SHM && job->host_count > 1)
+        return sh_fail(SHOAL_INVALID, "SHOAL_TRANSPORT is shm, but the job spans %d hosts", job->host_count);
+    if (job->size == 1 || (job->host_count == 1 && choice <= SH_TRANSPORT_SHM)) return SHOAL_OK;
+    sh_network *network = engine->network = sh_allocate(sizeof *network);
+    *network = (sh_network){.rank = rank, .look_up_lock = PTHREAD_MUTEX_INITIALIZER};
+    address own = {.version = SH_WIRE_VERSION};
+    SH_TRY(sh_control_open(&network->control));
+    SH_TRY(open_transports(network, receiver, &own));
+    SH_TRY(sh_job_publish(job, &own, length_of(&own)));
+    return sh_control_start(&network->control);
+}
+
+static bool has_left(sh_network *network) {
+    bool all = true;
+    for (sh_transport **each = network->transports; each < network->transports + NETWORKS; each++)
+        if (*each) all &= (*each)->ops->leave(*each);
+    return all;
+}
+
+void sh_network_close(sh_network *network) {
+    if (!network) return;
+    uint64_t began = sh_now_ns(), waited_ns = 0;
+    while (network->control.running && !has_left(network) && waited_ns < sh_host_timeout_ns(&network->rank->settings)) {
+        sh_pause_ns(sh_clamp(waited_ns / 8, LEAVING_PAUSE_NS, 50 * LEAVING_PAUSE_NS));
+        waited_ns = sh_now_ns() - began;
+    }
+    sh_control_stop(&network->control);
+    for (sh_transport **each = network->transports; each < network->transports + NETWORKS; each++)
+        if (*each) (*each)->ops->destroy(*each);
+    sh_control_close(&network->control);
+    free(network);
+}
+
+static sh_transport *choose_transport(sh_network *network, int peer) {
+    sh_transport *tcp = network->transports[TCP], *ucx = network->transports[UCX];
+    if (!tcp || !ucx) return tcp ? tcp : ucx;
+    sh_card card;
+    return look_up(network, peer, UCX, &card) == SHOAL_OK && card.bytes && sh_ucx_connect(ucx, peer, &card) ? ucx : tcp;
+}
+
+sh_endpoint *sh_network_connect(sh_network *network, int rank) {
+    sh_transport *transport = choose_transport(network, rank);
+    return transport->ops->connect(transport, rank);
+}
+
+bool sh_network_poll(sh_network *network) {
+    bool moved = sh_shm_poll(network->rank->shm);
+    if (moved && ++network->looks % LOOKS_A_POLL) return true;
+    for (sh_transport **each = network->transports; each < network->transports + NETWORKS; each++)
+        if (*each) moved |= (*each)->ops->poll(*each);
+    return moved;
+}
+
+void sh_network_set_asleep(sh_network *network, bool asleep) {
+    for (sh_transport **each = network->transports; each < network->transports + NETWORKS; each++)
+        if (*each) (*each)->ops->set_asleep(*each, asleep);
+}

@@ -1,0 +1,62 @@
+/* A peer is another rank, or this one, as something to send to. It is made on first use, and lasts as long as the
+ * rank. What cannot leave for it at once waits in its backlog. */
+#ifndef SH_PROGRESS_PEER_H
+#define SH_PROGRESS_PEER_H
+
+#include "progress/rank.h"
+#include "transport/shm/shm.h"
+
+typedef struct sh_peer_name {
+    uint32_t job;
+    int32_t rank;
+} sh_peer_name;
+
+struct sh_peer {
+    sh_shm_endpoint *local;  /* null unless shared memory reaches it */
+    struct sh_p2p_peer *p2p; /* that layer's own */
+    sh_rank *owner;
+    sh_peer_name name;
+    bool has_backlog;
+    bool is_dead;       /* it is known to be, though what it sent may still be taken in */
+    sh_failure failure; /* once it has failed no frame passes in either direction, and that is never undone */
+
+    /* The rest is this layer's. */
+    bool is_lost;          /* by its transport, and the observers have been told */
+    sh_endpoint *endpoint; /* null until the first send */
+    uint64_t balance;
+    sh_link messages, streams, link; /* its backlog, and its place among the peers that have one */
+    char *fragments;                 /* of the active message that is arriving */
+    size_t fragment_bytes, fragment_capacity;
+};
+
+static inline uint64_t sh_peer_key(sh_peer_name name) { return (uint64_t)name.job << 32 | (uint32_t)name.rank; }
+
+/* For a rank of this job: its peer, or null where it has none yet. */
+SH_INLINE sh_peer *sh_peer_find(const sh_rank *rank, int job_rank) {
+    return sh_map_find(&rank->peers, sh_peer_key((sh_peer_name){rank->job_name, job_rank}));
+}
+
+SH_COLD sh_peer *sh_peer_create(sh_rank *rank, int job_rank);
+
+SH_INLINE sh_peer *sh_peer_of(sh_rank *rank, int job_rank) {
+    sh_peer *peer = sh_peer_find(rank, job_rank);
+    return SH_LIKELY(peer) ? peer : sh_peer_create(rank, job_rank);
+}
+
+ptrdiff_t sh_peer_send_far(sh_peer *peer, const sh_frame *frame, const sh_view *view, size_t offset, size_t bytes);
+
+/* As a transport's send. It passes the backlog by, so it is for a peer that has none, or for a stream in its turn. */
+SH_INLINE ptrdiff_t sh_peer_send(sh_peer *peer, const sh_frame *frame, const sh_view *view, size_t offset,
+                                 size_t bytes) {
+    if (SH_UNLIKELY(!peer->local)) return sh_peer_send_far(peer, frame, view, offset, bytes);
+    return sh_shm_send(peer->local, frame, view, offset, bytes);
+}
+
+/* Fails it, with a failure that sh_fail has just worded. The observers end its streams. */
+void sh_peer_fail(sh_peer *peer, shoal_status status);
+
+/* How much more this rank has sent to the peer than it has received from it, over a network and quiet messages aside,
+ * modulo 2^64. Over any set of ranks these add up to what is in flight among them. */
+static inline uint64_t sh_peer_balance(const sh_peer *peer) { return peer->balance; }
+
+#endif

@@ -1,0 +1,70 @@
+/* The life of this layer's part of a rank. */
+#include "progress/internal.h"
+
+#include "base/hash.h"
+#include "base/memory.h"
+
+static int local_rank_of(void *rank, int job_rank) { return sh_job_seat_of(&((sh_rank *)rank)->job, job_rank); }
+
+static shoal_status open_transports(sh_engine *engine) {
+    sh_rank *rank = &engine->rank;
+    const sh_job *job = &rank->job;
+    int local_size = job->roster->seat_count;
+    sh_receiver receiver = {rank, sh_am_deliver, sh_am_destination, sh_am_lose};
+    sh_shm_place place = {job->descriptor, sh_roster_bytes(local_size), job->rank, job->seat, local_size, local_rank_of,
+                          receiver};
+    SH_TRY(sh_shm_open(&place, &rank->shm));
+    receiver.deliver = sh_am_deliver_far;
+    return sh_network_open(engine, receiver);
+}
+
+shoal_status sh_rank_create(const sh_job *job, sh_rank **created) {
+    sh_engine *engine = sh_allocate_zeroed(1, sizeof *engine);
+    sh_rank *rank = &engine->rank;
+    rank->job = *job;
+    rank->job_name = (uint32_t)sh_hash(job->roster->key, sizeof job->roster->key, 0);
+    rank->oversubscribed = job->roster->seat_count > job->roster->cpus;
+    rank->lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+    sh_list_init(&engine->tasks);
+    sh_list_init(&engine->timers);
+    sh_list_init(&engine->backlogs);
+    sh_am_open(rank);
+    sh_groups_open(rank);
+    shoal_status status = sh_settings_read(&rank->settings) ?: open_transports(engine);
+    if (status == SHOAL_OK) {
+        *created = rank;
+    } else {
+        sh_rank_disconnect(rank);
+        free(engine);
+    }
+    return status;
+}
+
+void sh_rank_disconnect(sh_rank *rank) {
+    sh_network_close(sh_engine_of(rank)->network);
+    if (rank->shm) rank->shm->transport.ops->destroy(&rank->shm->transport);
+}
+
+void sh_rank_destroy(sh_rank *rank) {
+    sh_contexts_destroy(rank);
+    sh_peers_destroy(rank);
+    sh_job_leave(&rank->job);
+    pthread_mutex_destroy(&rank->lock);
+    free(sh_engine_of(rank));
+}
+
+void sh_rank_add_observer(sh_rank *rank, const sh_observer *observer) {
+    sh_engine *engine = sh_engine_of(rank);
+    engine->observers[engine->observer_count++] = observer;
+}
+
+/* Half of a rank's share, since there is an input too. Eight cores to a cache is AMD's figure; where more share a
+ * larger one, this errs towards using it. */
+size_t sh_rank_cache_share(sh_rank *rank) {
+    enum { CORES_A_CACHE = 8 };
+    sh_engine *engine = sh_engine_of(rank);
+    if (engine->cache_share_bytes) return engine->cache_share_bytes;
+    size_t ranks = (size_t)rank->job.roster->seat_count;
+    size_t sharers = sh_min(ranks, CORES_A_CACHE * sh_divide_up(ranks, (size_t)rank->job.roster->cpus));
+    return engine->cache_share_bytes = sh_shared_cache_bytes() / sharers / 2;
+}

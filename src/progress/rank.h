@@ -1,0 +1,155 @@
+/* A rank: one member of a job. No layer has any other state than what hangs from it, so a process may hold many.
+ *
+ * One lock makes a rank safe for threads. Every function of this layer and those above is called with it held, and it
+ * is only really taken once the program has asked for threads.
+ *
+ * This layer knows nothing of those above. They register what it is to call: the interfaces here, the handlers of
+ * am.h, the tasks and timers of wait.h, and the operations of request.h. A process may hold two copies of the code
+ * (see runtime/process.c), so the address of a function or a table never identifies anything. */
+#ifndef SH_PROGRESS_RANK_H
+#define SH_PROGRESS_RANK_H
+
+#include "base/map.h"
+#include "base/settings.h"
+#include "boot/job.h"
+#include "progress/wait.h"
+
+#include <pthread.h>
+
+typedef struct sh_peer sh_peer;
+typedef struct sh_shm sh_shm;
+
+enum { SH_ANY_SOURCE = -1, SH_ANY_TAG = -2 };
+
+/* What befalls groups and peers. Any may be null. The highest layer hears first. */
+typedef struct sh_observer {
+    void (*group_created)(sh_group *group);
+    /* It has been broken or revoked. `is_news` where the other members may not learn of it by themselves. */
+    void (*group_failed)(sh_group *group, bool is_news);
+    void (*group_destroyed)(sh_group *group);
+    void (*peer_created)(sh_peer *peer);
+    /* Its transport has lost it; the failure is as a receiver gets it. */
+    void (*peer_lost)(sh_peer *peer, const sh_failure *failure);
+    void (*peer_failed)(sh_peer *peer);
+} sh_observer;
+
+/* Records what the rank does. A call's clock runs only from the first event after `enter`. */
+typedef struct sh_tracer {
+    /* Around a user's call. Calls may nest, and the outermost counts. The name must last. */
+    void (*enter)(sh_rank *rank, const char *call);
+    void (*leave)(sh_rank *rank);
+    /* Before the rank moves data, before it waits, and before it sleeps in a wait that may never end. */
+    void (*poll)(sh_rank *rank);
+    void (*wait)(sh_rank *rank, const sh_caller *caller);
+    void (*sleep)(sh_rank *rank);
+    /* For a user's transfer or collective that has been begun, and not yet launched. It gives it a ticket. */
+    void (*start)(sh_request *request);
+    /* For a request with a ticket, once the program has seen it end or has given it up. */
+    void (*finish)(sh_request *request, bool is_awaited);
+    void (*probe)(sh_group *group, int source, int tag, size_t bytes);
+} sh_tracer;
+
+/* Looks into waits that last. Short ones never come here. */
+typedef struct sh_watchdog {
+    /* Fails where the wait can never end; otherwise says when to call again. */
+    shoal_status (*check)(sh_rank *rank, sh_wait *wait, uint64_t *due_ns);
+    /* For a wait that it has set `watched` in. */
+    void (*end)(sh_rank *rank, sh_wait *wait);
+} sh_watchdog;
+
+/* Of a job that survives deaths. */
+typedef struct sh_failure_detector {
+    /* Follows a poll of the transports, and says whether either has moved anything. */
+    bool (*poll)(sh_rank *rank, bool moved);
+    /* Makes sure that the death of that rank of the job will be seen, or for SH_ANY_SOURCE that of any member. Fails
+     * where a transfer with it would. */
+    shoal_status (*watch)(sh_group *group, int peer);
+    /* Whether it is looking into a failure that may yet end any wait, which is then no deadlock. */
+    bool (*is_pending)(const sh_rank *rank);
+} sh_failure_detector;
+
+struct sh_rank {
+    union {
+        struct {
+            bool threaded;    /* set by an API, before a second thread calls */
+            bool is_recorded; /* it has a tracer */
+        };
+        uint16_t detours; /* either: one test keeps both off the fast paths */
+    };
+    bool oversubscribed; /* the ranks of this host outnumber their CPUs */
+    bool in_progress;    /* so this is a handler, a task or a completion's callback, which must not poll */
+    bool finalizing;
+    atomic_uint users; /* the APIs that have joined, and not yet left */
+    uint32_t job_name;
+    sh_map peers; /* by name */
+    sh_shm *shm;
+    sh_group *world; /* every rank of the job. Each API makes channels or groups of its own from it. */
+    /* A ring of the ranks that one thread drives, whose waits move each other's data; null for a rank on its own. */
+    sh_rank *sibling;
+    uint64_t moves; /* counts on whenever progress moves anything but a quiet message */
+
+    /* Each layer's own state. */
+    struct sh_p2p *p2p;
+    struct sh_coll *coll;
+    struct sh_fault *fault;
+    struct sh_checker *checker;
+    struct sh_recorder *recorder;
+
+    /* Each is null until a layer registers it. */
+    const sh_tracer *tracer;
+    const sh_watchdog *watchdog;
+    const sh_failure_detector *failure_detector;
+
+    sh_job job;
+    sh_settings settings;
+    pthread_mutex_t lock;
+};
+
+/* Makes the rank of a job that has been joined, with its transports, and takes the job over unless it fails. With
+ * several hosts it waits until every rank has called it. */
+shoal_status sh_rank_create(const sh_job *job, sh_rank **created);
+
+/* Delivers what the transports have taken, and says goodbye. No layer is called after this. */
+void sh_rank_disconnect(sh_rank *rank);
+
+/* Leaves the job, and frees the rank. */
+void sh_rank_destroy(sh_rank *rank);
+
+/* From the lowest layer up. */
+void sh_rank_add_observer(sh_rank *rank, const sh_observer *observer);
+
+/* Whether any peer is reached by another transport than shared memory. */
+bool sh_rank_has_network(const sh_rank *rank);
+
+/* False where SHOAL_TRANSPORT names a network: every rank then counts as a host of its own. */
+bool sh_rank_shares_memory(const sh_rank *rank);
+
+/* Whether a result is too large to be still in the cache when the user reads it, and so is best written around it. */
+size_t sh_rank_cache_share(sh_rank *rank);
+
+static inline bool sh_outgrows_cache(sh_rank *rank, size_t bytes) {
+    return SH_UNLIKELY(bytes >= SH_MIB / 2) && bytes >= sh_rank_cache_share(rank);
+}
+
+static inline void sh_rank_lock(sh_rank *rank) {
+    if (SH_UNLIKELY(rank->threaded)) pthread_mutex_lock(&rank->lock);
+}
+
+static inline void sh_rank_unlock(sh_rank *rank) {
+    if (SH_UNLIKELY(rank->threaded)) pthread_mutex_unlock(&rank->lock);
+}
+
+/* The same two around a user's call that may communicate. */
+static inline void sh_rank_enter(sh_rank *rank, const char *call) {
+    if (SH_LIKELY(!rank->detours)) return;
+    sh_rank_lock(rank);
+    if (rank->is_recorded) rank->tracer->enter(rank, call);
+}
+
+static inline void sh_rank_leave(sh_rank *rank) {
+    if (SH_LIKELY(!rank->detours)) return;
+    if (rank->is_recorded) rank->tracer->leave(rank);
+    sh_rank_unlock(rank);
+}
+
+#endif

@@ -1,0 +1,345 @@
+/* Requests, progress, and the one loop that blocks. A rank that finds nothing to do first spins, then yields between
+ * looks, and then sleeps until a peer rings its doorbell. Where ranks share cores it seldom spins. */
+#include "progress/internal.h"
+
+#include "base/memory.h"
+#include "transport/shm/yield.h"
+
+enum {
+    SPINS = 512,                 /* some 20 us */
+    SPINS_A_NETWORK_LOOK = 16,   /* which is a system call */
+    SPINS_ON_ONE_LINE = 64,      /* see sh_spin_limit */
+    LOOKS_A_CLOCK = 16,          /* reading the clock costs as much as a look */
+    YIELDS = 1500,               /* a millisecond on a core of one's own; waking from sleep costs 2 to 5% of that */
+    OVERSUBSCRIBED_YIELDS = 500, /* each costs a switch of context */
+    YIELDS_A_WATCHDOG = 8,       /* which, in a short wait, only reads the clock */
+    ARMED_LOOKS = 16,            /* between arming the doorbell and sleeping: see doorbell.h */
+    STEPS_A_PROGRESS = 4096      /* so that a flood cannot keep a call that only polls */
+};
+
+/* The first sleep after arming is short, in case a waker missed the doorbell. A token has none to ring, so it is looked
+ * at. */
+static const uint64_t FIRST_SLEEP_NS = SH_MILLISECOND_NS, SLEEP_NS = 200 * SH_MILLISECOND_NS;
+static const uint64_t TOKEN_SLEEP_NS = 3 * SH_MILLISECOND_NS;
+
+/* A wait that has lasted this long goes to the watchdog. */
+static const uint64_t LONG_WAIT_NS = 150 * SH_MILLISECOND_NS;
+
+/* Requests */
+
+void sh_request_note(sh_request *request, shoal_status status) {
+    if (request->status != SHOAL_OK) return;
+    request->status = status;
+    request->error = sh_duplicate_text(sh_error_text());
+}
+
+static void forget(sh_request *request, bool is_awaited) {
+    if (request->ticket && request->group->rank->tracer) request->group->rank->tracer->finish(request, is_awaited);
+    request->ticket = 0;
+    if (request->error && is_awaited) sh_set_error("%s", request->error);
+    free(request->error);
+    request->error = NULL;
+}
+
+shoal_status sh_request_report(sh_request *request) { return forget(request, true), request->status; }
+void sh_request_discard(sh_request *request) { forget(request, false); }
+
+void sh_request_withdraw(sh_request *request, shoal_status status) {
+    if (request->done) return;
+    sh_request_note(request, status);
+    if (!request->ops || !request->ops->withdraw) {
+        sh_request_complete(request);
+        return;
+    }
+    sh_rank *rank = request->group->rank;
+    request->ops->withdraw(request);
+    sh_wake_threads(rank);
+}
+
+/* Tasks and timers */
+
+void sh_task_wake(sh_rank *rank, sh_task *task) {
+    if (!sh_list_is_empty(&task->link)) return;
+    sh_list_append(&sh_engine_of(rank)->tasks, &task->link);
+    sh_engine_of(rank)->task_count++;
+    if (!rank->in_progress) sh_wake_threads(rank);
+}
+
+void sh_task_rest(sh_rank *rank, sh_task *task) {
+    if (sh_list_is_empty(&task->link)) return;
+    sh_list_remove(&task->link);
+    sh_engine_of(rank)->task_count--;
+}
+
+/* A task may wake or free any other, so each is moved to the back as its turn comes. */
+static bool run_tasks(sh_engine *engine, bool may_call_program) {
+    bool moved = false;
+    for (size_t turns = engine->task_count; turns > 0 && engine->task_count > 0; turns--) {
+        sh_task *task = SH_CONTAINER_OF(engine->tasks.next, sh_task, link);
+        if (engine->task_count > 1) sh_list_append(&engine->tasks, sh_list_pop(&engine->tasks));
+        moved |= task->run(task, may_call_program);
+    }
+    return moved;
+}
+
+bool sh_program_call_begin(sh_rank *rank) {
+    bool was_in_progress = rank->in_progress;
+    if (rank->threaded) rank->in_progress = false;
+    sh_rank_unlock(rank);
+    return was_in_progress;
+}
+
+void sh_program_call_end(sh_rank *rank, bool was_in_progress) {
+    sh_rank_lock(rank);
+    rank->in_progress = was_in_progress;
+}
+
+void sh_timer_set(sh_rank *rank, sh_timer *timer, uint64_t due_ns) {
+    timer->due_ns = due_ns;
+    if (sh_list_is_empty(&timer->link)) sh_list_append(&sh_engine_of(rank)->timers, &timer->link);
+}
+
+static bool run_timers(sh_rank *rank) {
+    const sh_link *timers = &sh_engine_of(rank)->timers;
+    if (sh_list_is_empty(timers)) return false;
+    uint64_t now_ns = sh_now_ns();
+    bool moved = false;
+    rank->in_progress = true;
+    SH_LIST_EACH (link, timers) {
+        sh_timer *timer = SH_CONTAINER_OF(link, sh_timer, link);
+        if ((moved = timer->due_ns <= now_ns && timer->on_due(timer, now_ns))) break;
+    }
+    rank->in_progress = false;
+    rank->moves += moved;
+    if (moved) sh_wake_threads(rank);
+    return moved;
+}
+
+/* Progress */
+
+/* Tasks come first: a rank that is leaving a collective need not queue the messages of those who have left already. */
+SH_INLINE bool step(sh_rank *rank, bool may_unlock) {
+    sh_engine *engine = sh_engine_of(rank);
+    rank->in_progress = true;
+    bool moved = engine->task_count && run_tasks(engine, may_unlock || !rank->threaded);
+    if (moved) {
+        rank->moves++;
+    } else {
+        moved = !sh_list_is_empty(&engine->backlogs) && sh_am_flush(engine);
+        moved |= SH_UNLIKELY(engine->network) ? sh_network_poll(engine->network) : sh_shm_poll(rank->shm);
+        if (SH_UNLIKELY(rank->failure_detector)) moved = rank->failure_detector->poll(rank, moved);
+    }
+    rank->in_progress = false;
+    if (moved) sh_wake_threads(rank);
+    return moved;
+}
+
+SH_NOINLINE static bool step_siblings(const sh_rank *rank) {
+    bool moved = false;
+    for (sh_rank *other = rank->sibling; other != rank; other = other->sibling) moved |= step(other, false);
+    return moved;
+}
+
+SH_INLINE bool step_all(sh_rank *rank, bool may_unlock) {
+    return step(rank, may_unlock) || (SH_UNLIKELY(rank->sibling) && step_siblings(rank));
+}
+
+static bool progress(sh_rank *rank, bool may_unlock) {
+    if (SH_UNLIKELY(rank->is_recorded)) rank->tracer->poll(rank);
+    int steps = 0;
+    while (steps < STEPS_A_PROGRESS && step_all(rank, may_unlock)) steps++;
+    return steps > 0 || run_timers(rank);
+}
+
+bool sh_progress(sh_rank *rank) { return progress(rank, false); }
+
+static bool yield(sh_rank *rank, bool is_waiting) {
+    sh_rank_unlock(rank);
+    bool did = sh_yield(rank->shm, is_waiting);
+    sh_rank_lock(rank);
+    return did;
+}
+
+void sh_poll(sh_rank *rank) {
+    if (!progress(rank, true) && (rank->oversubscribed || rank->threaded)) yield(rank, false);
+}
+
+void sh_wake_threads(sh_rank *rank) {
+    if (SH_UNLIKELY(rank->threaded)) sh_doorbell_ring(rank->shm, rank->job.seat);
+}
+
+unsigned sh_spin_limit(const sh_rank *rank) {
+    const sh_engine *engine = sh_engine_of(rank);
+    bool is_free = !rank->oversubscribed && !engine->task_count && sh_list_is_empty(&engine->backlogs) &&
+                   sh_list_is_empty(&engine->timers);
+    return is_free ? SPINS_ON_ONE_LINE : 0;
+}
+
+/* Waiting */
+
+typedef struct waiter {
+    sh_wait wait;
+    sh_rank *rank;
+    unsigned looks, all_yields;
+    unsigned spins, yields; /* since anything moved */
+    bool may_have_ended;    /* since a wait for any last looked at its requests */
+} waiter;
+
+SH_INLINE bool is_over(waiter *waiter) {
+    sh_wait *wait = &waiter->wait;
+    if (wait->any) {
+        for (size_t at = 0; waiter->may_have_ended && at < wait->count; at++)
+            if (wait->requests[at] && wait->requests[at]->done) return true;
+        waiter->may_have_ended = waiter->rank->threaded;
+        return false;
+    }
+    for (; wait->count > 0; wait->requests++, wait->count--)
+        if (*wait->requests && !(*wait->requests)->done) return false;
+    return true;
+}
+
+static shoal_status check_caller(const sh_caller *caller) {
+    if (caller->cancelled && atomic_load_explicit(caller->cancelled, memory_order_acquire))
+        return sh_fail(SHOAL_CANCELLED, "cancelled");
+    if (caller->deadline_ns && sh_now_ns() >= caller->deadline_ns)
+        return sh_fail(SHOAL_TIMED_OUT, "the deadline passed");
+    return SHOAL_OK;
+}
+
+static uint64_t sleep_ns(const waiter *waiter, uint64_t longest_ns) {
+    const sh_engine *engine = sh_engine_of(waiter->rank);
+    const sh_caller *caller = waiter->wait.caller;
+    /* A sibling's network rings only that sibling's doorbell. */
+    if (caller->cancelled || (waiter->rank->sibling && engine->network))
+        longest_ns = sh_min(longest_ns, TOKEN_SLEEP_NS);
+    uint64_t now = sh_now_ns(), until = sh_min(now + longest_ns, caller->deadline_ns ?: SH_NEVER);
+    SH_LIST_EACH (link, &engine->timers) until = sh_min(until, SH_CONTAINER_OF(link, sh_timer, link)->due_ns);
+    return until > now ? until - now : 0;
+}
+
+/* Sleeps once, unless something moves first, and says whether anything did. */
+static bool doze(waiter *waiter, uint64_t longest_ns, bool *rung) {
+    sh_rank *rank = waiter->rank;
+    sh_network *network = sh_engine_of(rank)->network;
+    uint32_t armed = sh_doorbell_arm(rank->shm);
+    bool moved = false;
+    for (int look = 0; look < ARMED_LOOKS && !moved; look++, sh_cpu_relax())
+        moved = step_all(rank, true) || run_timers(rank);
+    if (!moved && !is_over(waiter)) {
+        uint64_t timeout_ns = sleep_ns(waiter, longest_ns);
+        if (network) sh_network_set_asleep(network, true);
+        sh_rank_unlock(rank);
+        *rung = sh_doorbell_sleep(rank->shm, armed, timeout_ns);
+        sh_rank_lock(rank);
+        if (network) sh_network_set_asleep(network, false);
+    }
+    sh_doorbell_disarm(rank->shm);
+    return moved;
+}
+
+/* May shorten the next sleep. */
+static shoal_status consult_watchdog(waiter *waiter, uint64_t *longest_ns) {
+    sh_wait *wait = &waiter->wait;
+    uint64_t now = sh_now_ns();
+    if (!wait->since_ns) wait->since_ns = now;
+    uint64_t due_ns = wait->since_ns + LONG_WAIT_NS;
+    if (now >= due_ns) {
+        waiter->may_have_ended = true;
+        SH_TRY(waiter->rank->watchdog->check(waiter->rank, wait, &due_ns));
+    }
+    *longest_ns = sh_min(*longest_ns, due_ns - sh_min(due_ns, now));
+    return SHOAL_OK;
+}
+
+/* A quiet message is no reason to spin again. */
+SH_NOINLINE static shoal_status sleep_until_moved(waiter *waiter) {
+    sh_rank *rank = waiter->rank;
+    uint64_t moves = rank->moves;
+    if (rank->is_recorded) rank->tracer->sleep(rank);
+    for (uint64_t longest_ns = FIRST_SLEEP_NS;;) {
+        SH_TRY(consult_watchdog(waiter, &longest_ns));
+        bool rung = false, woke = doze(waiter, longest_ns, &rung) || step_all(rank, true);
+        waiter->may_have_ended |= woke;
+        if (is_over(waiter) || rank->moves != moves || (woke && (rank->sibling || rank->failure_detector)))
+            return SHOAL_OK;
+        SH_TRY(check_caller(waiter->wait.caller));
+        if (longest_ns > FIRST_SLEEP_NS && !rank->failure_detector) sh_job_check_neighbours(&rank->job);
+        longest_ns = woke || rung ? FIRST_SLEEP_NS : SLEEP_NS;
+    }
+}
+
+/* On a shared core a rank keeps its turn only while what it waits for is being done on another. */
+static bool is_worth_spinning(const waiter *waiter) {
+    if (waiter->rank->threaded) return false;
+    const sh_request *request = waiter->wait.requests[0];
+    return !waiter->rank->oversubscribed ||
+           (request && request->ops && request->ops->is_imminent && request->ops->is_imminent(request));
+}
+
+static shoal_status idle(waiter *waiter) {
+    sh_rank *rank = waiter->rank;
+    if (waiter->spins < SPINS && is_worth_spinning(waiter)) {
+        waiter->spins += sh_engine_of(rank)->network ? SPINS_A_NETWORK_LOOK : 1;
+        sh_cpu_relax();
+        return SHOAL_OK;
+    }
+    for (size_t at = 0; SH_UNLIKELY(rank->failure_detector) && at < waiter->wait.count; at++)
+        SH_TRY(sh_request_check_interruption(waiter->wait.requests[at]));
+    waiter->all_yields++;
+    if (run_timers(rank)) {
+        waiter->yields = 0;
+        waiter->may_have_ended = true;
+    } else if (waiter->yields++ < (rank->oversubscribed ? OVERSUBSCRIBED_YIELDS : YIELDS) && yield(rank, true)) {
+        /* Beside a rank that computes each yield takes milliseconds, and sleep is seconds away. */
+        if (waiter->all_yields % YIELDS_A_WATCHDOG == 0) SH_TRY(consult_watchdog(waiter, &(uint64_t){0}));
+    } else {
+        waiter->spins = waiter->yields = 0;
+        return sleep_until_moved(waiter);
+    }
+    return check_caller(waiter->wait.caller);
+}
+
+SH_INLINE shoal_status end_wait(waiter *waiter, shoal_status status) {
+    if (waiter->all_yields) sh_yield_restore_slice();
+    if (SH_UNLIKELY(waiter->wait.watched)) waiter->rank->watchdog->end(waiter->rank, &waiter->wait);
+    return status;
+}
+
+static shoal_status block(waiter *waiter) {
+    sh_rank *rank = waiter->rank;
+    if (SH_UNLIKELY(rank->is_recorded)) rank->tracer->wait(rank, waiter->wait.caller);
+    while (!is_over(waiter)) {
+        shoal_status status = SHOAL_OK;
+        if (step_all(rank, true)) {
+            waiter->spins = waiter->yields = 0;
+            waiter->may_have_ended = true;
+        } else {
+            status = idle(waiter);
+        }
+        if (status == SHOAL_OK && ++waiter->looks % LOOKS_A_CLOCK == 0) status = check_caller(waiter->wait.caller);
+        if (SH_UNLIKELY(status != SHOAL_OK)) return end_wait(waiter, is_over(waiter) ? SHOAL_OK : status);
+    }
+    return end_wait(waiter, SHOAL_OK);
+}
+
+shoal_status sh_wait_all(sh_rank *rank, const sh_caller *caller, sh_request *const *requests, size_t count) {
+    return block(&(waiter){.wait = {caller, requests, count}, .rank = rank});
+}
+
+shoal_status sh_wait_any(sh_rank *rank, const sh_caller *caller, sh_request *const *requests, size_t count) {
+    return block(&(waiter){.wait = {caller, requests, count, true}, .rank = rank, .may_have_ended = true});
+}
+
+void sh_wait_for_withdrawal(sh_rank *rank, sh_request *request) {
+    while (!request->done) sh_poll(rank);
+}
+
+shoal_status sh_wait_and_finish(sh_rank *rank, const sh_caller *caller, sh_request *request) {
+    shoal_status status = SHOAL_OK;
+    if (!request->done) status = block(&(waiter){.wait = {caller, &request, 1, .is_private = true}, .rank = rank});
+    if (SH_UNLIKELY(status != SHOAL_OK)) {
+        sh_request_withdraw(request, status);
+        sh_wait_for_withdrawal(rank, request);
+    }
+    return sh_request_finish(request);
+}

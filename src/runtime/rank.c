@@ -1,0 +1,52 @@
+#include "runtime/runtime.h"
+
+#include "check/check.h"
+#include "coll/coll.h"
+#include "fault/fault.h"
+#include "record/recorder.h"
+
+/* The contexts of the two groups that every rank has. All others are hashes. */
+enum { WORLD_CONTEXT = 16, FAREWELL_CONTEXT = 32 };
+
+shoal_status sh_rank_open(const sh_job *job, sh_rank **opened) {
+    if (job->rank == 0) sh_settings_warn_of_unknown();
+    SH_TRY(sh_rank_create(job, opened));
+    sh_rank *rank = *opened;
+    sh_p2p_open(rank);
+    sh_coll_open(rank);
+    sh_fault_open(rank);
+    sh_checker_open(rank);
+    sh_members *all = sh_members_range(0, 1, job->size);
+    rank->world = sh_group_create(rank, all, WORLD_CONTEXT);
+    sh_members_release(all);
+    return SHOAL_OK;
+}
+
+/* A rank that waits here still moves its messages, and their receivers come here only once they have them. */
+shoal_status sh_rank_finalize(sh_rank *rank, const sh_caller *caller) {
+    if (rank->is_recorded) rank->tracer->enter(rank, caller->name);
+    rank->finalizing = true;
+    sh_group *farewell = sh_group_create(rank, rank->world->members, FAREWELL_CONTEXT);
+    farewell->traits.is_farewell = farewell->traits.is_passing = true;
+    shoal_status status = (rank->failure_detector ? sh_barrier_of_living : sh_history_compare_all)(farewell, caller);
+    if (status == SHOAL_OK && rank->settings.strict) sh_list_unreceived(rank);
+    sh_group_release(farewell);
+    if (rank->is_recorded) rank->tracer->leave(rank);
+    return status;
+}
+
+void sh_rank_close(sh_rank *rank) {
+    if (!rank) return;
+    sh_recorder_close(rank);
+    /* Whatever is still under way ends, so that its owner's callback may free it. */
+    sh_coll_withdraw_all(rank, sh_fail(SHOAL_CANCELLED, "the rank has left its job"));
+    sh_p2p_withdraw_all(rank, sh_fail(SHOAL_CANCELLED, "the rank has left its job"));
+    sh_fault_stop(rank);
+    sh_groups_destroy(rank);
+    sh_coll_close(rank);
+    sh_rank_disconnect(rank);
+    sh_checker_close(rank);
+    sh_fault_close(rank);
+    sh_p2p_close(rank);
+    sh_rank_destroy(rank);
+}

@@ -1,0 +1,31 @@
+/* A whole rank: every layer, opened and closed in order. Both APIs stand on this. */
+#ifndef SH_RUNTIME_RUNTIME_H
+#define SH_RUNTIME_RUNTIME_H
+
+#include "progress/group.h"
+
+/* Makes the rank of a job that has been joined, and takes the job over unless it fails. */
+shoal_status sh_rank_open(const sh_job *job, sh_rank **opened);
+
+/* Delivers what this rank still has to send, and waits until every rank of the job has called this too. */
+shoal_status sh_rank_finalize(sh_rank *rank, const sh_caller *caller);
+
+/* Leaves the job and frees the rank, with any groups that are left. Called without the lock. */
+void sh_rank_close(sh_rank *rank);
+
+/* The rank that this process is, shared by both APIs. The first join opens it. The last leave finalizes and closes it,
+ * after which the process cannot join again. Both are called without the lock. `survives` is as sh_fault_choose_policy
+ * takes it. */
+shoal_status sh_process_join(bool survives, sh_rank **rank);
+shoal_status sh_process_leave(const sh_caller *caller);
+
+/* Says that the caller has closed all that it opened, so that `_exit` is no failure; or takes that back. It has no
+ * effect where leaving takes steps: with a network, another's launcher, a recording, or in a job that survives. */
+void sh_process_set_idle(bool is_idle);
+
+/* For a failure that is about to end the process: makes sh_error_text() the whole report, with the source line, and
+ * says whether to print it. Other ranks may be ending the job for the same reason, and all but one wait here to be
+ * ended. */
+SH_COLD bool sh_process_prepare_report(bool is_mismatch, const void *return_address);
+
+#endif

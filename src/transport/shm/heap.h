@@ -1,0 +1,50 @@
+/* A host's shared heap, from which any of its ranks allocates what the others are to see.
+ *
+ * An address is an offset in the host's one file, and means the same to every rank. The file is mapped in segments: the
+ * first at the start, and each further one, as long as all before it, when a rank first meets an address in it.
+ *
+ * The one shared word counts the bytes that have been handed out, and grows by compare-and-swap. A block then belongs
+ * to its rank for good, which keeps its free blocks in private lists. So a rank that dies leaves nothing locked, and
+ * only its own blocks unused. Sizes are rounded up to a power of two, which costs addresses but no memory. */
+#ifndef SH_TRANSPORT_SHM_HEAP_H
+#define SH_TRANSPORT_SHM_HEAP_H
+
+#include "base/platform.h"
+
+enum { SH_HEAP_SEGMENTS = 24, SH_HEAP_CLASSES = 48 };
+
+typedef struct sh_free_blocks {
+    uint64_t *addresses;
+    size_t count, capacity;
+} sh_free_blocks;
+
+typedef struct sh_shared_heap {
+    size_t first_bytes;
+    char *segments[SH_HEAP_SEGMENTS]; /* null until they are mapped */
+    _Atomic uint64_t *used_bytes;     /* beyond the fixed part */
+    size_t fixed_bytes, file_offset;
+    int descriptor;
+    uint64_t next, end;                   /* what is left of the extent from which small blocks are cut */
+    sh_free_blocks free[SH_HEAP_CLASSES]; /* by the logarithm of their size */
+} sh_shared_heap;
+
+/* Maps the first segment, whose first `fixed_bytes` are the caller's and begin with the shared word. Both sizes are
+ * whole huge pages, and the same at every rank. Close a zeroed heap whether or not this succeeds. */
+shoal_status sh_shared_heap_open(sh_shared_heap *heap, int descriptor, size_t file_offset, size_t fixed_bytes,
+                                 size_t first_bytes);
+void sh_shared_heap_close(sh_shared_heap *heap);
+
+/* A block is aligned to its size, up to a huge page, and its address is never zero. Only its own rank frees it, once
+ * no other will touch it again. */
+shoal_status sh_shared_heap_allocate(sh_shared_heap *heap, size_t bytes, bool is_zeroed, uint64_t *address);
+void sh_shared_heap_free(sh_shared_heap *heap, uint64_t address, size_t bytes);
+
+SH_COLD void *sh_shared_heap_at_later(sh_shared_heap *heap, uint64_t address);
+
+/* A rank that cannot map what a peer has shown it could keep no protocol going, so it ends with a message. */
+SH_INLINE void *sh_shared_heap_at(sh_shared_heap *heap, uint64_t address) {
+    return SH_LIKELY(address < heap->first_bytes) ? heap->segments[0] + address
+                                                  : sh_shared_heap_at_later(heap, address);
+}
+
+#endif

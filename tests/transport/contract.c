@@ -1,0 +1,151 @@
+/* contract tcp|ucx: the contract of transport/transport.h. What never arrives fails by the test's time limit. */
+#include "transport/end.h"
+#include "transport/ucx/ucx.h"
+
+#include <signal.h>
+
+static size_t random_bytes(test_random *random) {
+    static const size_t BOUNDS[] = {1, 64, 64, 64, SH_WHOLE_BYTES + 2, 2 * SH_WHOLE_BYTES + 2, 200000};
+    if (test_random_below(random, 400) == 0) return LONGEST_BYTES;
+    return test_random_below(random, BOUNDS[test_random_below(random, SH_COUNT_OF(BOUNDS))]);
+}
+
+static bool all_has_arrived(void) {
+    bool all = true;
+    for (end *from = ends; from < ends + ENDS; from++) {
+        while (end_poll(from)) continue;
+        for (int to = 0; to < ENDS; to++) {
+            if (from->to[to].is_open) end_push(from, to, 0);
+            all &= !from->to[to].is_open && ends[to].from[from->rank].messages == from->to[to].messages;
+            assert_int_equal(from->losses[to], 0);
+        }
+    }
+    return all;
+}
+
+/* Each end sends to all the others before they exist, so every pair dials both ways at once. */
+static void keeps_order_under_random_traffic(void **state) {
+    (void)state;
+    test_random random = test_random_seeded(5);
+    for (int rank = 0; rank < ENDS; rank++) {
+        end *self = end_open(rank, SECRET);
+        for (int peer = 0; peer < ENDS; peer++) assert_true(peer == rank || end_push(self, peer, 8));
+    }
+    for (int turn = 0; turn < 1000; turn++) {
+        end *self = &ends[test_random_below(&random, ENDS)];
+        int peer = (self->rank + 1 + (int)test_random_below(&random, ENDS - 1)) % ENDS;
+        for (size_t left = test_random_below(&random, 6); left > 0; left--) end_push(self, peer, random_bytes(&random));
+        for (size_t left = test_random_below(&random, 8); left > 0; left--) self->transport->ops->poll(self->transport);
+    }
+    while (!all_has_arrived()) continue;
+}
+
+static void needs_no_further_call_from_a_sender(void **state) {
+    (void)state;
+    end *sender = end_open(1, SECRET), *receiver = end_open(0, SECRET);
+    for (size_t burst = 1; burst < 300; burst *= 2) {
+        for (size_t sent = 0; sent < burst; sent++) assert_true(end_push(sender, 0, 24));
+        while (receiver->from[1].messages < sender->to[0].messages) end_poll(receiver);
+    }
+}
+
+static void sleep_until_woken(end *self, uint32_t wakes) {
+    self->transport->ops->set_asleep(self->transport, true);
+    while (self->wakes == wakes) sh_futex_wait(&self->wakes, wakes, SH_SECOND_NS);
+    self->transport->ops->set_asleep(self->transport, false);
+}
+
+static void wakes_a_sleeper_for_a_frame(void **state) {
+    (void)state;
+    end *sender = end_open(0, SECRET), *receiver = end_open(1, SECRET);
+    for (size_t round = 1; round <= 20; round++) {
+        uint32_t wakes = receiver->wakes;
+        assert_true(end_push(sender, 1, 8));
+        sleep_until_woken(receiver, wakes);
+        while (receiver->from[0].messages < round) end_poll(receiver);
+    }
+}
+
+static void stops_a_flood_and_wakes_its_sender_for_room(void **state) {
+    (void)state;
+    end *sender = end_open(0, SECRET), *receiver = end_open(1, SECRET), *other = end_open(2, SECRET);
+    end_pass(sender, receiver, 8);
+    end_pass(sender, other, 8);
+    uint32_t wakes;
+    do {
+        assert_in_range(sender->to[1].messages, 0, 100000);
+        wakes = sender->wakes;
+    } while (end_push(sender, 1, 1024));
+    while (receiver->from[0].messages < sender->to[1].messages) end_poll(receiver);
+    sleep_until_woken(sender, wakes);
+    while (end_push(sender, 1, 1024)) continue;
+    end_pass(sender, other, LONGEST_BYTES);
+}
+
+static void reports_a_loss_once_and_carries_on(void **state) {
+    (void)state;
+    end *self = end_open(1, SECRET), *victim = end_open(0, SECRET), *other = end_open(2, SECRET);
+    end_pass(victim, self, 8);
+    end_pass(self, victim, 8);
+    while (end_push(self, 0, LONGEST_BYTES)) continue;
+    end_drop(victim);
+    while (!self->losses[0]) end_poll(self);
+    for (int sent = 0; sent < 100; sent++) assert_true(end_push(self, 0, LONGEST_BYTES));
+    end_pass(self, other, LONGEST_BYTES);
+    assert_int_equal(self->losses[0], 1);
+    assert_int_equal(self->losses[2], 0);
+}
+
+static void delivers_everything_before_a_goodbye_which_is_no_loss(void **state) {
+    (void)state;
+    end *self = end_open(0, SECRET), *leaver = end_open(1, SECRET), *other = end_open(2, SECRET);
+    end_pass(self, leaver, 8);
+    while (end_push(leaver, 0, 1000)) continue;
+    assert_true(end_push(self, 1, 8));
+    while (!leaver->transport->ops->leave(leaver->transport)) end_poll(self);
+    end_drop(leaver);
+    while (!self->goodbyes[1]) end_poll(self);
+    assert_int_equal(self->from[1].messages, leaver->to[0].messages);
+    for (int round = 0; round < 100; round++) {
+        assert_true(end_push(self, 1, 8));
+        end_pass(other, self, 8);
+    }
+    assert_int_equal(self->losses[1], 0);
+}
+
+static void takes_nothing_from_another_job(void **state) {
+    (void)state;
+    end *self = end_open(0, SECRET), *alien = end_open(1, OTHER_SECRET), *member = end_open(2, SECRET);
+    assert_true(end_push(alien, 0, 8));
+    for (int round = 0; round < 200; round++) {
+        end_poll(alien);
+        end_pass(member, self, 8);
+    }
+    assert_int_equal(self->from[1].messages, 0);
+    assert_int_equal(self->losses[1], 0);
+}
+
+static void on_signal(int number) { (void)number; }
+
+static void leaves_the_handlers_of_signals_alone(void **state) {
+    (void)state;
+    signal(SIGHUP, SIG_DFL);
+    signal(SIGSEGV, on_signal);
+    end_open(0, SECRET);
+    assert_ptr_equal(signal(SIGHUP, SIG_DFL), SIG_DFL);
+    assert_ptr_equal(signal(SIGSEGV, SIG_DFL), on_signal);
+}
+
+int main(int count, char **arguments) {
+    if (count > 1 && strcmp(arguments[1], "ucx") == 0) open_transport = sh_ucx_open;
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test_teardown(leaves_the_handlers_of_signals_alone, ends_drop), /* before UCX is loaded */
+        cmocka_unit_test_teardown(keeps_order_under_random_traffic, ends_drop),
+        cmocka_unit_test_teardown(needs_no_further_call_from_a_sender, ends_drop),
+        cmocka_unit_test_teardown(wakes_a_sleeper_for_a_frame, ends_drop),
+        cmocka_unit_test_teardown(stops_a_flood_and_wakes_its_sender_for_room, ends_drop),
+        cmocka_unit_test_teardown(reports_a_loss_once_and_carries_on, ends_drop),
+        cmocka_unit_test_teardown(delivers_everything_before_a_goodbye_which_is_no_loss, ends_drop),
+        cmocka_unit_test_teardown(takes_nothing_from_another_job, ends_drop)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
