@@ -6,7 +6,7 @@
 #include "base/cpu.h"
 #include "base/settings.h"
 #include "boot/cpus.h"
-#include "boot/roster.h"
+#include "boot/host_table.h"
 #include "transport/tcp/address.h"
 #include "transport/ucx/ucx.h"
 
@@ -84,12 +84,12 @@ static bool print_library(const char *label, bool is_built, const char *file, co
 
 static void print_shared_memory(void) {
     int descriptor;
-    sh_roster *roster;
-    if (sh_roster_create(1, 1, &descriptor, &roster) != SHOAL_OK) {
+    sh_host_table *host_table;
+    if (sh_host_table_create(1, 1, &descriptor, &host_table) != SHOAL_OK) {
         row("shm", "not usable: %s", sh_error_text());
         return;
     }
-    sh_roster_unmap(roster);
+    sh_host_table_unmap(host_table);
     close(descriptor);
     row("shm", "usable");
 }

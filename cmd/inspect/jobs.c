@@ -12,7 +12,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static const char ROSTER_LINK[] = "/memfd:shoal (deleted)";
+static const char HOST_TABLE_LINK[] = "/memfd:shoal (deleted)";
 
 static pid_t parent_of(pid_t process) {
     char path[64], text[512] = "";
@@ -33,13 +33,13 @@ static bool descends_from(pid_t process, pid_t ancestor) {
 
 static void add_job(sh_found_jobs *jobs, int descriptor) {
     struct stat file;
-    sh_roster *roster;
+    sh_host_table *host_table;
     if (fstat(descriptor, &file) != 0) return;
     for (size_t at = 0; at < jobs->count; at++)
         if (jobs->items[at].file == file.st_ino) return;
-    if (sh_roster_map(descriptor, &roster) != SHOAL_OK) return;
+    if (sh_host_table_map(descriptor, &host_table) != SHOAL_OK) return;
     jobs->items = sh_grow(jobs->items, &jobs->capacity, jobs->count + 1, sizeof(sh_found_job));
-    jobs->items[jobs->count++] = (sh_found_job){roster, file.st_ino};
+    jobs->items[jobs->count++] = (sh_found_job){host_table, file.st_ino};
 }
 
 static DIR *open_descriptors(pid_t process) {
@@ -51,8 +51,9 @@ static DIR *open_descriptors(pid_t process) {
 static void search_process(sh_found_jobs *jobs, pid_t process) {
     DIR *folder = open_descriptors(process);
     for (const struct dirent *entry; folder && (entry = readdir(folder));) {
-        char target[sizeof ROSTER_LINK + 1] = "";
-        if (readlinkat(dirfd(folder), entry->d_name, target, sizeof target - 1) < 0 || strcmp(target, ROSTER_LINK) != 0)
+        char target[sizeof HOST_TABLE_LINK + 1] = "";
+        if (readlinkat(dirfd(folder), entry->d_name, target, sizeof target - 1) < 0 ||
+            strcmp(target, HOST_TABLE_LINK) != 0)
             continue;
         int descriptor = openat(dirfd(folder), entry->d_name, O_RDWR | O_CLOEXEC);
         if (descriptor < 0) continue;
@@ -79,6 +80,6 @@ shoal_status sh_jobs_find(sh_found_jobs *jobs, pid_t process) {
 }
 
 void sh_jobs_free(sh_found_jobs *jobs) {
-    for (size_t at = 0; at < jobs->count; at++) sh_roster_unmap(jobs->items[at].roster);
+    for (size_t at = 0; at < jobs->count; at++) sh_host_table_unmap(jobs->items[at].host_table);
     free(jobs->items);
 }

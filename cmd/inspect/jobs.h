@@ -3,10 +3,10 @@
 #ifndef SH_INSPECT_JOBS_H
 #define SH_INSPECT_JOBS_H
 
-#include "boot/roster.h"
+#include "boot/host_table.h"
 
 typedef struct sh_found_job {
-    sh_roster *roster;
+    sh_host_table *host_table;
     ino_t file;
 } sh_found_job;
 

@@ -31,8 +31,8 @@ static bool read_status_record(const sh_status_record *shared, sh_status_record 
     return false;
 }
 
-static const char *standing_in_words(const sh_seat *seat) {
-    switch (atomic_load(&seat->standing)) {
+static const char *standing_in_words(const sh_local_process *entry) {
+    switch (atomic_load(&entry->standing)) {
     case SH_ABSENT: return "not yet joined";
     case SH_JOINED: return "running";
     case SH_IDLE:
@@ -51,34 +51,36 @@ static char *describe_wait(const sh_status_record *record, const sh_source *sour
     return text.bytes;
 }
 
-static void print_heading(const sh_roster *roster) {
+static void print_heading(const sh_host_table *host_table) {
     char path[64], name[32] = "";
-    snprintf(path, sizeof path, "/proc/%d/comm", roster->seats[0].process);
+    snprintf(path, sizeof path, "/proc/%d/comm", host_table->entries[0].process);
     FILE *file = fopen(path, "re");
     if (file && fgets(name, sizeof name, file)) name[strcspn(name, "\n")] = '\0';
     if (file) fclose(file);
-    printf("%s: %d rank%s on this host; rank %d is process %d", *name ? name : "a job", roster->seat_count,
-           roster->seat_count == 1 ? "" : "s", roster->seats[0].rank, roster->seats[0].process);
+    printf("%s: %d rank%s on this host; rank %d is process %d", *name ? name : "a job", host_table->local_size,
+           host_table->local_size == 1 ? "" : "s", host_table->entries[0].rank, host_table->entries[0].process);
 }
 
-static void print_job(sh_roster *roster) {
-    size_t seats = (size_t)roster->seat_count, ranks = 0;
-    sh_status_record *records = sh_allocate_zeroed(seats, sizeof *records);
-    const sh_place **places = sh_allocate_zeroed(seats, sizeof(sh_place *));
-    for (size_t seat = 0; seat < seats; seat++) {
-        bool waits = read_status_record(sh_roster_status_record(roster, (int)seat), &records[seat]);
-        if (waits && atomic_load(&roster->seats[seat].standing) == SH_JOINED) places[seat] = &records[seat].place;
-        ranks = sh_max(ranks, (size_t)roster->seats[seat].rank + 1);
+static void print_job(sh_host_table *host_table) {
+    size_t entries = (size_t)host_table->local_size, ranks = 0;
+    sh_status_record *records = sh_allocate_zeroed(entries, sizeof *records);
+    const sh_place **places = sh_allocate_zeroed(entries, sizeof(sh_place *));
+    for (size_t local_rank = 0; local_rank < entries; local_rank++) {
+        bool waits = read_status_record(sh_host_table_status_record(host_table, (int)local_rank), &records[local_rank]);
+        if (waits && atomic_load(&host_table->entries[local_rank].standing) == SH_JOINED)
+            places[local_rank] = &records[local_rank].place;
+        ranks = sh_max(ranks, (size_t)host_table->entries[local_rank].rank + 1);
     }
     uint64_t now_ns = sh_now_ns();
-    sh_source *sources = sh_sources_of(places, seats);
+    sh_source *sources = sh_sources_of(places, entries);
     char **phrases = sh_allocate_zeroed(ranks, sizeof *phrases);
-    for (size_t seat = 0; seat < seats; seat++)
-        phrases[roster->seats[seat].rank] = places[seat] ? describe_wait(&records[seat], &sources[seat], now_ns)
-                                                         : sh_duplicate_text(standing_in_words(&roster->seats[seat]));
+    for (size_t local_rank = 0; local_rank < entries; local_rank++)
+        phrases[host_table->entries[local_rank].rank] =
+            places[local_rank] ? describe_wait(&records[local_rank], &sources[local_rank], now_ns)
+                               : sh_duplicate_text(standing_in_words(&host_table->entries[local_rank]));
     sh_text lines = {0};
-    sh_text_add_folded(&lines, phrases, ranks, ranks);
-    print_heading(roster);
+    sh_text_add_grouped(&lines, phrases, ranks, ranks);
+    print_heading(host_table);
     puts(lines.bytes);
     free(lines.bytes);
     free(phrases);
@@ -90,7 +92,7 @@ static void print_job(sh_roster *roster) {
 static shoal_status inspect(pid_t process) {
     sh_found_jobs jobs = {0};
     SH_TRY(sh_jobs_find(&jobs, process));
-    for (size_t at = 0; at < jobs.count; at++) print_job(jobs.items[at].roster);
+    for (size_t at = 0; at < jobs.count; at++) print_job(jobs.items[at].host_table);
     sh_jobs_free(&jobs);
     if (fflush(stdout) != 0 || ferror(stdout)) return sh_fail_system("cannot write what the ranks wait for");
     if (jobs.count) return SHOAL_OK;

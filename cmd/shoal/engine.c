@@ -5,8 +5,8 @@
 #include "proxy.h"
 #include "slurm.h"
 
+#include "boot/host_table.h"
 #include "boot/launcher.h"
-#include "boot/roster.h"
 #include "boot/slurm.h"
 
 #include <stdarg.h>
@@ -240,8 +240,8 @@ static shoal_status choose_engine(const sh_launch *launch, const struct engine *
 
 shoal_status sh_engine_prepare(const sh_launch *launch, sh_words *line, size_t *input_block_bytes) {
     /* Of a job that this command is a rank of; and the time limit is kept here. */
-    static const char *const FORGOTTEN[] = {SH_ROSTER_VARIABLE, SH_PROXY_VARIABLE, "PMI_FD",
-                                            "PMIX_NAMESPACE",   "PMIX_RANK",       "MPIEXEC_TIMEOUT"};
+    static const char *const FORGOTTEN[] = {SH_HOST_TABLE_VARIABLE, SH_PROXY_VARIABLE, "PMI_FD",
+                                            "PMIX_NAMESPACE",       "PMIX_RANK",       "MPIEXEC_TIMEOUT"};
     for (size_t i = 0; i < SH_COUNT_OF(FORGOTTEN); i++) unsetenv(FORGOTTEN[i]);
     const struct engine *engine;
     SH_TRY(choose_engine(launch, &engine));

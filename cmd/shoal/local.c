@@ -9,7 +9,7 @@
 
 enum { SPARE_DESCRIPTORS = 64, STACK_BYTES = 16 * SH_KIB };
 
-/* The variables that differ between ranks come first in an environment. The last of them names the roster. */
+/* The variables that differ between ranks come first in an environment. The last of them names the host table. */
 enum { OWN_VARIABLES = SH_RANK_VARIABLES + 1 };
 
 /* What a rank reads until it has executed its program. It lies just above the stack on which it runs. */
@@ -21,11 +21,11 @@ struct sh_rank_start {
     char *environment[];
 };
 
-/* Shares the supervisor's memory, and writes none but its stack and its seat. */
+/* Shares the supervisor's memory, and writes none but its stack and its entry. */
 static int become_rank(void *argument) {
     sh_rank_start *start = argument;
     const sh_local *local = start->local;
-    sh_seat *seat = &local->roster->seats[start->rank];
+    sh_local_process *entry = &local->host_table->entries[start->rank];
     if (local->binding.cpus) sched_setaffinity(0, sizeof(cpu_set_t), &local->binding.cpus[start->rank]);
     sh_process_end_with(local->supervisor, SIGKILL);
     if (start->rank != local->launch->input_rank) dup2(local->no_input, STDIN_FILENO);
@@ -33,18 +33,18 @@ static int become_rank(void *argument) {
     dup2(start->outputs[1], STDERR_FILENO);
     setrlimit(RLIMIT_NOFILE, &local->descriptor_limit);
     sigprocmask(SIG_SETMASK, &local->front->original_mask, NULL);
-    seat->start_error = sh_executable_run(&local->executables[seat->program], start->environment);
+    entry->start_error = sh_executable_run(&local->executables[entry->program], start->environment);
     _exit(SH_EXIT_NOT_FOUND);
 }
 
 static void format_own_variables(const sh_local *local, int rank, char variables[OWN_VARIABLES][SH_VARIABLE_BYTES]) {
     sh_format_rank_variables(variables, rank, rank);
-    snprintf(variables[SH_RANK_VARIABLES], SH_VARIABLE_BYTES, SH_ROSTER_VARIABLE "=%d,%d,%d", local->roster_descriptor,
-             rank, local->supervisor);
+    snprintf(variables[SH_RANK_VARIABLES], SH_VARIABLE_BYTES, SH_HOST_TABLE_VARIABLE "=%d,%d,%d",
+             local->host_table_descriptor, rank, local->supervisor);
 }
 
 static sh_rank_start *prepare_start(const sh_local *local, int rank) {
-    const sh_executable *executable = &local->executables[local->roster->seats[rank].program];
+    const sh_executable *executable = &local->executables[local->host_table->entries[rank].program];
     /* To run a script that names no interpreter, the C library copies the command onto the stack. */
     size_t stack_bytes = sh_round_up(STACK_BYTES + executable->program->command.count * sizeof(char *), SH_LINE_BYTES);
     size_t environment_bytes = (executable->environment_count + 1) * sizeof(char *);
@@ -120,16 +120,17 @@ static int first_cpu(const cpu_set_t *cpus) {
     return (int)cpu;
 }
 
-static shoal_status lay_out_roster(sh_local *local) {
+static shoal_status lay_out_host_table(sh_local *local) {
     const sh_launch *launch = local->launch;
-    SH_TRY(sh_roster_create(launch->ranks, local->binding.usable_cpus, &local->roster_descriptor, &local->roster));
-    fcntl(local->roster_descriptor, F_SETFD, 0);
-    if (sh_launch_survives(launch)) local->roster->policy = SH_POLICY_SURVIVE;
-    sh_seat *seat = local->roster->seats;
+    SH_TRY(sh_host_table_create(launch->ranks, local->binding.usable_cpus, &local->host_table_descriptor,
+                                &local->host_table));
+    fcntl(local->host_table_descriptor, F_SETFD, 0);
+    if (sh_launch_survives(launch)) local->host_table->policy = SH_POLICY_SURVIVE;
+    sh_local_process *entry = local->host_table->entries;
     for (size_t program = 0; program < launch->program_count; program++) {
-        for (int left = launch->programs[program].ranks; left > 0; left--, seat++) {
-            if (local->binding.cpus) seat->cpu = first_cpu(&local->binding.cpus[seat->rank]);
-            seat->program = (int32_t)program;
+        for (int left = launch->programs[program].ranks; left > 0; left--, entry++) {
+            if (local->binding.cpus) entry->cpu = first_cpu(&local->binding.cpus[entry->rank]);
+            entry->program = (int32_t)program;
         }
     }
     return SHOAL_OK;
@@ -155,7 +156,7 @@ shoal_status sh_local_start(sh_local *local, const sh_launch *launch, const sh_f
         sh_output_say(local->output, sh_binding_describe(&local->binding, rank, rank));
     *exit_code = EXIT_FAILURE;
     SH_TRY(make_room_for_pipes(local));
-    SH_TRY(lay_out_roster(local));
+    SH_TRY(lay_out_host_table(local));
     SH_TRY(open_shared_descriptors(local));
     SH_TRY(prepare_programs(local, exit_code));
     return start_ranks(local);
@@ -166,8 +167,8 @@ void sh_local_free(sh_local *local) {
         if (local->starts[rank]) free(local->starts[rank]->block);
     for (size_t i = 0; i < local->launch->program_count; i++) sh_executable_free(&local->executables[i]);
     sh_binding_free(&local->binding);
-    if (local->roster) close(local->roster_descriptor);
-    sh_roster_unmap(local->roster);
+    if (local->host_table) close(local->host_table_descriptor);
+    sh_host_table_unmap(local->host_table);
     free(local->executables);
     free(local->starts);
     free(local->processes);

@@ -6,7 +6,7 @@
 #include "output.h"
 #include "process.h"
 
-#include "boot/roster.h"
+#include "boot/host_table.h"
 
 #include <sys/resource.h>
 
@@ -18,8 +18,8 @@ typedef struct sh_local {
     const sh_front *front;
     sh_binding binding;
     sh_output *output;
-    sh_roster *roster;
-    int roster_descriptor;
+    sh_host_table *host_table;
+    int host_table_descriptor;
     /* The ranks find the far end as PMI_FD. Shoal never writes to it, but MPICH and its kin do, and would otherwise
      * run as so many jobs of one rank. */
     int pmi_socket[2];
@@ -33,7 +33,7 @@ typedef struct sh_local {
     struct rlimit descriptor_limit; /* as the user set it */
 } sh_local;
 
-/* A program that cannot be executed may show only later, as a rank that exits with a `start_error` in its seat. A
+/* A program that cannot be executed may show only later, as a rank that exits with a `start_error` in its local rank. A
  * failure comes with its exit code; some ranks may then be running. */
 shoal_status sh_local_start(sh_local *local, const sh_launch *launch, const sh_front *front, int *exit_code);
 

@@ -11,8 +11,8 @@
 #include "process.h"
 #include "program.h"
 
+#include "boot/host_table.h"
 #include "boot/launcher.h"
-#include "boot/roster.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -57,27 +57,29 @@ static void end_job(supervisor *self, int exit_code, char *message) {
 
 /* A rank is gone that others may be waiting for. After an interrupt they keep their time to save their work. */
 static void lose_rank(supervisor *self, int rank, int exit_code, char *cause) {
-    sh_roster *roster = self->local.roster;
+    sh_host_table *host_table = self->local.host_table;
     char *message = sh_name_the_host(cause);
-    if (roster->policy != SH_POLICY_SURVIVE) {
+    if (host_table->policy != SH_POLICY_SURVIVE) {
         record_failure(self, exit_code, message);
         if (!self->interrupted_ns) end_within(self, 0);
         return;
     }
     int32_t ending = 0, signal = exit_code > SH_EXIT_SIGNAL ? exit_code - SH_EXIT_SIGNAL : -1;
-    if (atomic_compare_exchange_strong(&roster->seats[rank].ending, &ending, signal)) {
-        sh_roster_depart(roster, rank, SH_DIED);
+    if (atomic_compare_exchange_strong(&host_table->entries[rank].ending, &ending, signal)) {
+        sh_host_table_depart(host_table, rank, SH_DIED);
         if (!self->failed) sh_output_say(self->local.output, sh_duplicate_text(message));
-        if (++self->dead == roster->seat_count) record_failure(self, exit_code, sh_format("no rank has survived"));
+        if (++self->dead == host_table->local_size) record_failure(self, exit_code, sh_format("no rank has survived"));
     }
     free(message);
 }
 
 static sh_standing standing_of(const supervisor *self, int rank) {
-    return atomic_load_explicit(&self->local.roster->seats[rank].standing, memory_order_acquire);
+    return atomic_load_explicit(&self->local.host_table->entries[rank].standing, memory_order_acquire);
 }
 
-static void obey_abort(supervisor *self, int rank) { end_job(self, self->local.roster->seats[rank].exit_code, NULL); }
+static void obey_abort(supervisor *self, int rank) {
+    end_job(self, self->local.host_table->entries[rank].exit_code, NULL);
+}
 
 static void note_exit(supervisor *self, int rank, int state) {
     int code = WEXITSTATUS(state);
@@ -92,15 +94,15 @@ static void note_exit(supervisor *self, int rank, int state) {
         self->has_absent_rank = true;
 }
 
-static void note_failed_start(supervisor *self, const sh_seat *seat) {
-    int exit_code = sh_fail_to_run(self->local.executables[seat->program].path, seat->start_error);
+static void note_failed_start(supervisor *self, const sh_local_process *entry) {
+    int exit_code = sh_fail_to_run(self->local.executables[entry->program].path, entry->start_error);
     end_job(self, exit_code, sh_duplicate_text(sh_error_text()));
 }
 
 static void note_end(supervisor *self, int rank, int state) {
-    const sh_seat *seat = &self->local.roster->seats[rank];
-    if (seat->start_error)
-        note_failed_start(self, seat);
+    const sh_local_process *entry = &self->local.host_table->entries[rank];
+    if (entry->start_error)
+        note_failed_start(self, entry);
     else if (standing_of(self, rank) == SH_ABORTED)
         obey_abort(self, rank);
     else if (WIFSIGNALED(state))
@@ -113,7 +115,7 @@ static void note_end(supervisor *self, int rank, int state) {
 static void note_last_end(supervisor *self) {
     self->ranks_ended_ns = sh_now_ns();
     for (int rank = 0; self->dead && !self->failed && rank < self->local.launch->ranks; rank++) {
-        if (!self->local.roster->seats[rank].ending) continue;
+        if (!self->local.host_table->entries[rank].ending) continue;
         char variables[SH_RANK_VARIABLES][SH_VARIABLE_BYTES];
         sh_format_rank_variables(variables, rank, rank);
         sh_kill_orphans_with(variables[0]);
@@ -136,8 +138,8 @@ static void reap(supervisor *self) {
 
 /* Where a script started the rank's program, the script may live on without it. */
 static bool has_vanished(const supervisor *self, int rank) {
-    const sh_seat *seat = &self->local.roster->seats[rank];
-    return seat->process != self->local.processes[rank] && sh_seat_has_vanished(seat);
+    const sh_local_process *entry = &self->local.host_table->entries[rank];
+    return entry->process != self->local.processes[rank] && sh_local_process_has_vanished(entry);
 }
 
 static void lose_absent_ranks(supervisor *self, int waiter) {
@@ -149,7 +151,7 @@ static void lose_absent_ranks(supervisor *self, int waiter) {
 }
 
 /* Finds the endings that no signal announces. */
-static void inspect_roster(supervisor *self) {
+static void inspect_host_table(supervisor *self) {
     for (int rank = 0; rank < self->local.launch->ranks; rank++) {
         sh_standing standing = standing_of(self, rank);
         if (standing == SH_ABORTED) {
@@ -199,7 +201,7 @@ static void signal_ranks(const sh_local *local, int signal) {
     if (!local->running) return;
     sh_rank_processes *ranks = sh_allocate_zeroed((size_t)local->launch->ranks, sizeof *ranks);
     for (int rank = 0; rank < local->launch->ranks; rank++)
-        ranks[rank] = (sh_rank_processes){local->processes[rank], local->roster->seats[rank].process};
+        ranks[rank] = (sh_rank_processes){local->processes[rank], local->host_table->entries[rank].process};
     sh_signal_ranks(ranks, local->launch->ranks, signal);
     free(ranks);
 }
@@ -270,7 +272,7 @@ static void watch_ranks(supervisor *self) {
         } else {
             tick_ns = now_ns + TICK_NS;
             reap(self);
-            inspect_roster(self);
+            inspect_host_table(self);
             warn_of_open_mpi(self);
         }
         now_ns = sh_now_ns();

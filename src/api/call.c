@@ -33,7 +33,7 @@ SH_INLINE shoal_status take(sh_call *call, size_t count, size_t item_bytes, void
 }
 
 static bool is_exact(const sh_ask *ask) {
-    return ask->elements.fold && ask->elements.fold->operator_kind == SH_OPERATOR_EXACT_SUM;
+    return ask->elements.reducer && ask->elements.reducer->operator_kind == SH_OPERATOR_EXACT_SUM;
 }
 
 void sh_call_conclude(sh_call *call, bool succeeded) {
@@ -222,8 +222,8 @@ static shoal_status widen(sh_call *call, const shoal_group *group, sh_ask *carri
 static shoal_status adopt_combine(sh_call *call, sh_ask *carried) {
     char *staging = NULL;
     if (call->ask.elements.bytes > SH_STAGING_BYTES) SH_TRY(take(call, 2, call->ask.elements.bytes, &staging));
-    call->custom = sh_custom_fold_of(&call->ask.elements, staging);
-    carried->elements.fold = &call->custom.fold;
+    call->custom = sh_custom_reducer_of(&call->ask.elements, staging);
+    carried->elements.reducer = &call->custom.reducer;
     return SHOAL_OK;
 }
 

@@ -49,7 +49,7 @@ typedef struct sh_call {
     sh_extent extent;
     const size_t *starts; /* of uneven shares, in elements; otherwise null */
     uint64_t digest;      /* of the order and, with coded values, the counts */
-    sh_custom_fold custom;
+    sh_custom_reducer custom;
     sh_coded *coded; /* while it flies */
     _Alignas(max_align_t) char room[SH_CALL_ROOM_BYTES];
 } sh_call;
@@ -123,7 +123,7 @@ SH_INLINE void sh_fill_arguments(sh_arguments *arguments, const sh_ask *ask, sh_
         (sh_operand){.view = sh_view_of_bytes(ask->input, extent.input * unit), .signature = ask->elements.signature};
     arguments->output =
         (sh_operand){.view = sh_view_of_bytes(ask->output, extent.output * unit), .signature = ask->elements.signature};
-    arguments->fold = ask->elements.fold;
+    arguments->reducer = ask->elements.reducer;
     if (in_place && ask->kind == SH_REDUCE_SCATTER) arguments->output.view = arguments->input.view;
 }
 
@@ -132,8 +132,9 @@ shoal_status sh_call_describe_elaborate(sh_call *call, const shoal_group *group,
 
 /* Whether the call, without options, needs nothing but its arguments. */
 SH_INLINE bool sh_ask_is_plain(const shoal_group *group, const sh_ask *ask) {
-    const sh_fold *fold = ask->elements.fold;
-    return !ask->coding && (!sh_ask_reduces(ask->kind) || (fold && fold->operator_kind != SH_OPERATOR_EXACT_SUM)) &&
+    const sh_reducer *reducer = ask->elements.reducer;
+    return !ask->coding &&
+           (!sh_ask_reduces(ask->kind) || (reducer && reducer->operator_kind != SH_OPERATOR_EXACT_SUM)) &&
            (!sh_ask_splits(ask->kind) || ask->count % ((size_t)group->size - ask->coordinator) == 0);
 }
 

@@ -168,7 +168,7 @@ static shoal_status do_piece(sh_coded *run, const sh_step *step, size_t at) {
         send_part(run, step->peer, value, false);
         return SHOAL_OK;
     }
-    if (step->action == SH_STEP_FOLD)
+    if (step->action == SH_STEP_REDUCE)
         SH_TRY(sh_value_combine(run->coding, value, cells_of(run, step->with)[at], &value));
     else
         sh_value_retain(value);

@@ -91,24 +91,24 @@ static int usable_cpus(void) {
     return sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus) : 1;
 }
 
-static shoal_status open_rank(int descriptor, int seat, shoal_group **world) {
+static shoal_status open_rank(int descriptor, int local_rank, shoal_group **world) {
     sh_job job;
     sh_rank *rank;
-    SH_TRY(sh_job_take_seat(&job, descriptor, seat));
+    SH_TRY(sh_job_attach(&job, descriptor, local_rank));
     SH_TRY(sh_rank_open(&job, &rank));
     *world = sh_member_open(rank, 0)->world;
     return SHOAL_OK;
 }
 
 void shoal_destroy_ranks(int size, shoal_group **worlds) {
-    for (int seat = 0; worlds && seat < size; seat++)
-        if (worlds[seat]) worlds[seat]->rank->sibling = NULL;
-    for (int seat = 0; worlds && seat < size; seat++) {
-        if (!worlds[seat]) continue;
-        sh_rank *rank = worlds[seat]->rank;
-        sh_member_close(worlds[seat]->member);
+    for (int local_rank = 0; worlds && local_rank < size; local_rank++)
+        if (worlds[local_rank]) worlds[local_rank]->rank->sibling = NULL;
+    for (int local_rank = 0; worlds && local_rank < size; local_rank++) {
+        if (!worlds[local_rank]) continue;
+        sh_rank *rank = worlds[local_rank]->rank;
+        sh_member_close(worlds[local_rank]->member);
         sh_rank_close(rank);
-        worlds[seat] = NULL;
+        worlds[local_rank] = NULL;
     }
 }
 
@@ -127,14 +127,14 @@ static void abandon_ranks(int size, shoal_group **worlds) {
 
 static shoal_status open_ranks(int size, shoal_group **worlds) {
     int descriptor;
-    sh_roster *roster;
-    SH_TRY(sh_roster_create(size, usable_cpus(), &descriptor, &roster));
+    sh_host_table *host_table;
+    SH_TRY(sh_host_table_create(size, usable_cpus(), &descriptor, &host_table));
     shoal_status status = SHOAL_OK;
-    for (int seat = 0; seat < size && status == SHOAL_OK; seat++) {
-        status = open_rank(descriptor, seat, &worlds[seat]);
-        if (status != SHOAL_OK) abandon_ranks(seat, worlds);
+    for (int local_rank = 0; local_rank < size && status == SHOAL_OK; local_rank++) {
+        status = open_rank(descriptor, local_rank, &worlds[local_rank]);
+        if (status != SHOAL_OK) abandon_ranks(local_rank, worlds);
     }
-    sh_roster_unmap(roster);
+    sh_host_table_unmap(host_table);
     close(descriptor);
     return status;
 }
@@ -147,7 +147,8 @@ shoal_status shoal_create_ranks(int size, shoal_group **worlds) {
         sh_say("%s: its ranks are not recorded, since one thread's compute cannot be shared out among them; those of "
                "shoal_run_threads are",
                __func__);
-    for (int seat = 0; seat < size; seat++) worlds[seat]->rank->sibling = worlds[(seat + 1) % size]->rank;
+    for (int local_rank = 0; local_rank < size; local_rank++)
+        worlds[local_rank]->rank->sibling = worlds[(local_rank + 1) % size]->rank;
     return SHOAL_OK;
 }
 
@@ -212,8 +213,8 @@ static shoal_status run_crew(crew *crew, int size, shoal_group **worlds) {
     }
     crew->complete = !refusal;
     pthread_mutex_unlock(&crew->lock);
-    for (int seat = 0; seat < started; seat++) pthread_join(hands[seat].thread, NULL);
-    for (int seat = 0; crew->complete && seat < size; seat++) sh_rank_close(hands[seat].rank);
+    for (int local_rank = 0; local_rank < started; local_rank++) pthread_join(hands[local_rank].thread, NULL);
+    for (int local_rank = 0; crew->complete && local_rank < size; local_rank++) sh_rank_close(hands[local_rank].rank);
     free(hands);
     if (crew->complete) return deliver(crew->failure, SHOAL_OK);
     shoal_destroy_ranks(size, worlds);
@@ -223,7 +224,8 @@ static shoal_status run_crew(crew *crew, int size, shoal_group **worlds) {
 
 static shoal_status record_ranks(int size, shoal_group **worlds) {
     shoal_status status = SHOAL_OK;
-    for (int seat = 0; seat < size && status == SHOAL_OK; seat++) status = sh_recorder_open(worlds[seat]->rank);
+    for (int local_rank = 0; local_rank < size && status == SHOAL_OK; local_rank++)
+        status = sh_recorder_open(worlds[local_rank]->rank);
     if (status != SHOAL_OK) abandon_ranks(size, worlds);
     return status;
 }

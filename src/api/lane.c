@@ -175,7 +175,7 @@ static void give_up(sh_call *call, shoal_status status) {
 
 static bool overwrites_input(const sh_call *call) {
     const sh_arguments *arguments = &call->operation.arguments;
-    return arguments->shape.in_place && (arguments->fold || arguments->shape.kind == SH_ALLTOALL);
+    return arguments->shape.in_place && (arguments->reducer || arguments->shape.kind == SH_ALLTOALL);
 }
 
 /* Deals with the outcome of an attempt. One that was broken off for another member's sake is held again. */
@@ -241,7 +241,7 @@ static void enter_agreement(sh_lane *lane, epoch *cut) {
         .shape = {.kind = SH_ALLREDUCE, .bytes = numbers->bytes, .in_place = true},
         .input.signature = numbers->signature,
         .output = {.view = sh_view_of_bytes(&lane->highest_spent, numbers->bytes), .signature = numbers->signature},
-        .fold = numbers->folds[SHOAL_MAX]};
+        .reducer = numbers->reducers[SHOAL_MAX]};
     sh_operation_start(&lane->agreement, lane->agreement_channel, (sh_site){0});
     sh_request_then(&lane->agreement.request, agreed);
 }

@@ -1,4 +1,4 @@
-/* Mailboxes, as the rest of the face sees them. */
+/* Mailboxes, as the rest of the API sees them. */
 #ifndef SH_API_MAILBOX_H
 #define SH_API_MAILBOX_H
 

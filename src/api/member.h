@@ -3,7 +3,7 @@
 #define SH_API_MEMBER_H
 
 #include "api/parting.h"
-#include "data/fold.h"
+#include "data/reducer.h"
 #include "fault/agreement.h"
 
 #include <shoal.h>
@@ -18,7 +18,7 @@ enum { SH_TYPES = SHOAL_DOUBLE_COMPLEX + 1, SH_REDUCTIONS = SHOAL_EXACT_SUM + 1,
 typedef struct sh_type_facts {
     size_t bytes;
     sh_signature signature;
-    const sh_fold *folds[SH_REDUCTIONS]; /* null where there is no kernel */
+    const sh_reducer *reducers[SH_REDUCTIONS]; /* null where there is no kernel */
 } sh_type_facts;
 
 struct sh_member {

@@ -1,4 +1,4 @@
-/* The tables of types and reductions, and users' combine functions as folds. */
+/* The tables of types and reductions, and users' combine functions as reducers. */
 #include "api/types.h"
 
 #include "data/exact.h"
@@ -35,9 +35,9 @@ void sh_types_look_up(sh_type_facts facts[SH_TYPES]) {
         sh_element element = TYPES[type].element;
         facts[type] = (sh_type_facts){.bytes = sh_element_bytes(element), .signature = sh_element_signature(element)};
         for (int reduction = SHOAL_SUM; reduction < SHOAL_EXACT_SUM; reduction++)
-            facts[type].folds[reduction] = sh_fold_find(REDUCTIONS[reduction].operator_kind, element);
+            facts[type].reducers[reduction] = sh_reducer_find(REDUCTIONS[reduction].operator_kind, element);
     }
-    facts[SHOAL_DOUBLE].folds[SHOAL_EXACT_SUM] = &sh_exact_fold;
+    facts[SHOAL_DOUBLE].reducers[SHOAL_EXACT_SUM] = &sh_exact_reducer;
 }
 
 const char *sh_type_name(shoal_type type, char room[48]) {
@@ -48,8 +48,8 @@ const char *sh_type_name(shoal_type type, char room[48]) {
 
 const char *sh_reduction_name(shoal_reduction reduction) { return REDUCTIONS[reduction].name; }
 
-static shoal_status find_fold(const sh_member *member, shoal_type type, shoal_reduction reduction,
-                              sh_elements *elements) {
+static shoal_status find_reducer(const sh_member *member, shoal_type type, shoal_reduction reduction,
+                                 sh_elements *elements) {
     if ((unsigned)reduction >= SH_REDUCTIONS) return sh_fail(SHOAL_INVALID, "%d is not a reduction", (int)reduction);
     if (reduction == SHOAL_CUSTOM)
         return elements->combine ? SHOAL_OK
@@ -57,8 +57,8 @@ static shoal_status find_fold(const sh_member *member, shoal_type type, shoal_re
                                                           "with a .combine function");
     if (elements->combine)
         return sh_fail(SHOAL_INVALID, ".combine goes with SHOAL_CUSTOM, not %s", sh_reduction_name(reduction));
-    elements->fold = type < SH_TYPES ? member->types[type].folds[reduction] : NULL;
-    if (elements->fold) return SHOAL_OK;
+    elements->reducer = type < SH_TYPES ? member->types[type].reducers[reduction] : NULL;
+    if (elements->reducer) return SHOAL_OK;
     char room[48];
     return sh_fail(SHOAL_INVALID, "%s does not apply to %s", sh_reduction_name(reduction), sh_type_name(type, room));
 }
@@ -70,15 +70,15 @@ shoal_status sh_elements_find_unusual(const sh_member *member, shoal_type type, 
         return sh_fail(SHOAL_INVALID, "%zu is not a type, such as SHOAL_INT or SHOAL_STRUCT(...)", (size_t)type);
     elements->bytes = is_struct ? type >> SH_STRUCT_SHIFT : member->types[type].bytes;
     elements->signature = member->types[is_struct ? SHOAL_BYTE : type].signature;
-    elements->fold = NULL;
-    if (reduces) return find_fold(member, type, reduction, elements);
+    elements->reducer = NULL;
+    if (reduces) return find_reducer(member, type, reduction, elements);
     return elements->combine ? sh_fail(SHOAL_INVALID, ".combine is only for reductions") : SHOAL_OK;
 }
 
-/* The user's function overwrites its left operand and expects aligned elements; a fold promises neither. */
-static void apply_custom(const sh_fold *fold, void *out, const void *left, const void *right, size_t bytes) {
-    const sh_custom_fold *custom = (const sh_custom_fold *)fold;
-    size_t each = fold->element_bytes, alignment = sh_min(each & -each, _Alignof(max_align_t));
+/* The user's function overwrites its left operand and expects aligned elements; a reducer promises neither. */
+static void apply_custom(const sh_reducer *reducer, void *out, const void *left, const void *right, size_t bytes) {
+    const sh_custom_reducer *custom = (const sh_custom_reducer *)reducer;
+    size_t each = reducer->element_bytes, alignment = sh_min(each & -each, _Alignof(max_align_t));
     if (out != right && ((uintptr_t)out | (uintptr_t)right) % alignment == 0) {
         if (out != left) memcpy(out, left, bytes);
         custom->combine(out, right, bytes / each, custom->context);
@@ -96,7 +96,7 @@ static void apply_custom(const sh_fold *fold, void *out, const void *left, const
     }
 }
 
-sh_custom_fold sh_custom_fold_of(const sh_elements *elements, char *staging) {
-    sh_fold fold = {.apply = apply_custom, .element_bytes = elements->bytes, .operator_kind = SH_OPERATOR_USER};
-    return (sh_custom_fold){fold, elements->combine, elements->context, staging};
+sh_custom_reducer sh_custom_reducer_of(const sh_elements *elements, char *staging) {
+    sh_reducer reducer = {.apply = apply_custom, .element_bytes = elements->bytes, .operator_kind = SH_OPERATOR_USER};
+    return (sh_custom_reducer){reducer, elements->combine, elements->context, staging};
 }

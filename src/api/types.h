@@ -10,18 +10,18 @@ enum { SH_STRUCT_SHIFT = 8 }; /* as in SHOAL_STRUCT */
 typedef struct sh_elements {
     size_t bytes; /* of one, in the user's buffers */
     sh_signature signature;
-    const sh_fold *fold; /* null for a custom reduction, or none */
+    const sh_reducer *reducer; /* null for a custom reduction, or none */
     shoal_combine *combine;
     void *context;
 } sh_elements;
 
-/* A user's combine function as a fold. */
-typedef struct sh_custom_fold {
-    sh_fold fold;
+/* A user's combine function as a reducer. */
+typedef struct sh_custom_reducer {
+    sh_reducer reducer;
     shoal_combine *combine;
     void *context;
     char *staging; /* room for two elements where they are longer than SH_STAGING_BYTES; otherwise null */
-} sh_custom_fold;
+} sh_custom_reducer;
 
 enum { SH_STAGING_BYTES = 2048 };
 
@@ -37,8 +37,8 @@ SH_INLINE shoal_status sh_elements_find(const sh_member *member, shoal_type type
         const sh_type_facts *facts = &member->types[type];
         elements->bytes = facts->bytes;
         elements->signature = facts->signature;
-        elements->fold = reduces ? facts->folds[reduction] : NULL;
-        if (SH_LIKELY(!reduces || elements->fold)) return SHOAL_OK;
+        elements->reducer = reduces ? facts->reducers[reduction] : NULL;
+        if (SH_LIKELY(!reduces || elements->reducer)) return SHOAL_OK;
     }
     sh_elements found = {.combine = elements->combine,
                          .context = elements->context}; /* a copy, to keep the usual case in registers */
@@ -47,7 +47,7 @@ SH_INLINE shoal_status sh_elements_find(const sh_member *member, shoal_type type
     return SHOAL_OK;
 }
 
-sh_custom_fold sh_custom_fold_of(const sh_elements *elements, char *staging);
+sh_custom_reducer sh_custom_reducer_of(const sh_elements *elements, char *staging);
 
 /* For messages; `type` is a valid one. The text is in `room` or is static. */
 const char *sh_type_name(shoal_type type, char room[48]);

@@ -1,4 +1,4 @@
-/* The limits of the message protocols and of boards, which the core keeps and the simulator times. */
+/* The limits of the message protocols and of shared buffers, which the core keeps and the simulator times. */
 #ifndef SH_BASE_LIMITS_H
 #define SH_BASE_LIMITS_H
 
@@ -12,10 +12,10 @@
 /* A stream gives way after this much, so that two ranks that send to each other also take turns to receive. */
 #define SH_SEND_TURN_BYTES (256 * SH_KIB)
 
-#define SH_BOARD_BYTES SH_MIB
+#define SH_SHARED_BUFFER_BYTES SH_MIB
 
 enum {
-    SH_BOARD_ROUNDS = 64,
+    SH_SHARED_BUFFER_ROUNDS = 64,
     SH_RINGS = 16, /* into each rank; further senders stay with its inbox */
 };
 
@@ -27,8 +27,8 @@ static inline size_t sh_ring_data_bytes(int host_ranks) {
 }
 
 /* Between ranks that share cores an offer costs a turn of all, so there whatever fits a ring goes at once. */
-static inline size_t sh_host_eager_bytes(int host_ranks, bool crowded) {
-    return sh_min(crowded ? SIZE_MAX : SH_HOST_EAGER_BYTES, sh_ring_data_bytes(host_ranks));
+static inline size_t sh_host_eager_bytes(int host_ranks, bool oversubscribed) {
+    return sh_min(oversubscribed ? SIZE_MAX : SH_HOST_EAGER_BYTES, sh_ring_data_bytes(host_ranks));
 }
 
 #endif

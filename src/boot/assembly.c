@@ -1,19 +1,20 @@
 /* Ranks are on one host if they can pass each other a descriptor, whatever the launcher or the host's name says.
  *
  *   1. Rank 0 puts the job's key, and a name for its sockets.                                                  Fence.
- *   2. On each host the rank that binds the name is the usher. The others connect to it and greet.             Fence.
- *   3. The usher has every greeting now. It makes the roster and sends it round. On a single host, that is all.
+ *   2. On each host the rank that binds the name is the host leader. The others connect to it and greet. Fence.
+ *   3. The host leader has every greeting now. It makes the host table and sends it round. On a single host, that is
+ * all.
  *   4. The lowest rank of each host puts the list of its ranks.                                                Fence.
- *   5. Each usher gets the list of rank 0's host, then that of the lowest rank not yet listed, and so on, and sends
- *      the outcome round.
+ *   5. Each host leader gets the list of rank 0's host, then that of the lowest rank not yet listed, and so on, and
+ * sends the outcome round.
  *
- * So a rank gets one value from the launcher, and an usher one more for each host. */
+ * So a rank gets one value from the launcher, and an host leader one more for each host. */
 #include "boot/assembly.h"
 
 #include "base/memory.h"
 #include "boot/cpus.h"
+#include "boot/host_table.h"
 #include "boot/neighbours.h"
-#include "boot/roster.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -36,18 +37,18 @@ typedef struct greeting {
 
 typedef struct guest {
     greeting greeting;
-    int socket; /* SH_NO_DESCRIPTOR for the usher itself */
+    int socket; /* SH_NO_DESCRIPTOR for the host leader itself */
 } guest;
 
 typedef struct assembly {
     sh_launcher *launcher;
     charter charter;
-    bool is_usher;
-    int socket;    /* the usher's listens; another's leads to the usher */
-    guest *guests; /* the usher's, by seat */
+    bool is_host_leader;
+    int socket;    /* the host leader's listens; another's leads to the host leader */
+    guest *guests; /* the host leader's, by local rank */
     size_t guest_count, guest_capacity;
-    sh_roster *roster;
-    int descriptor, seat;
+    sh_host_table *host_table;
+    int descriptor, local_rank;
     int *hosts;
 } assembly;
 
@@ -74,8 +75,8 @@ static void add_guest(assembly *self, const guest *newcomer) {
 
 static shoal_status meet(assembly *self) {
     guest me = {{.rank = self->launcher->rank, .allowed = sh_cpus_allowed()}, SH_NO_DESCRIPTOR};
-    SH_TRY(sh_neighbours_meet(self->charter.socket_name, &self->socket, &self->is_usher));
-    if (self->is_usher)
+    SH_TRY(sh_neighbours_meet(self->charter.socket_name, &self->socket, &self->is_host_leader));
+    if (self->is_host_leader)
         add_guest(self, &me);
     else
         SH_TRY(sh_neighbours_send(self->socket, &me.greeting, sizeof me.greeting, SH_NO_DESCRIPTOR));
@@ -111,33 +112,35 @@ static int only_cpu(const cpu_set_t *allowed) {
     return (int)cpu;
 }
 
-static shoal_status hand_out_seats(assembly *self) {
+static shoal_status hand_out_local_ranks(assembly *self) {
     SH_TRY(admit_guests(self));
     int count = (int)self->guest_count;
-    SH_TRY(sh_roster_create(count, cpus_of_guests(self), &self->descriptor, &self->roster));
-    memcpy(self->roster->key, self->charter.key, SH_KEY_BYTES);
-    for (int seat = 0; seat < count; seat++) {
-        self->roster->seats[seat].rank = self->guests[seat].greeting.rank;
-        self->roster->seats[seat].cpu = only_cpu(&self->guests[seat].greeting.allowed);
+    SH_TRY(sh_host_table_create(count, cpus_of_guests(self), &self->descriptor, &self->host_table));
+    memcpy(self->host_table->key, self->charter.key, SH_KEY_BYTES);
+    for (int local_rank = 0; local_rank < count; local_rank++) {
+        self->host_table->entries[local_rank].rank = self->guests[local_rank].greeting.rank;
+        self->host_table->entries[local_rank].cpu = only_cpu(&self->guests[local_rank].greeting.allowed);
     }
-    for (int seat = 0; seat < count; seat++) {
-        if (self->guests[seat].socket == SH_NO_DESCRIPTOR)
-            self->seat = seat;
+    for (int local_rank = 0; local_rank < count; local_rank++) {
+        if (self->guests[local_rank].socket == SH_NO_DESCRIPTOR)
+            self->local_rank = local_rank;
         else
-            SH_TRY(sh_neighbours_send(self->guests[seat].socket, &seat, sizeof seat, self->descriptor));
+            SH_TRY(
+                sh_neighbours_send(self->guests[local_rank].socket, &local_rank, sizeof local_rank, self->descriptor));
     }
     return SHOAL_OK;
 }
 
-static shoal_status receive_seat(assembly *self) {
-    SH_TRY(sh_neighbours_receive(self->socket, &self->seat, sizeof self->seat, &self->descriptor));
-    return sh_roster_map(self->descriptor, &self->roster);
+static shoal_status receive_local_rank(assembly *self) {
+    SH_TRY(sh_neighbours_receive(self->socket, &self->local_rank, sizeof self->local_rank, &self->descriptor));
+    return sh_host_table_map(self->descriptor, &self->host_table);
 }
 
 static shoal_status list_members(assembly *self) {
-    size_t count = (size_t)self->roster->seat_count;
+    size_t count = (size_t)self->host_table->local_size;
     int32_t *ranks = sh_allocate_zeroed(count, sizeof *ranks);
-    for (size_t seat = 0; seat < count; seat++) ranks[seat] = self->roster->seats[seat].rank;
+    for (size_t local_rank = 0; local_rank < count; local_rank++)
+        ranks[local_rank] = self->host_table->entries[local_rank].rank;
     shoal_status status = self->launcher->calls->put(self->launcher, MEMBERS_NAME, ranks, count * sizeof *ranks);
     free(ranks);
     return status;
@@ -165,43 +168,43 @@ static shoal_status read_lists(assembly *self, int32_t *ranks) {
 static shoal_status find_hosts(assembly *self) {
     size_t bytes = (size_t)self->launcher->size * sizeof *self->hosts;
     self->hosts = sh_allocate(bytes);
-    if (self->seat == 0) SH_TRY(list_members(self));
+    if (self->local_rank == 0) SH_TRY(list_members(self));
     SH_TRY(self->launcher->calls->fence(self->launcher));
-    if (!self->is_usher) return sh_neighbours_receive(self->socket, self->hosts, bytes, NULL);
+    if (!self->is_host_leader) return sh_neighbours_receive(self->socket, self->hosts, bytes, NULL);
     int32_t *ranks = sh_allocate(bytes);
     shoal_status status = read_lists(self, ranks);
     free(ranks);
-    for (size_t seat = 0; seat < self->guest_count && status == SHOAL_OK; seat++)
-        if (self->guests[seat].socket != SH_NO_DESCRIPTOR)
-            status = sh_neighbours_send(self->guests[seat].socket, self->hosts, bytes, SH_NO_DESCRIPTOR);
+    for (size_t local_rank = 0; local_rank < self->guest_count && status == SHOAL_OK; local_rank++)
+        if (self->guests[local_rank].socket != SH_NO_DESCRIPTOR)
+            status = sh_neighbours_send(self->guests[local_rank].socket, self->hosts, bytes, SH_NO_DESCRIPTOR);
     return status;
 }
 
 static shoal_status assemble(assembly *self) {
     SH_TRY(share_charter(self));
     SH_TRY(meet(self));
-    SH_TRY(self->is_usher ? hand_out_seats(self) : receive_seat(self));
-    return self->roster->seat_count == self->launcher->size ? SHOAL_OK : find_hosts(self);
+    SH_TRY(self->is_host_leader ? hand_out_local_ranks(self) : receive_local_rank(self));
+    return self->host_table->local_size == self->launcher->size ? SHOAL_OK : find_hosts(self);
 }
 
 static void close_if_open(int descriptor) {
     if (descriptor != SH_NO_DESCRIPTOR) close(descriptor);
 }
 
-shoal_status sh_assemble(sh_launcher *launcher, int *descriptor, int *seat, int **hosts) {
+shoal_status sh_assemble(sh_launcher *launcher, int *descriptor, int *local_rank, int **hosts) {
     assembly self = {.launcher = launcher, .socket = SH_NO_DESCRIPTOR, .descriptor = SH_NO_DESCRIPTOR};
     shoal_status status = assemble(&self);
     for (size_t i = 0; i < self.guest_count; i++) close_if_open(self.guests[i].socket);
     close_if_open(self.socket);
     free(self.guests);
-    sh_roster_unmap(self.roster);
+    sh_host_table_unmap(self.host_table);
     if (status != SHOAL_OK) {
         close_if_open(self.descriptor);
         free(self.hosts);
         return status;
     }
     *descriptor = self.descriptor;
-    *seat = self.seat;
+    *local_rank = self.local_rank;
     *hosts = self.hosts;
     return SHOAL_OK;
 }

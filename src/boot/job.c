@@ -23,44 +23,44 @@ struct sh_kept_address {
     char data[];
 };
 
-static shoal_status sit_down(sh_job *job, sh_roster *roster, int descriptor, int seat) {
-    if (seat < 0 || seat >= roster->seat_count)
-        return sh_fail(SHOAL_INVALID, "a job of %d ranks has no rank %d", roster->seat_count, seat);
-    sh_seat *place = &roster->seats[seat];
+static shoal_status sit_down(sh_job *job, sh_host_table *host_table, int descriptor, int local_rank) {
+    if (local_rank < 0 || local_rank >= host_table->local_size)
+        return sh_fail(SHOAL_INVALID, "a job of %d ranks has no rank %d", host_table->local_size, local_rank);
+    sh_local_process *place = &host_table->entries[local_rank];
     int32_t holder = 0;
     if (!atomic_compare_exchange_strong(&place->process, &holder, getpid()))
         return sh_fail(SHOAL_INVALID, "rank %d has joined its job already, in process %d", place->rank, holder);
     atomic_store_explicit(&place->standing, SH_JOINED, memory_order_release);
     *job = (sh_job){.rank = place->rank,
-                    .size = roster->seat_count,
+                    .size = host_table->local_size,
                     .program = place->program,
-                    .seat = seat,
-                    .roster = roster,
+                    .local_rank = local_rank,
+                    .host_table = host_table,
                     .host_count = 1};
     job->descriptor = fcntl(descriptor, F_DUPFD_CLOEXEC, 0);
     return job->descriptor < 0 ? sh_fail_system("cannot keep the job's shared memory open") : SHOAL_OK;
 }
 
-shoal_status sh_job_take_seat(sh_job *job, int descriptor, int seat) {
-    sh_roster *roster;
-    SH_TRY(sh_roster_map(descriptor, &roster));
-    shoal_status status = sit_down(job, roster, descriptor, seat);
-    if (status != SHOAL_OK) sh_roster_unmap(roster);
+shoal_status sh_job_attach(sh_job *job, int descriptor, int local_rank) {
+    sh_host_table *host_table;
+    SH_TRY(sh_host_table_map(descriptor, &host_table));
+    shoal_status status = sit_down(job, host_table, descriptor, local_rank);
+    if (status != SHOAL_OK) sh_host_table_unmap(host_table);
     return status;
 }
 
-static shoal_status take_seat_and_close(sh_job *job, int descriptor, int seat) {
-    shoal_status status = sh_job_take_seat(job, descriptor, seat);
+static shoal_status attach_and_close(sh_job *job, int descriptor, int local_rank) {
+    shoal_status status = sh_job_attach(job, descriptor, local_rank);
     close(descriptor);
     return status;
 }
 
 static shoal_status join_alone(sh_job *job) {
     int descriptor;
-    sh_roster *roster;
-    SH_TRY(sh_roster_create(1, 1, &descriptor, &roster));
-    sh_roster_unmap(roster);
-    return take_seat_and_close(job, descriptor, 0);
+    sh_host_table *host_table;
+    SH_TRY(sh_host_table_create(1, 1, &descriptor, &host_table));
+    sh_host_table_unmap(host_table);
+    return attach_and_close(job, descriptor, 0);
 }
 
 /* A recording is the rank's, and its child must not replace it. */
@@ -77,35 +77,36 @@ static int next_number(const char **text) {
     return (int)number;
 }
 
-static bool is_held_by_another(int descriptor, int seat) {
-    sh_roster *roster;
-    if (sh_roster_map(descriptor, &roster) != SHOAL_OK) return false;
-    pid_t process = seat < roster->seat_count ? roster->seats[seat].process : 0;
-    sh_roster_unmap(roster);
+static bool is_held_by_another(int descriptor, int local_rank) {
+    sh_host_table *host_table;
+    if (sh_host_table_map(descriptor, &host_table) != SHOAL_OK) return false;
+    pid_t process = local_rank < host_table->local_size ? host_table->entries[local_rank].process : 0;
+    sh_host_table_unmap(host_table);
     return process && process != getpid() && (kill(process, 0) == 0 || errno == EPERM);
 }
 
 /* The descriptor is gone if a program in between has closed it, as Python's subprocess does, or if the rank has joined
  * and this is its child. The launcher still has it. */
-static shoal_status reopen_roster(sh_job *job, int descriptor, int seat, pid_t holder) {
+static shoal_status reopen_host_table(sh_job *job, int descriptor, int local_rank, pid_t holder) {
     char path[64];
     snprintf(path, sizeof path, "/proc/%d/fd/%d", holder, descriptor);
     descriptor = open(path, O_RDWR | O_CLOEXEC | O_NOCTTY);
     if (descriptor < 0) return SHOAL_SYSTEM;
-    if (!is_held_by_another(descriptor, seat)) return take_seat_and_close(job, descriptor, seat);
+    if (!is_held_by_another(descriptor, local_rank)) return attach_and_close(job, descriptor, local_rank);
     close(descriptor);
     return join_as_child(job);
 }
 
 static shoal_status join_own_launcher(sh_job *job, const char *place) {
     const char *rest = place;
-    int descriptor = next_number(&rest), seat = next_number(&rest), holder = next_number(&rest);
-    if (descriptor < 0 || seat < 0 || holder < 0)
-        return sh_fail(SHOAL_INVALID, "%s is \"%s\"; only the launcher sets it", SH_ROSTER_VARIABLE, place);
-    shoal_status status = sh_job_take_seat(job, descriptor, seat);
+    int descriptor = next_number(&rest), local_rank = next_number(&rest), holder = next_number(&rest);
+    if (descriptor < 0 || local_rank < 0 || holder < 0)
+        return sh_fail(SHOAL_INVALID, "%s is \"%s\"; only the launcher sets it", SH_HOST_TABLE_VARIABLE, place);
+    shoal_status status = sh_job_attach(job, descriptor, local_rank);
     if (status == SHOAL_OK) close(descriptor);
-    if (status == SHOAL_SYSTEM) status = reopen_roster(job, descriptor, seat, holder);
-    if (status == SHOAL_OK && getppid() != holder) sh_seat_note_namespace(&job->roster->seats[job->seat]);
+    if (status == SHOAL_SYSTEM) status = reopen_host_table(job, descriptor, local_rank, holder);
+    if (status == SHOAL_OK && getppid() != holder)
+        sh_local_process_note_namespace(&job->host_table->entries[job->local_rank]);
     return status;
 }
 
@@ -113,9 +114,9 @@ static shoal_status join_own_launcher(sh_job *job, const char *place) {
 static void map_out_hosts(sh_job *job, int *hosts) {
     int *taken = sh_allocate_zeroed((size_t)job->size, sizeof *taken);
     job->hosts = hosts;
-    job->seats = sh_allocate_zeroed((size_t)job->size, sizeof *job->seats);
+    job->entries = sh_allocate_zeroed((size_t)job->size, sizeof *job->entries);
     for (int rank = 0; rank < job->size; rank++) {
-        job->seats[rank] = taken[hosts[rank]]++;
+        job->entries[rank] = taken[hosts[rank]]++;
         if (hosts[rank] == job->host_count) job->host_count++;
     }
     free(taken);
@@ -135,9 +136,9 @@ static void abort_through(sh_launcher *launcher, int exit_code) {
 }
 
 static shoal_status join_other_launcher(sh_job *job, sh_launcher *launcher) {
-    int descriptor, seat, *hosts = NULL;
-    shoal_status status = sh_assemble(launcher, &descriptor, &seat, &hosts);
-    if (status == SHOAL_OK) status = take_seat_and_close(job, descriptor, seat);
+    int descriptor, local_rank, *hosts = NULL;
+    shoal_status status = sh_assemble(launcher, &descriptor, &local_rank, &hosts);
+    if (status == SHOAL_OK) status = attach_and_close(job, descriptor, local_rank);
     if (status != SHOAL_OK) {
         /* The others are waiting in a fence, and not every launcher ends them when this rank exits. */
         sh_say("rank %d cannot join its job: %s", launcher->rank, sh_error_text());
@@ -146,7 +147,7 @@ static shoal_status join_other_launcher(sh_job *job, sh_launcher *launcher) {
         free(hosts);
         return status;
     }
-    sh_seat_note_namespace(&job->roster->seats[seat]);
+    sh_local_process_note_namespace(&job->host_table->entries[local_rank]);
     int program = sh_number_in_environment(SH_PROGRAM_VARIABLE);
     job->program = program < 0 ? launcher->program : program;
     job->size = launcher->size;
@@ -156,8 +157,8 @@ static shoal_status join_other_launcher(sh_job *job, sh_launcher *launcher) {
 }
 
 shoal_status sh_job_join(sh_job *job) {
-    const char *place = getenv(SH_ROSTER_VARIABLE);
-    if (place && !sh_slurm_gave_variable(SH_ROSTER_VARIABLE)) return join_own_launcher(job, place);
+    const char *place = getenv(SH_HOST_TABLE_VARIABLE);
+    if (place && !sh_slurm_gave_variable(SH_HOST_TABLE_VARIABLE)) return join_own_launcher(job, place);
     sh_launcher *launcher;
     bool is_child;
     SH_TRY(sh_launcher_open(&launcher, &is_child));
@@ -168,25 +169,26 @@ shoal_status sh_job_publish(sh_job *job, const void *address, size_t bytes) {
     if (bytes == 0 || bytes > SH_ADDRESS_BYTES)
         return sh_fail(SHOAL_UNSUPPORTED, "the addresses of rank %d take %zu bytes; 1 to %d fit", job->rank, bytes,
                        SH_ADDRESS_BYTES);
-    memcpy(sh_roster_address(job->roster, job->seat), address, bytes);
-    atomic_store_explicit(&job->roster->seats[job->seat].address_bytes, (uint32_t)bytes, memory_order_release);
+    memcpy(sh_host_table_address(job->host_table, job->local_rank), address, bytes);
+    atomic_store_explicit(&job->host_table->entries[job->local_rank].address_bytes, (uint32_t)bytes,
+                          memory_order_release);
     if (!job->hosts) return SHOAL_OK;
     SH_TRY(job->launcher->calls->put(job->launcher, ADDRESS_NAME, address, bytes));
     return job->launcher->calls->fence(job->launcher);
 }
 
 shoal_status sh_job_look_up(sh_job *job, int rank, void *address, size_t *bytes) {
-    int seat = sh_job_seat_of(job, rank);
-    if (seat == SH_ELSEWHERE && job->addresses && job->addresses[rank]) {
+    int local_rank = sh_job_local_rank_of(job, rank);
+    if (local_rank == SH_ELSEWHERE && job->addresses && job->addresses[rank]) {
         memcpy(address, job->addresses[rank]->data, *bytes = job->addresses[rank]->bytes);
         return SHOAL_OK;
     }
-    if (seat == SH_ELSEWHERE) {
+    if (local_rank == SH_ELSEWHERE) {
         *bytes = SH_ADDRESS_BYTES;
         return job->launcher->calls->get(job->launcher, rank, ADDRESS_NAME, address, bytes);
     }
-    *bytes = atomic_load_explicit(&job->roster->seats[seat].address_bytes, memory_order_acquire);
-    memcpy(address, sh_roster_address(job->roster, seat), *bytes);
+    *bytes = atomic_load_explicit(&job->host_table->entries[local_rank].address_bytes, memory_order_acquire);
+    memcpy(address, sh_host_table_address(job->host_table, local_rank), *bytes);
     return SHOAL_OK;
 }
 
@@ -206,7 +208,7 @@ shoal_status sh_job_let_go_of_launcher(sh_job *job) {
     for (int rank = 0; rank < job->size; rank++) {
         char address[SH_ADDRESS_BYTES];
         size_t bytes;
-        if (sh_job_seat_of(job, rank) != SH_ELSEWHERE) continue;
+        if (sh_job_local_rank_of(job, rank) != SH_ELSEWHERE) continue;
         SH_TRY(sh_job_look_up(job, rank, address, &bytes));
         job->addresses[rank] = sh_allocate(sizeof(sh_kept_address) + bytes);
         memcpy(job->addresses[rank]->data, address, job->addresses[rank]->bytes = bytes);
@@ -217,36 +219,37 @@ shoal_status sh_job_let_go_of_launcher(sh_job *job) {
 }
 
 void sh_job_leave(sh_job *job) {
-    atomic_store_explicit(&job->roster->seats[job->seat].standing, SH_FINALIZED, memory_order_release);
-    sh_roster_unmap(job->roster);
+    atomic_store_explicit(&job->host_table->entries[job->local_rank].standing, SH_FINALIZED, memory_order_release);
+    sh_host_table_unmap(job->host_table);
     close(job->descriptor);
     bool proxy_finalizes = job->addresses && tell_proxy(SH_FINALIZED) && getenv("PMI_FD");
     if (job->launcher && !proxy_finalizes) job->launcher->calls->finalize(job->launcher);
     free(job->launcher);
     free(job->hosts);
-    free(job->seats);
+    free(job->entries);
     for (int rank = 0; job->addresses && rank < job->size; rank++) free(job->addresses[rank]);
     free(job->addresses);
 }
 
 void sh_job_abort(sh_job *job, int exit_code) {
-    sh_seat *seat = &job->roster->seats[job->seat];
+    sh_local_process *entry = &job->host_table->entries[job->local_rank];
     /* Only eight bits reach the shell, and a code such as 256 must not turn into success. */
     exit_code = exit_code && !(exit_code & 0xff) ? EXIT_FAILURE : exit_code & 0xff;
     sh_flush_streams();
-    seat->exit_code = exit_code;
-    atomic_store_explicit(&seat->standing, SH_ABORTED, memory_order_release);
+    entry->exit_code = exit_code;
+    atomic_store_explicit(&entry->standing, SH_ABORTED, memory_order_release);
     if (job->launcher) abort_through(job->launcher, exit_code);
     _exit(exit_code);
 }
 
 void sh_job_check_neighbours(sh_job *job) {
-    const sh_seat *seats = job->roster->seats;
-    for (const sh_seat *seat = seats; job->launcher && seat < seats + job->roster->seat_count; seat++) {
-        if (!sh_seat_has_vanished(seat)) continue;
+    const sh_local_process *entries = job->host_table->entries;
+    for (const sh_local_process *entry = entries; job->launcher && entry < entries + job->host_table->local_size;
+         entry++) {
+        if (!sh_local_process_has_vanished(entry)) continue;
         char host[HOST_NAME_MAX + 1] = "";
         gethostname(host, HOST_NAME_MAX);
-        sh_say("on %s, rank %d has ended without finalizing, and rank %d would wait for it", host, seat->rank,
+        sh_say("on %s, rank %d has ended without finalizing, and rank %d would wait for it", host, entry->rank,
                job->rank);
         sh_job_abort(job, EXIT_FAILURE);
     }

@@ -1,9 +1,10 @@
 /* Joining a job: what a rank learns from whoever started it, and what it tells them at the end. A host is a set of
- * ranks that share a roster. A job may be copied, and the copy used in its place; calls on one are not concurrent. */
+ * ranks that share a host table. A job may be copied, and the copy used in its place; calls on one are not concurrent.
+ */
 #ifndef SH_BOOT_JOB_H
 #define SH_BOOT_JOB_H
 
-#include "boot/roster.h"
+#include "boot/host_table.h"
 
 enum { SH_ELSEWHERE = -1 };
 
@@ -12,14 +13,14 @@ typedef struct sh_kept_address sh_kept_address;
 
 typedef struct sh_job {
     int rank, size;
-    int program;       /* the place of this rank's program on the launch line, from 0 */
-    int seat;          /* this rank's place in the roster */
-    int descriptor;    /* of the roster's file */
-    sh_roster *roster; /* has the job's key, and the rank in each seat */
+    int program;               /* the place of this rank's program on the launch line, from 0 */
+    int local_rank;            /* this rank's place in the host table */
+    int descriptor;            /* of the host table's file */
+    sh_host_table *host_table; /* has the job's key, and the rank in each local rank */
     int host_count;
-    /* By rank; both null on one host, where seat and rank are the same. */
+    /* By rank; both null on one host, where local rank and rank are the same. */
     int *hosts;                  /* numbered from 0 in the order of their lowest ranks */
-    int *seats;                  /* each in the roster of its own host */
+    int *entries;                /* each in the host table of its own host */
     sh_launcher *launcher;       /* null unless another launcher than Shoal's started the job */
     sh_kept_address **addresses; /* by rank, of those elsewhere; null unless the job has let go of its launcher */
 } sh_job;
@@ -28,8 +29,8 @@ typedef struct sh_job {
  * no other rank; under another it waits for all. */
 shoal_status sh_job_join(sh_job *job);
 
-/* Takes a seat in the roster behind `descriptor`, which stays the caller's. */
-shoal_status sh_job_take_seat(sh_job *job, int descriptor, int seat);
+/* Takes a local rank in the host table behind `descriptor`, which stays the caller's. */
+shoal_status sh_job_attach(sh_job *job, int descriptor, int local_rank);
 
 /* Makes this rank's network addresses known: 1 to SH_ADDRESS_BYTES, once. On one host it waits for nobody. Where
  * there are several, every rank must call it, and it waits until all have. */
@@ -54,10 +55,10 @@ void sh_job_check_neighbours(sh_job *job);
 
 static inline int sh_job_host_of(const sh_job *job, int rank) { return job->hosts ? job->hosts[rank] : 0; }
 
-/* The seat of `rank` in this host's roster, or SH_ELSEWHERE. */
-static inline int sh_job_seat_of(const sh_job *job, int rank) {
+/* The local rank of `rank` in this host's host table, or SH_ELSEWHERE. */
+static inline int sh_job_local_rank_of(const sh_job *job, int rank) {
     if (!job->hosts) return rank;
-    return job->hosts[rank] == job->hosts[job->rank] ? job->seats[rank] : SH_ELSEWHERE;
+    return job->hosts[rank] == job->hosts[job->rank] ? job->entries[rank] : SH_ELSEWHERE;
 }
 
 #endif

@@ -106,10 +106,11 @@ static void probe(sh_detector *detector, uint64_t now_ns) {
     detector->probe_due_ns = now_ns + period_ns;
     bool reaches_all = sh_check_reaches_all(detector->rank);
     for (size_t rank = 0; rank < detector->size; rank++) {
-        int seat = sh_job_seat_of(job, (int)rank);
-        bool may_wait = seat == SH_ELSEWHERE
-                            ? reaches_all
-                            : sh_status_record_is_current(sh_roster_status_record(job->roster, seat), now_ns);
+        int local_rank = sh_job_local_rank_of(job, (int)rank);
+        bool may_wait =
+            local_rank == SH_ELSEWHERE
+                ? reaches_all
+                : sh_status_record_is_current(sh_host_table_status_record(job->host_table, local_rank), now_ns);
         if (!may_wait || now_ns > detector->heard_ns[rank] + period_ns + GRACE_NS) replace_state(detector, rank, NULL);
         if (!may_wait || detector->probed[rank]) continue;
         detector->probed[rank] = true;

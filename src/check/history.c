@@ -124,7 +124,7 @@ static shoal_status combine(sh_group *group, const sh_caller *caller, sh_operato
     sh_operation operation = {
         .arguments = {.shape = {.kind = SH_ALLREDUCE, .bytes = count * sizeof *words, .in_place = true},
                       .output.view = sh_view_of_bytes(words, count * sizeof *words),
-                      .fold = sh_fold_find(with, SH_ELEMENT_UINT64)}};
+                      .reducer = sh_reducer_find(with, SH_ELEMENT_UINT64)}};
     return sh_operation_run(&operation, group, caller);
 }
 

@@ -81,7 +81,7 @@ static void add_calls(sh_text *to, const comparison *members, uint64_t number, s
     char **phrases = sh_allocate_zeroed(rank_count, sizeof *phrases);
     for (size_t at = 0; at < members->count; at++)
         phrases[members->ranks[at]] = describe_call(members->histories[at], number, &sources[at]);
-    sh_text_add_folded(to, phrases, rank_count, MOST_LINES);
+    sh_text_add_grouped(to, phrases, rank_count, MOST_LINES);
     free(phrases);
     free(sources);
     free(places);
@@ -141,7 +141,7 @@ static void let_turns_pass(sh_rank *rank, size_t turns) {
 /* A verdict names the rank that is to print it. */
 static void await_turn(sh_rank *rank, bool is_verdict) {
     if (is_verdict && rank->checker->another_reports) let_turns_pass(rank, GIVING_WAY_TURNS);
-    if (atomic_exchange_explicit(&rank->job.roster->report_is_claimed, true, memory_order_relaxed))
+    if (atomic_exchange_explicit(&rank->job.host_table->report_is_claimed, true, memory_order_relaxed))
         let_turns_pass(rank, SILENT_TURNS);
     else if (!is_verdict)
         let_turns_pass(rank, sh_min((size_t)sh_job_host_of(&rank->job, rank->job.rank), MOST_HOST_TURNS));

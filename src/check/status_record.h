@@ -4,7 +4,7 @@
 #define SH_CHECK_STATUS_RECORD_H
 
 #include "base/place.h"
-#include "boot/roster.h"
+#include "boot/host_table.h"
 
 /* A waiting rank brings its record up to date at least this often. */
 #define SH_WATCHDOG_PERIOD_NS (200 * SH_MILLISECOND_NS)
@@ -21,7 +21,7 @@ typedef struct sh_status_record {
     char needs[640]; /* in words */
 } sh_status_record;
 
-_Static_assert(sizeof(sh_status_record) <= SH_STATUS_RECORD_BYTES, "the roster has room for it");
+_Static_assert(sizeof(sh_status_record) <= SH_STATUS_RECORD_BYTES, "the host table has room for it");
 
 /* Whether the rank waits, and has not been stopped. */
 static inline bool sh_status_record_is_current(const sh_status_record *record, uint64_t now_ns) {

@@ -22,7 +22,7 @@ static const uint64_t VERDICT_PAUSE_NS = 100 * SH_MILLISECOND_NS;
 static const uint64_t THREADS_PERIOD_NS = 500 * SH_MILLISECOND_NS, DORMANT_AFTER_NS = 4 * SH_SECOND_NS;
 
 static sh_status_record *own_record(const sh_rank *rank) {
-    return sh_roster_status_record(rank->job.roster, rank->job.seat);
+    return sh_host_table_status_record(rank->job.host_table, rank->job.local_rank);
 }
 
 static sh_long_wait *wait_at(sh_link *link) { return SH_CONTAINER_OF(link, sh_long_wait, link); }
@@ -178,8 +178,8 @@ void sh_watchdog_on_warning(sh_rank *rank, const sh_check_message *message) {
 
 /* Detecting */
 
-static bool may_detect(const sh_rank *rank, int seat, uint64_t now_ns) {
-    const sh_status_record *record = sh_roster_status_record(rank->job.roster, seat);
+static bool may_detect(const sh_rank *rank, int local_rank, uint64_t now_ns) {
+    const sh_status_record *record = sh_host_table_status_record(rank->job.host_table, local_rank);
     return sh_status_record_is_current(record, now_ns) &&
            atomic_load_explicit(&record->may_detect, memory_order_relaxed);
 }
@@ -192,8 +192,8 @@ static bool should_detect(const sh_rank *rank, uint64_t now_ns) {
         now_ns < oldest_wait(rank)->wait->since_ns + DETECT_AFTER_NS + turns * HOST_TURN_NS)
         return false;
     int first = 0;
-    while (first <= job->seat && !may_detect(rank, first, now_ns)) first++;
-    return first == job->seat;
+    while (first <= job->local_rank && !may_detect(rank, first, now_ns)) first++;
+    return first == job->local_rank;
 }
 
 static bool nothing_is_in_flight(const sh_rank *rank) {
@@ -238,12 +238,13 @@ static void run(sh_rank *rank, uint64_t now_ns) {
 }
 
 int sh_departed_member(const sh_group *group, int only) {
-    const sh_roster *roster = group->rank->job.roster;
-    for (const sh_seat *seat = roster->seats; seat < roster->seats + roster->seat_count; seat++)
-        if (atomic_load_explicit(&seat->standing, memory_order_acquire) == SH_IDLE &&
-            (only == SH_ANY_SOURCE || seat->rank == only) &&
-            sh_members_find(group->members, seat->rank) != SH_NOT_A_MEMBER && kill(seat->process, 0) != 0)
-            return seat->rank;
+    const sh_host_table *host_table = group->rank->job.host_table;
+    for (const sh_local_process *entry = host_table->entries; entry < host_table->entries + host_table->local_size;
+         entry++)
+        if (atomic_load_explicit(&entry->standing, memory_order_acquire) == SH_IDLE &&
+            (only == SH_ANY_SOURCE || entry->rank == only) &&
+            sh_members_find(group->members, entry->rank) != SH_NOT_A_MEMBER && kill(entry->process, 0) != 0)
+            return entry->rank;
     return -1;
 }
 

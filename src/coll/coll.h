@@ -16,12 +16,12 @@ typedef struct sh_operand {
 } sh_operand;
 
 /* What the caller says of a collective. It has checked the arguments, and keeps all that this points to until the
- * operation is done. Of `shape` this layer fills in the team, the sizes of own blocks and what it learns from `fold`.
- * A fold of SH_OPERATOR_USER is applied without the rank's lock. */
+ * operation is done. Of `shape` this layer fills in the team, the sizes of own blocks and what it learns from
+ * `reducer`. One of SH_OPERATOR_USER is applied without the rank's lock. */
 typedef struct sh_arguments {
     sh_collective shape;
     sh_operand input, output;
-    const sh_fold *fold;
+    const sh_reducer *reducer;
 } sh_arguments;
 
 typedef struct sh_operation {

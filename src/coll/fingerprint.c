@@ -38,7 +38,7 @@ const char *sh_fingerprint_difference(const uint64_t *first, const uint64_t *sec
 
 void sh_fingerprint_describe(const uint64_t *words, char *text, size_t capacity) {
     sh_fingerprint_fields call = sh_fingerprint_unpack(words);
-    char size[48] = "", type[64] = "", folding[48] = "", root[32] = "";
+    char size[48] = "", type[64] = "", reducing[48] = "", root[32] = "";
     if (call.kind != SH_BARRIER && call.bytes != SH_BYTES_VARY)
         snprintf(size, sizeof size, " of %zu bytes", call.bytes);
     if (call.signature.hash && call.signature.element == SH_ELEMENT_MIXED)
@@ -47,9 +47,10 @@ void sh_fingerprint_describe(const uint64_t *words, char *text, size_t capacity)
         snprintf(type, sizeof type, " in an .order (signature %08x)", call.signature.hash);
     else if (call.signature.hash)
         snprintf(type, sizeof type, " of %s", sh_element_name(call.signature.element));
-    if (sh_kind_folds(call.kind)) snprintf(folding, sizeof folding, " with %s", sh_operator_name(call.operator_kind));
+    if (sh_kind_reduces(call.kind))
+        snprintf(reducing, sizeof reducing, " with %s", sh_operator_name(call.operator_kind));
     if (sh_kind_has_root(call.kind) && call.root >= 0) snprintf(root, sizeof root, ", root %d", call.root);
-    snprintf(text, capacity, "%s%s%s%s%s", sh_kind_name(call.kind), size, type, folding, root);
+    snprintf(text, capacity, "%s%s%s%s%s", sh_kind_name(call.kind), size, type, reducing, root);
 }
 
 shoal_status sh_fingerprint_compare(const sh_group *group, const sh_fingerprint *own, int peer, const uint64_t *words) {

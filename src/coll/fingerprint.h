@@ -4,7 +4,7 @@
 #define SH_COLL_FINGERPRINT_H
 
 #include "data/element.h"
-#include "data/fold.h"
+#include "data/reducer.h"
 #include "p2p/p2p.h"
 #include "plan/collective.h"
 

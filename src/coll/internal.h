@@ -48,14 +48,14 @@ static inline sh_fingerprint sh_operation_fingerprint(const sh_arguments *argume
     const sh_collective *shape = &arguments->shape;
     sh_signature signature = arguments->input.signature.hash ? arguments->input.signature : arguments->output.signature;
     return sh_fingerprint_make(shape->kind, sh_kind_has_root(shape->kind) ? shape->root : 0,
-                               arguments->fold ? arguments->fold->operator_kind : 0, shape->bytes, signature);
+                               arguments->reducer ? arguments->reducer->operator_kind : 0, shape->bytes, signature);
 }
 
 /* A collective's messages have its number for a tag. */
 static inline int sh_latest_tag(const sh_coll_queue *queue) { return (int)((queue->history.count - 1) & INT32_MAX); }
 
 static inline bool sh_calls_program(const sh_arguments *arguments) {
-    return arguments->fold && arguments->fold->operator_kind == SH_OPERATOR_USER;
+    return arguments->reducer && arguments->reducer->operator_kind == SH_OPERATOR_USER;
 }
 
 /* Another member's slot, once it is published and found to be of the same call. Otherwise null, and either it is

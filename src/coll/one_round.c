@@ -1,9 +1,9 @@
-/* The direct plan on shared buffers, written out for calls of one round in plain buffers, where taking its steps one by
+/* The direct plan in shared buffers, written out for calls of one round in plain buffers, where taking its steps one by
  * one would last as long as the call. It writes and reads the same slots, so members that come here and members that
  * run the plan, because their buffers have layouts, work together. */
 #include "coll/internal.h"
 
-#include "plan/board.h"
+#include "plan/shared_buffer.h"
 
 #include <limits.h>
 
@@ -11,7 +11,7 @@ void sh_one_round_prepare(sh_coll_queue *queue) {
     static const sh_kind KINDS[] = {SH_BARRIER, SH_BROADCAST, SH_REDUCE,    SH_ALLREDUCE,
                                     SH_SCATTER, SH_GATHER,    SH_ALLGATHER, SH_ALLTOALL};
     for (const sh_kind *kind = KINDS; kind < KINDS + SH_COUNT_OF(KINDS); kind++)
-        queue->one_round_below[*kind] = (uint16_t)sh_board_one_round_below(&queue->team, *kind);
+        queue->one_round_below[*kind] = (uint16_t)sh_shared_one_round_below(&queue->team, *kind);
 }
 
 #define NOT_ASKED UINT_MAX
@@ -56,14 +56,14 @@ SH_INLINE size_t own_piece(const short_call *call, int from) {
 
 /* In place, a member's own elements outlive the first reduction in its slot, which for that even a root fills. */
 SH_INLINE bool reduce_all(short_call *call, int *member) {
-    const sh_fold *fold = call->operation->arguments.fold;
+    const sh_reducer *reducer = call->operation->arguments.reducer;
     bool overwritten = call->input == call->output && call->rank >= 2;
     const char *own = overwritten ? sh_shared_buffer_own_slot(call->buffer, 0) : call->input;
     for (*member += *member == 0; *member < call->size; ++*member) {
         const char *left = *member > 1 ? call->output : call->rank == 0 ? own : find(call, 0);
         const char *right = *member == call->rank ? own : left ? find(call, *member) : NULL;
         if (!left || !right) return false;
-        fold->apply(fold, call->output, left, right, call->bytes);
+        reducer->apply(reducer, call->output, left, right, call->bytes);
     }
     return true;
 }

@@ -179,7 +179,7 @@ SH_NOINLINE static sh_coll_queue *create_queue(sh_group *group) {
     sh_list_init(&queue->busy_link);
     sh_list_init(&queue->waiting_link);
     sh_task_init(&queue->task, advance);
-    shoal_status status = queue->team.board_bytes && !group->failure.status ? create_buffer(queue) : SHOAL_OK;
+    shoal_status status = queue->team.buffer_bytes && !group->failure.status ? create_buffer(queue) : SHOAL_OK;
     if (status != SHOAL_OK) sh_group_break(group, status, true);
     return queue;
 }

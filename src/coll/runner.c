@@ -104,14 +104,14 @@ static const char *packed(const location *source, size_t at, char *stage, size_t
 
 SH_NOINLINE static void reduce_staged(sh_runner *runner, const location *to, const location *left,
                                       const location *right, bool streams, size_t bytes) {
-    const sh_fold *fold = runner->operation->arguments.fold;
-    size_t most = sh_round_up(STAGED_BYTES, fold->element_bytes);
+    const sh_reducer *reducer = runner->operation->arguments.reducer;
+    size_t most = sh_round_up(STAGED_BYTES, reducer->element_bytes);
     runner->stage = sh_grow(runner->stage, &runner->stage_capacity, 2 * most, 1);
     for (size_t at = 0; at < bytes; at += most) {
         size_t part = sh_min(most, bytes - at);
         char *out = to->view.layout || streams ? runner->stage : to->view.base + to->offset + at;
         const char *first = packed(left, at, runner->stage, part);
-        fold->apply(fold, out, first, packed(right, at, runner->stage + most, part), part);
+        reducer->apply(reducer, out, first, packed(right, at, runner->stage + most, part), part);
         if (to->view.layout)
             sh_view_unpack(&to->view, to->offset + at, out, part);
         else if (streams)
@@ -121,7 +121,7 @@ SH_NOINLINE static void reduce_staged(sh_runner *runner, const location *to, con
 
 SH_INLINE void apply(sh_runner *runner, const sh_step *step, const location *to, const location *left,
                      const location *right) {
-    const sh_fold *fold = runner->operation->arguments.fold;
+    const sh_reducer *reducer = runner->operation->arguments.reducer;
     /* A reduction from the only other member's slot is the result. Any other is read again at once. */
     bool is_result = runner->queue->team.size == 2 && step->to.buffer == SH_OUTPUT &&
                      (step->from.buffer == SH_SLOT || step->with.buffer == SH_SLOT);
@@ -129,8 +129,8 @@ SH_INLINE void apply(sh_runner *runner, const sh_step *step, const location *to,
     if (SH_UNLIKELY(streams || to->view.layout || left->view.layout || right->view.layout))
         reduce_staged(runner, to, left, right, streams, step->bytes);
     else
-        fold->apply(fold, to->view.base + to->offset, left->view.base + left->offset, right->view.base + right->offset,
-                    step->bytes);
+        reducer->apply(reducer, to->view.base + to->offset, left->view.base + left->offset,
+                       right->view.base + right->offset, step->bytes);
 }
 
 SH_NOINLINE static bool apply_unlocked(sh_runner *runner, const sh_step *step, const location *to, const location *left,
@@ -209,7 +209,7 @@ static sh_fingerprint pairwise_fingerprint(const sh_runner *runner, const sh_reg
         signature = operand->signatures ? operand->signatures[region->block] : operand->signature;
     }
     return sh_fingerprint_make(shape->kind, sh_kind_has_root(shape->kind) ? shape->root : 0,
-                               arguments->fold ? arguments->fold->operator_kind : 0, bytes, signature);
+                               arguments->reducer ? arguments->reducer->operator_kind : 0, bytes, signature);
 }
 
 static bool start_transfer(void *context, const sh_step *step) {
@@ -329,7 +329,7 @@ sh_fingerprint sh_operation_summary(const sh_operation *operation) {
     if (operation->request.group->traits.first_side)
         return sh_fingerprint_make(shape->kind, SH_NOBODY, 0, SH_BYTES_VARY, (sh_signature){0});
     return sh_fingerprint_make(shape->kind, sh_kind_has_root(shape->kind) ? shape->root : 0,
-                               arguments->fold ? arguments->fold->operator_kind : 0,
+                               arguments->reducer ? arguments->reducer->operator_kind : 0,
                                sh_kind_has_own_blocks(shape->kind) ? SH_BYTES_VARY : shape->bytes, (sh_signature){0});
 }
 
@@ -349,8 +349,8 @@ void sh_runner_start(sh_coll_queue *queue, sh_operation *operation) {
     runner->tag = sh_latest_tag(queue);
     runner->streams = sh_outgrows_cache(rank, (arguments->input.view.bytes + arguments->output.view.bytes) / 2);
     shape->team = &queue->team;
-    shape->element_bytes = arguments->fold ? arguments->fold->element_bytes : 1;
-    shape->commutative = arguments->fold && arguments->fold->commutative;
+    shape->element_bytes = arguments->reducer ? arguments->reducer->element_bytes : 1;
+    shape->commutative = arguments->reducer && arguments->reducer->commutative;
     if (sh_kind_has_own_blocks(shape->kind)) measure_blocks(runner, arguments);
     sh_stepper_start(&runner->stepper, shape, sh_plan_select(shape));
     size_t scratch_bytes = runner->stepper.plan.scratch_bytes;

@@ -53,7 +53,7 @@ static void await_room(sh_shared_buffer *buffer, int member) {
 
 bool sh_shared_buffer_has_free_slot(sh_shared_buffer *buffer, uint64_t round) {
     int last = refresh(buffer);
-    if (round < buffer->all_retired + SH_BOARD_ROUNDS) return true;
+    if (round < buffer->all_retired + SH_SHARED_BUFFER_ROUNDS) return true;
     await_room(buffer, last);
     return false;
 }
@@ -61,7 +61,7 @@ bool sh_shared_buffer_has_free_slot(sh_shared_buffer *buffer, uint64_t round) {
 /* The oldest slot in the data area that some member may still read, or null. */
 static const sh_slot_lease *oldest_lease(sh_shared_buffer *buffer) {
     for (; buffer->oldest_lease != buffer->next_lease; buffer->oldest_lease++) {
-        const sh_slot_lease *oldest = &buffer->leases[buffer->oldest_lease % SH_BOARD_ROUNDS];
+        const sh_slot_lease *oldest = &buffer->leases[buffer->oldest_lease % SH_SHARED_BUFFER_ROUNDS];
         if (oldest->round >= buffer->all_retired) return oldest;
     }
     return NULL;
@@ -69,12 +69,12 @@ static const sh_slot_lease *oldest_lease(sh_shared_buffer *buffer) {
 
 static bool is_free(sh_shared_buffer *buffer, uint64_t end) {
     const sh_slot_lease *oldest = oldest_lease(buffer);
-    return !oldest || end - oldest->position <= SH_BOARD_BYTES;
+    return !oldest || end - oldest->position <= SH_SHARED_BUFFER_BYTES;
 }
 
 static void give_area_back(sh_shared_buffer *buffer) {
     if (!buffer->data) return;
-    sh_shared_heap_free(&buffer->shm->heap, buffer->data_address, SH_BOARD_BYTES);
+    sh_shared_heap_free(&buffer->shm->heap, buffer->data_address, SH_SHARED_BUFFER_BYTES);
     sh_list_remove(&buffer->holder_link);
     buffers_of(buffer->rank)->holder_count--;
     buffer->data = NULL;
@@ -93,7 +93,7 @@ static void free_an_idle_area(sh_shared_buffers *buffers) {
 SH_NOINLINE static shoal_status take_area(sh_shared_buffer *buffer) {
     sh_shared_buffers *buffers = buffers_of(buffer->rank);
     free_an_idle_area(buffers);
-    SH_TRY(sh_shared_heap_allocate(&buffer->shm->heap, SH_BOARD_BYTES, false, &buffer->data_address));
+    SH_TRY(sh_shared_heap_allocate(&buffer->shm->heap, SH_SHARED_BUFFER_BYTES, false, &buffer->data_address));
     buffer->data = sh_shared_heap_at(&buffer->shm->heap, buffer->data_address);
     buffer->position = 0;
     sh_list_append(&buffers->holders, &buffer->holder_link);
@@ -104,16 +104,16 @@ SH_NOINLINE static shoal_status take_area(sh_shared_buffer *buffer) {
 /* Small slots keep to the start of the area, which stays in the caches; and among many areas, to its first pages. */
 static bool would_begin_anew(const sh_shared_buffer *buffer, size_t used, size_t room) {
     if (buffers_of(buffer->rank)->holder_count > KEPT_AREAS) return used >= room;
-    return used >= sh_max(128 * SH_KIB, SH_BOARD_ROUNDS * room);
+    return used >= sh_max(128 * SH_KIB, SH_SHARED_BUFFER_ROUNDS * room);
 }
 
 shoal_status sh_shared_buffer_reserve_data(sh_shared_buffer *buffer, uint64_t round, size_t bytes, char **slot) {
     if (SH_UNLIKELY(!buffer->data)) SH_TRY(take_area(buffer));
-    size_t room = sh_round_up(bytes, SH_LINE_BYTES), used = buffer->position % SH_BOARD_BYTES;
-    uint64_t start = buffer->position, next_lap = start - used + SH_BOARD_BYTES;
+    size_t room = sh_round_up(bytes, SH_LINE_BYTES), used = buffer->position % SH_SHARED_BUFFER_BYTES;
+    uint64_t start = buffer->position, next_lap = start - used + SH_SHARED_BUFFER_BYTES;
     /* Only a plan's first round may cut a lap short: later ones could wait for the lap to end, and so for themselves.
      */
-    bool must_wrap = used + room > SH_BOARD_BYTES;
+    bool must_wrap = used + room > SH_SHARED_BUFFER_BYTES;
     bool wraps = must_wrap || (round == buffer->first_round && would_begin_anew(buffer, used, room));
     if (!is_free(buffer, (wraps ? next_lap : start) + room)) {
         int last = refresh(buffer);
@@ -121,11 +121,11 @@ shoal_status sh_shared_buffer_reserve_data(sh_shared_buffer *buffer, uint64_t ro
         if (!is_free(buffer, (wraps ? next_lap : start) + room)) return await_room(buffer, last), SHOAL_OK;
     }
     if (wraps) start = next_lap;
-    buffer->leases[buffer->next_lease++ % SH_BOARD_ROUNDS] = (sh_slot_lease){round, start};
+    buffer->leases[buffer->next_lease++ % SH_SHARED_BUFFER_ROUNDS] = (sh_slot_lease){round, start};
     buffer->position = start + room;
     if (buffer->bytes_carried < SH_HEAVY_USE_BYTES && (buffer->bytes_carried += room) >= SH_HEAVY_USE_BYTES)
         sh_use_huge_page(buffer->data);
-    *slot = buffer->reserved[round % SH_BOARD_ROUNDS] = buffer->data + start % SH_BOARD_BYTES;
+    *slot = buffer->reserved[round % SH_SHARED_BUFFER_ROUNDS] = buffer->data + start % SH_SHARED_BUFFER_BYTES;
     return SHOAL_OK;
 }
 
@@ -230,8 +230,8 @@ static void free_deserted(sh_shared_buffers *buffers) {
 static void list_members(sh_shared_buffer *buffer, const sh_group *group, const int *positions) {
     for (int member = 0; member < buffer->count; member++) {
         int rank = sh_members_at(group->members, positions ? positions[member] : member);
-        buffer->members[member] =
-            (sh_buffer_member){buffers_of(group->rank)->empty_part, sh_job_seat_of(&group->rank->job, rank), rank};
+        buffer->members[member] = (sh_buffer_member){buffers_of(group->rank)->empty_part,
+                                                     sh_job_local_rank_of(&group->rank->job, rank), rank};
     }
     buffer->members[buffer->self].part = buffer->own;
 }

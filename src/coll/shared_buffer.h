@@ -32,7 +32,7 @@ typedef struct sh_member_flags {
 typedef struct sh_buffer_part {
     SH_APART _Atomic uint64_t retired; /* how many rounds it is done with */
     SH_APART atomic_bool has_waiting;  /* set after any `waiting` flag */
-    SH_APART sh_buffer_slot slots[SH_BOARD_ROUNDS];
+    SH_APART sh_buffer_slot slots[SH_SHARED_BUFFER_ROUNDS];
     sh_member_flags flags[];
 } sh_buffer_part;
 
@@ -72,8 +72,8 @@ typedef struct sh_shared_buffer {
     size_t bytes_carried; /* up to SH_HEAVY_USE_BYTES */
     sh_link holder_link, lingering_link;
     uint32_t oldest_lease, next_lease;
-    sh_slot_lease leases[SH_BOARD_ROUNDS];
-    char *reserved[SH_BOARD_ROUNDS];
+    sh_slot_lease leases[SH_SHARED_BUFFER_ROUNDS];
+    char *reserved[SH_SHARED_BUFFER_ROUNDS];
     sh_buffer_member members[];
 } sh_shared_buffer;
 
@@ -120,9 +120,10 @@ SH_COLD void sh_shared_buffer_wake_members(sh_shared_buffer *buffer);
 SH_INLINE shoal_status sh_shared_buffer_reserve(sh_shared_buffer *buffer, uint32_t plan_round, size_t bytes,
                                                 char **slot) {
     uint64_t round = buffer->first_round + plan_round;
-    size_t index = round % SH_BOARD_ROUNDS;
+    size_t index = round % SH_SHARED_BUFFER_ROUNDS;
     *slot = NULL;
-    if (SH_UNLIKELY(round >= buffer->all_retired + SH_BOARD_ROUNDS) && !sh_shared_buffer_has_free_slot(buffer, round))
+    if (SH_UNLIKELY(round >= buffer->all_retired + SH_SHARED_BUFFER_ROUNDS) &&
+        !sh_shared_buffer_has_free_slot(buffer, round))
         return SHOAL_OK;
     if (bytes > SH_SLOT_INLINE_BYTES) return sh_shared_buffer_reserve_data(buffer, round, bytes, slot);
     *slot = buffer->reserved[index] = buffer->own->slots[index].data;
@@ -130,7 +131,7 @@ SH_INLINE shoal_status sh_shared_buffer_reserve(sh_shared_buffer *buffer, uint32
 }
 
 SH_INLINE char *sh_shared_buffer_own_slot(const sh_shared_buffer *buffer, uint32_t plan_round) {
-    return buffer->reserved[(buffer->first_round + plan_round) % SH_BOARD_ROUNDS];
+    return buffer->reserved[(buffer->first_round + plan_round) % SH_SHARED_BUFFER_ROUNDS];
 }
 
 /* Writes into this member's slot, in the way that suits its reader. A member that names itself writes for all, and
@@ -150,7 +151,7 @@ SH_INLINE void sh_shared_buffer_note_change(sh_shared_buffer *buffer) {
 
 SH_INLINE void sh_shared_buffer_publish(sh_shared_buffer *buffer, uint32_t plan_round, const uint64_t label[2]) {
     uint64_t round = buffer->first_round + plan_round;
-    size_t index = round % SH_BOARD_ROUNDS;
+    size_t index = round % SH_SHARED_BUFFER_ROUNDS;
     sh_buffer_slot *slot = &buffer->own->slots[index];
     bool is_apart = buffer->reserved[index] != slot->data;
     if (is_apart) slot->address = buffer->data_address + (uint64_t)(buffer->reserved[index] - buffer->data);
@@ -158,12 +159,12 @@ SH_INLINE void sh_shared_buffer_publish(sh_shared_buffer *buffer, uint32_t plan_
     slot->label[1] = label[1];
     /* Pairs with the acquire in sh_shared_buffer_peek. */
     atomic_store_explicit(&slot->stamp, 2 * (round + 1) + is_apart, memory_order_release);
-    sh_prefetch_to_write(&buffer->own->slots[(index + 1) % SH_BOARD_ROUNDS]);
+    sh_prefetch_to_write(&buffer->own->slots[(index + 1) % SH_SHARED_BUFFER_ROUNDS]);
     sh_shared_buffer_note_change(buffer);
 }
 
 SH_INLINE const sh_buffer_slot *sh_shared_buffer_slot(const sh_shared_buffer *buffer, int member, uint32_t plan_round) {
-    return &buffer->members[member].part->slots[(buffer->first_round + plan_round) % SH_BOARD_ROUNDS];
+    return &buffer->members[member].part->slots[(buffer->first_round + plan_round) % SH_SHARED_BUFFER_ROUNDS];
 }
 
 /* Returns what another member has published in the round, and its label; or null where it has not yet. */

@@ -30,7 +30,7 @@ static void place_team(const sh_rank *rank, sh_members *members, sh_team *team) 
     if (is_new) members->placement = sh_placement_create(team);
     team->placement = members->placement;
     /* Members must agree on it, and each knows only its own host. */
-    if (members->hosts > 1) team->crowded = false;
+    if (members->hosts > 1) team->oversubscribed = false;
 }
 
 sh_team sh_team_of(const sh_group *group) {
@@ -39,14 +39,14 @@ sh_team sh_team_of(const sh_group *group) {
                     .size = group->size,
                     .first_side = group->traits.first_side,
                     .hosts = 1,
-                    .crowded = rank->oversubscribed,
+                    .oversubscribed = rank->oversubscribed,
                     .reproducible = group->traits.reproducible};
     if (sh_rank_has_network(rank)) place_team(rank, group->members, &team);
     /* A strict job buffers nothing, and where one thread drives every rank a sender must never wait for room. */
     if (team.hosts < team.size && !team.first_side && !group->traits.is_passing && !rank->settings.strict &&
         !rank->sibling) {
-        team.board_bytes = SH_BOARD_BYTES;
-        team.board_rounds = SH_BOARD_ROUNDS;
+        team.buffer_bytes = SH_SHARED_BUFFER_BYTES;
+        team.buffer_rounds = SH_SHARED_BUFFER_ROUNDS;
     }
     return team;
 }

@@ -1,4 +1,4 @@
-/* The basic elements that layouts are built from and that kernels fold. The numbers travel in fingerprints. */
+/* The basic elements that layouts are built from and that kernels reduce. The numbers travel in fingerprints. */
 #ifndef SH_DATA_ELEMENT_H
 #define SH_DATA_ELEMENT_H
 

@@ -83,8 +83,8 @@ void sh_exact_round(double *totals, const sh_exact *sums, size_t count) {
     for (size_t i = 0; i < count; i++) totals[i] = sh_exact_total(&sums[i]);
 }
 
-static void add_accumulators(const sh_fold *fold, void *out, const void *left, const void *right, size_t bytes) {
-    (void)fold;
+static void add_accumulators(const sh_reducer *reducer, void *out, const void *left, const void *right, size_t bytes) {
+    (void)reducer;
     for (size_t done = 0; done < bytes; done += sizeof(sh_exact)) {
         sh_exact a, b;
         memcpy(&a, (const char *)left + done, sizeof a);
@@ -99,4 +99,4 @@ static void add_accumulators(const sh_fold *fold, void *out, const void *left, c
     }
 }
 
-const sh_fold sh_exact_fold = {add_accumulators, sizeof(sh_exact), SH_OPERATOR_EXACT_SUM, true};
+const sh_reducer sh_exact_reducer = {add_accumulators, sizeof(sh_exact), SH_OPERATOR_EXACT_SUM, true};

@@ -3,7 +3,7 @@
 #ifndef SH_DATA_EXACT_H
 #define SH_DATA_EXACT_H
 
-#include "data/fold.h"
+#include "data/reducer.h"
 
 /* The 2,098 bits that doubles span, and enough more for 2^77 terms. */
 enum { SH_EXACT_WORDS = 34 };
@@ -24,7 +24,7 @@ double sh_exact_total(const sh_exact *sum);
 void sh_exact_widen(sh_exact *sums, const double *values, size_t count);
 void sh_exact_round(double *totals, const sh_exact *sums, size_t count);
 
-/* Adds arrays of accumulators. It folds no sh_element, so sh_fold_find does not know it. */
-extern const sh_fold sh_exact_fold;
+/* Adds arrays of accumulators. It reduces no sh_element, so sh_reducer_find does not know it. */
+extern const sh_reducer sh_exact_reducer;
 
 #endif

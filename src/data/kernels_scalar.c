@@ -62,7 +62,7 @@ static void half_store(char *to, float value) {
 /* `step` sets the element at `to` from those at `x` and `y`, and reads them before it writes. */
 #define KERNEL(name, element_bytes, step)                                               \
     static SH_KERNEL(name) {                                                            \
-        (void)fold;                                                                     \
+        (void)reducer;                                                                  \
         for (size_t done = 0; done < bytes; done += (element_bytes)) {                  \
             const char *x = (const char *)left + done, *y = (const char *)right + done; \
             char *to = (char *)out + done;                                              \
@@ -130,7 +130,7 @@ INDEX_KERNELS(float, float)
 INDEX_KERNELS(double, double)
 
 #define ENTRY(kind, element, name, bytes) \
-    [SH_OPERATOR_##kind][SH_ELEMENT_##element] = &(const sh_fold) { name, bytes, SH_OPERATOR_##kind, true }
+    [SH_OPERATOR_##kind][SH_ELEMENT_##element] = &(const sh_reducer) { name, bytes, SH_OPERATOR_##kind, true }
 #define COMPLEX_PRODUCT_ENTRY(element, N) ENTRY(PRODUCT, element##_COMPLEX, product_complex_##N, (size_t)2 * N##_bytes)
 #define REAL_ENTRIES(element, N)                                                              \
     ENTRY(SUM, element, sum_##N, N##_bytes), ENTRY(PRODUCT, element, product_##N, N##_bytes), \
@@ -142,7 +142,7 @@ INDEX_KERNELS(double, double)
 
 /* NOLINTEND(bugprone-macro-parentheses,misc-redundant-expression) */
 
-const sh_fold *const sh_scalar_folds[SH_OPERATOR_KINDS][SH_ELEMENT_KINDS] = {
+const sh_reducer *const sh_scalar_reducers[SH_OPERATOR_KINDS][SH_ELEMENT_KINDS] = {
     ENTRY(SUM, INT128, sum_uint128, 16),
     ENTRY(PRODUCT, INT128, product_uint128, 16),
     ENTRY(MIN, INT128, min_int128, 16),

@@ -29,7 +29,7 @@
 #define REAL_MIN LESSER(a, b)
 #define REAL_MAX (-LESSER(-a, -b))
 
-#define FOLD_WHOLE_VECTORS(width, Type, operation)               \
+#define REDUCE_WHOLE_VECTORS(width, Type, operation)             \
     for (; bytes - done >= width; done += width) {               \
         typedef Type Vector __attribute__((vector_size(width))); \
         Vector a, b;                                             \
@@ -39,7 +39,7 @@
         memcpy((char *)out + done, &a, sizeof a);                \
     }
 
-#define FOLD_ONE_ELEMENT(Type, operation)                     \
+#define REDUCE_ONE_ELEMENT(Type, operation)                   \
     do {                                                      \
         typedef Type Vector __attribute__((vector_size(16))); \
         Type x, y;                                            \
@@ -50,26 +50,26 @@
         memcpy((char *)out + done, &a, sizeof x);             \
     } while (0)
 
-#define BASE_KERNEL(name, Type, operation)                                            \
-    SH_NOINLINE static SH_KERNEL(name) {                                              \
-        size_t done = 0;                                                              \
-        (void)fold;                                                                   \
-        FOLD_WHOLE_VECTORS(16, Type, operation)                                       \
-        for (; done < bytes; done += sizeof(Type)) FOLD_ONE_ELEMENT(Type, operation); \
+#define BASE_KERNEL(name, Type, operation)                                              \
+    SH_NOINLINE static SH_KERNEL(name) {                                                \
+        size_t done = 0;                                                                \
+        (void)reducer;                                                                  \
+        REDUCE_WHOLE_VECTORS(16, Type, operation)                                       \
+        for (; done < bytes; done += sizeof(Type)) REDUCE_ONE_ELEMENT(Type, operation); \
     }
 
 /* One element is the commonest length, and takes no branch. */
-#define WIDE_KERNEL(name, width, instructions, Type, operation)                                              \
-    __attribute__((target(instructions))) static SH_KERNEL(name##_##width) {                                 \
-        size_t done = 0;                                                                                     \
-        if (__builtin_expect_with_probability(bytes == sizeof(Type), 1, 0.6)) {                              \
-            FOLD_ONE_ELEMENT(Type, operation);                                                               \
-            return;                                                                                          \
-        }                                                                                                    \
-        FOLD_WHOLE_VECTORS(width, Type, operation)                                                           \
-        if (done == bytes) return;                                                                           \
-        if (done) __builtin_ia32_vzeroupper(); /* gcc 12 forgets it before a tail call */                    \
-        name(fold, (char *)out + done, (const char *)left + done, (const char *)right + done, bytes - done); \
+#define WIDE_KERNEL(name, width, instructions, Type, operation)                                                 \
+    __attribute__((target(instructions))) static SH_KERNEL(name##_##width) {                                    \
+        size_t done = 0;                                                                                        \
+        if (__builtin_expect_with_probability(bytes == sizeof(Type), 1, 0.6)) {                                 \
+            REDUCE_ONE_ELEMENT(Type, operation);                                                                \
+            return;                                                                                             \
+        }                                                                                                       \
+        REDUCE_WHOLE_VECTORS(width, Type, operation)                                                            \
+        if (done == bytes) return;                                                                              \
+        if (done) __builtin_ia32_vzeroupper(); /* gcc 12 forgets it before a tail call */                       \
+        name(reducer, (char *)out + done, (const char *)left + done, (const char *)right + done, bytes - done); \
     }
 
 #if defined(__x86_64__)
@@ -114,7 +114,7 @@ REAL_KERNELS(float)
 REAL_KERNELS(double)
 
 #define ENTRY(kind, element, name, bytes) \
-    [SH_OPERATOR##kind][SH_ELEMENT_##element] = (const sh_fold[]) { LEVELS(name, bytes, SH_OPERATOR##kind, true) }
+    [SH_OPERATOR##kind][SH_ELEMENT_##element] = (const sh_reducer[]) { LEVELS(name, bytes, SH_OPERATOR##kind, true) }
 
 #define BITWISE_ENTRIES(element, bits)                                                                        \
     ENTRY(_BIT_AND, element, bit_and_##bits, (bits) / 8), ENTRY(_BIT_OR, element, bit_or_##bits, (bits) / 8), \
@@ -131,7 +131,7 @@ REAL_KERNELS(double)
 
 /* NOLINTEND(bugprone-macro-parentheses,misc-redundant-expression) */
 
-const sh_fold *const sh_vector_folds[SH_OPERATOR_KINDS][SH_ELEMENT_KINDS] = {
+const sh_reducer *const sh_vector_reducers[SH_OPERATOR_KINDS][SH_ELEMENT_KINDS] = {
     BITWISE_ENTRIES(BYTE, 8),
     LOGICAL_ENTRIES(BOOL, 8),
     INTEGER_ENTRIES(INT8, signed, 8),

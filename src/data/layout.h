@@ -25,7 +25,7 @@ struct sh_layout {
     ptrdiff_t true_lower; /* of the first byte that holds data */
     bool contiguous;      /* any number of items is one run from `true_lower` */
     bool dense;           /* one item is */
-    uint8_t element;      /* the sh_element that it is all made of, for sh_fold_find; or SH_ELEMENT_MIXED */
+    uint8_t element;      /* the sh_element that it is all made of, for sh_reducer_find; or SH_ELEMENT_MIXED */
     uint8_t alignment;
     sh_signature signature;
     ptrdiff_t lower, extent; /* the extent may be negative */

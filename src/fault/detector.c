@@ -99,7 +99,7 @@ static shoal_status failure_of(const sh_rank *rank, int peer) {
 
 /* Telling others */
 
-static bool is_far(const sh_rank *rank, int peer) { return sh_job_seat_of(&rank->job, peer) == SH_ELSEWHERE; }
+static bool is_far(const sh_rank *rank, int peer) { return sh_job_local_rank_of(&rank->job, peer) == SH_ELSEWHERE; }
 
 static void tell(sh_rank *rank, int peer, message_kind kind, int subject, int reach, const char *cause) {
     sh_frame frame = {SH_AM_DEATH, 2, .tag = subject, .words = {kind, (uint64_t)reach}};
@@ -190,16 +190,16 @@ static void set_state(sh_rank *rank, int peer, peer_state state, const char *cau
 
 /* Says whether it has changed. */
 static bool read_host_table(sh_rank *rank) {
-    const sh_roster *table = rank->job.roster;
+    const sh_host_table *table = rank->job.host_table;
     /* Sequentially consistent, so that either a rank that has armed its doorbell sees it, or that is seen armed. */
     uint32_t departures = atomic_load(&table->departures);
     if (SH_LIKELY(departures == rank->fault->deaths->departures)) return false;
     rank->fault->deaths->departures = departures;
-    for (int local = 0; local < table->seat_count; local++) {
-        sh_fate fate = atomic_load(&table->seats[local].fate);
+    for (int local = 0; local < table->local_size; local++) {
+        sh_fate fate = atomic_load(&table->entries[local].fate);
         if (fate == SH_PRESENT) continue;
         rank->shm->endpoints[local].is_gone = true;
-        set_state(rank, table->seats[local].rank, fate == SH_LEFT ? LEFT : DEAD,
+        set_state(rank, table->entries[local].rank, fate == SH_LEFT ? LEFT : DEAD,
                   fate == SH_LEFT ? "it has left" : "its process has ended");
     }
     return true;
@@ -337,7 +337,7 @@ static bool may_have_gone_on(const sh_rank *rank, int peer, uint64_t until_ns) {
     const peer_record *record = find_record(rank, peer);
     if (record->state != UNREACHABLE) return false;
     if (is_far(rank, peer)) return record->fell_silent;
-    const sh_seat *entry = &rank->job.roster->seats[sh_job_seat_of(&rank->job, peer)];
+    const sh_local_process *entry = &rank->job.host_table->entries[sh_job_local_rank_of(&rank->job, peer)];
     while (atomic_load(&entry->fate) == SH_PRESENT && sh_now_ns() < until_ns) sh_pause_ns(SH_MILLISECOND_NS);
     return atomic_load(&entry->fate) != SH_DIED;
 }

@@ -65,7 +65,7 @@ void sh_fault_close(sh_rank *rank) {
 shoal_status sh_fault_choose_policy(sh_rank *rank, bool insists) {
     if (rank->failure_detector) return SHOAL_OK;
     uint32_t own = insists || rank->settings.survive ? SH_POLICY_SURVIVE : SH_POLICY_END, common = SH_POLICY_OPEN;
-    if (!atomic_compare_exchange_strong(&rank->job.roster->policy, &common, own) && common != own)
+    if (!atomic_compare_exchange_strong(&rank->job.host_table->policy, &common, own) && common != own)
         return sh_fail(SHOAL_MISMATCH, "some ranks have joined the job to survive deaths and some not: all must do "
                                        "the same, from their first join or MPI_Init on");
     if (own == SH_POLICY_END) return SHOAL_OK;
@@ -89,7 +89,7 @@ shoal_status sh_barrier_of_living(sh_group *group, const sh_caller *caller) {
 
 int sh_fault_signal_of(const sh_rank *rank, int peer) {
     if (rank->job.launcher) return 0;
-    const sh_seat *entry = &rank->job.roster->seats[peer];
+    const sh_local_process *entry = &rank->job.host_table->entries[peer];
     for (uint64_t until = sh_now_ns() + ENDING_PATIENCE_NS; !atomic_load(&entry->ending) && sh_now_ns() < until;)
         sh_pause_ns(100 * SH_MICROSECOND_NS);
     int ending = atomic_load(&entry->ending);

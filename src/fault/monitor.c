@@ -46,7 +46,9 @@ static bool is_held(const sh_job *job, int local, pid_t *process) {
     return !is_free;
 }
 
-static bool is_gone(const sh_job *job, int local) { return atomic_load(&job->roster->seats[local].fate) != SH_PRESENT; }
+static bool is_gone(const sh_job *job, int local) {
+    return atomic_load(&job->host_table->entries[local].fate) != SH_PRESENT;
+}
 
 static watcher *watcher_for(sh_monitor *monitor, int local) {
     for (watcher *each = monitor->watchers; each < monitor->watchers + WATCHED_RANKS; each++)
@@ -65,10 +67,10 @@ static void stop_watching(watcher *watcher) {
 static bool try_to_watch(sh_monitor *monitor, int local) {
     const sh_job *job = &monitor->rank->job;
     watcher *spare = watcher_for(monitor, NOBODY);
-    if (!job->launcher && !atomic_load(&job->roster->seats[local].holds_lock)) return false;
+    if (!job->launcher && !atomic_load(&job->host_table->entries[local].holds_lock)) return false;
     pid_t process;
     int descriptor = is_held(job, local, &process) && spare ? (int)syscall(SYS_pidfd_open, process, 0) : -1;
-    if (!is_held(job, local, &process)) sh_roster_depart(job->roster, local, SH_DIED);
+    if (!is_held(job, local, &process)) sh_host_table_depart(job->host_table, local, SH_DIED);
     if (descriptor < 0) return false;
     spare->local = local;
     spare->process = descriptor;
@@ -78,19 +80,19 @@ static bool try_to_watch(sh_monitor *monitor, int local) {
 
 static void review(sh_monitor *monitor) {
     const sh_job *job = &monitor->rank->job;
-    int locals = job->roster->seat_count;
+    int locals = job->host_table->local_size;
     for (watcher *each = monitor->watchers; each < monitor->watchers + WATCHED_RANKS; each++)
         if (each->local != NOBODY && is_gone(job, each->local)) stop_watching(each);
     bool all_watched = true;
     for (int step = 1, living = 0; step < locals && living < WATCHED_RANKS; step++) {
-        int local = (job->seat + step) % locals;
+        int local = (job->local_rank + step) % locals;
         bool watched = is_gone(job, local) || watcher_for(monitor, local) || try_to_watch(monitor, local);
         if (is_gone(job, local)) continue;
         living++;
         all_watched &= watched;
     }
     /* The launcher records deaths too, and rings no doorbell. */
-    uint32_t departures = atomic_load(&job->roster->departures);
+    uint32_t departures = atomic_load(&job->host_table->departures);
     if (departures != monitor->departures) sh_doorbell_wake_all(monitor->rank->shm);
     monitor->departures = departures;
     uint64_t now = sh_now_ns(), pause_ns = sh_clamp((now - monitor->began_ns) / 4, SHORTEST_PAUSE_NS, LONGEST_PAUSE_NS);
@@ -101,7 +103,7 @@ static void on_alarm(sh_alarm *alarm) { review(SH_CONTAINER_OF(alarm, sh_monitor
 
 static void on_exit_of_process(sh_watch *watch) {
     watcher *ended = SH_CONTAINER_OF(watch, watcher, watch);
-    sh_roster_depart(ended->monitor->rank->job.roster, ended->local, SH_DIED);
+    sh_host_table_depart(ended->monitor->rank->job.host_table, ended->local, SH_DIED);
     review(ended->monitor);
 }
 
@@ -113,13 +115,13 @@ shoal_status sh_monitor_open(sh_rank *rank, sh_monitor **opened) {
     for (int at = 0; at < WATCHED_RANKS; at++)
         monitor->watchers[at] = (watcher){{on_exit_of_process}, monitor, NOBODY, -1};
     SH_TRY(sh_control_open(&monitor->control));
-    struct flock lock = byte_of(job->seat);
+    struct flock lock = byte_of(job->local_rank);
     if (fcntl(job->descriptor, F_SETLK, &lock) != 0)
         return sh_fail_system("cannot take the lock that shows rank %d to be alive", job->rank);
-    atomic_store(&job->roster->seats[job->seat].holds_lock, true);
+    atomic_store(&job->host_table->entries[job->local_rank].holds_lock, true);
     /* Shoal's launcher marks a rank that dies before this. Under another, whoever lacks its lock now is dead. */
     SH_TRY(sh_job_let_go_of_launcher(job));
-    if (job->roster->seat_count == 1) return SHOAL_OK;
+    if (job->host_table->local_size == 1) return SHOAL_OK;
     SH_TRY(sh_alarm_open(&monitor->alarm, &monitor->control, on_alarm));
     review(monitor);
     return sh_control_start(&monitor->control);
@@ -131,7 +133,7 @@ void sh_monitor_close(sh_monitor *monitor) {
     for (int at = 0; at < WATCHED_RANKS; at++) stop_watching(&monitor->watchers[at]);
     sh_alarm_close(&monitor->alarm);
     sh_control_close(&monitor->control);
-    sh_roster_depart(monitor->rank->job.roster, monitor->rank->job.seat, SH_LEFT);
+    sh_host_table_depart(monitor->rank->job.host_table, monitor->rank->job.local_rank, SH_LEFT);
     sh_doorbell_wake_all(monitor->rank->shm);
     free(monitor);
 }

@@ -53,7 +53,7 @@ static shoal_status take_type(sh_imru_worker *worker, const shoal_imru_job *job)
         return sh_fail(SHOAL_INVALID, ".type must be one that can be added, or come with .combine: %s",
                        sh_error_text());
     size_t bytes = worker->element_bytes = elements.bytes;
-    worker->sum = elements.fold;
+    worker->sum = elements.reducer;
     if (job->output_bytes % bytes)
         return sh_fail(SHOAL_INVALID, ".output_bytes is %zu, but an element has %zu", job->output_bytes, bytes);
     if (job->chunk_bytes && job->output_bytes) worker->slice_bytes = sh_max(job->chunk_bytes / bytes, 1) * bytes;

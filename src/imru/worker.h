@@ -7,7 +7,7 @@
 #ifndef SH_IMRU_WORKER_H
 #define SH_IMRU_WORKER_H
 
-#include "data/fold.h"
+#include "data/reducer.h"
 #include "imru/checkpoint.h"
 #include "imru/signals.h"
 
@@ -62,9 +62,9 @@ typedef struct sh_imru_fault {
 typedef struct sh_imru_worker {
     shoal_imru_job job; /* with defaults filled in */
     sh_imru_identity identity;
-    size_t element_bytes; /* of job.type */
-    const sh_fold *sum;   /* of those elements, unless the job has a `combine` */
-    size_t slice_bytes;   /* in which outputs are pipelined, or zero */
+    size_t element_bytes;  /* of job.type */
+    const sh_reducer *sum; /* of those elements, unless the job has a `combine` */
+    size_t slice_bytes;    /* in which outputs are pipelined, or zero */
 
     shoal_group *origin; /* the caller's */
     shoal_group *group;  /* of the last agreement */

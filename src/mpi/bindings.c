@@ -1,5 +1,5 @@
 /* One binary interface: its conversions, and its generated wrappers. This is the only file that is compiled for each.
- * ABI_X is that interface's MPI_X, and MPI_X is the standard ABI's, so for that one the conversions fold away.
+ * ABI_X is that interface's MPI_X, and MPI_X is the standard ABI's, so for that one the conversions vanish.
  *
  * An interface is a folder with its mpi.h and rules.h, with a column in constants.txt and a name in generate.py and
  * CMakeLists.txt. */

@@ -84,7 +84,7 @@ SH_INLINE void visit_views(sh_mpi_collective *collective, void (*visit)(const sh
 }
 
 static bool has_program_op(const sh_mpi_collective *collective) {
-    return collective->operation.arguments.fold == &collective->reduction.fold;
+    return collective->operation.arguments.reducer == &collective->reduction.reducer;
 }
 
 /* Keeps alive what the program may free while the collective is under way. */

@@ -14,7 +14,7 @@ SH_INLINE sh_mpi_collective *sh_mpi_collective_open(sh_mpi_collective *draft, sh
     arguments->shape = sh_mpi_blank_shape;
     arguments->input = (sh_operand){0};
     arguments->output = (sh_operand){0};
-    arguments->fold = NULL;
+    arguments->reducer = NULL;
     draft->block_counts[0] = draft->block_counts[1] = 0;
     draft->comm = comm;
     return draft;
@@ -118,7 +118,7 @@ SH_INLINE shoal_status sh_mpi_describe_reduction(sh_mpi_call *call, sh_mpi_colle
     sh_arguments *arguments = &draft->operation.arguments;
     arguments->shape.kind = kind;
     arguments->input.signature = arguments->output.signature = type->layout->signature;
-    return sh_mpi_kernel_find(call, op, type, &draft->reduction, &arguments->fold);
+    return sh_mpi_kernel_find(call, op, type, &draft->reduction, &arguments->reducer);
 }
 
 SH_INLINE bool sh_mpi_is_in_place(const sh_mpi_collective *draft, const void *sendbuf) {

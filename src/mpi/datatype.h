@@ -3,8 +3,8 @@
 #ifndef SH_MPI_DATATYPE_H
 #define SH_MPI_DATATYPE_H
 
-#include "data/fold.h"
 #include "data/layout.h"
+#include "data/reducer.h"
 #include "mpi/attribute.h"
 
 typedef struct sh_mpi_contents sh_mpi_contents;
@@ -13,8 +13,8 @@ struct sh_mpi_datatype {
     sh_mpi_object object;
     const sh_layout *layout;
     bool committed;
-    sh_mpi_contents *contents;               /* how it was made; null in a named type */
-    const sh_fold *folds[SH_OPERATOR_KINDS]; /* the kernels that reductions have found for it so far */
+    sh_mpi_contents *contents;                     /* how it was made; null in a named type */
+    const sh_reducer *reducers[SH_OPERATOR_KINDS]; /* the kernels that reductions have found for it so far */
     sh_mpi_attributes attributes;
     char name[MPI_MAX_OBJECT_NAME];
 };

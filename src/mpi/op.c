@@ -108,9 +108,9 @@ static void reduce_staged(const sh_mpi_reduction *reduction, char *out, const ch
     if (memory != stack) free(memory);
 }
 
-static void apply_function(const sh_fold *fold, void *out, const void *left, const void *right, size_t bytes) {
+static void apply_function(const sh_reducer *reducer, void *out, const void *left, const void *right, size_t bytes) {
     if (bytes == 0) return;
-    const sh_mpi_reduction *reduction = SH_CONTAINER_OF(fold, const sh_mpi_reduction, fold);
+    const sh_mpi_reduction *reduction = SH_CONTAINER_OF(reducer, const sh_mpi_reduction, reducer);
     const sh_layout *layout = reduction->type->layout;
     sh_mpi_add_holders(&reduction->type->object, 1); /* the handle works even if the program has freed it */
     if (out == left || !is_usable_as_it_is(layout, left) || !is_usable_as_it_is(layout, out)) {
@@ -123,25 +123,25 @@ static void apply_function(const sh_fold *fold, void *out, const void *left, con
 }
 
 shoal_status sh_mpi_kernel_find_slowly(sh_mpi_call *call, sh_mpi_op *op, sh_mpi_datatype *type, sh_mpi_reduction *room,
-                                       const sh_fold **kernel) {
+                                       const sh_reducer **kernel) {
     SH_TRY(sh_mpi_check_type(call, type));
     if (!op) return sh_mpi_fail(call, MPI_ERR_OP, "the operator is MPI_OP_NULL, has been freed, or is not valid");
     if (op->function) {
         *room = (sh_mpi_reduction){
             {apply_function, sh_max(type->layout->bytes, 1), SH_OPERATOR_USER, op->commutative}, op, type};
-        *kernel = &room->fold;
+        *kernel = &room->reducer;
         return SHOAL_OK;
     }
     if (op->kind == SH_OPERATOR_USER)
         return sh_mpi_fail(call, MPI_ERR_OP, "MPI_REPLACE and MPI_NO_OP are only for windows");
-    *kernel = type->folds[op->kind] = sh_fold_find(op->kind, type->layout->element);
+    *kernel = type->reducers[op->kind] = sh_reducer_find(op->kind, type->layout->element);
     if (*kernel) return SHOAL_OK;
     return sh_mpi_fail(call, MPI_ERR_OP, "the operator (%s) does not apply to %s", sh_operator_name(op->kind),
                        *type->name ? type->name : "the datatype");
 }
 
 /* A kernel on two views of one layout. */
-static void reduce_views(const sh_fold *kernel, const sh_view *in, const sh_view *inout) {
+static void reduce_views(const sh_reducer *kernel, const sh_view *in, const sh_view *inout) {
     if (!in->layout) {
         kernel->apply(kernel, inout->base, in->base, inout->base, in->bytes);
         return;
@@ -172,13 +172,13 @@ static void call_function_unlocked(sh_mpi_call *call, const sh_mpi_reduction *re
 shoal_status sh_mpi_reduce_local(sh_mpi_call *call, const void *inbuf, void *inoutbuf, MPI_Count count,
                                  sh_mpi_datatype *type, sh_mpi_op *op) {
     sh_mpi_reduction reduction;
-    const sh_fold *kernel;
+    const sh_reducer *kernel;
     sh_view in, inout;
     SH_TRY(sh_mpi_view(call, inbuf, count, type, &in) ?: sh_mpi_view(call, inoutbuf, count, type, &inout));
     SH_TRY(sh_mpi_kernel_find(call, op, type, &reduction, &kernel));
     if (in.bytes == 0) return SHOAL_OK;
     if (inbuf == inoutbuf) return sh_mpi_fail(call, MPI_ERR_BUFFER, "the two buffers are the same one");
-    if (kernel == &reduction.fold)
+    if (kernel == &reduction.reducer)
         call_function_unlocked(call, &reduction, inbuf, inoutbuf, (size_t)count);
     else
         reduce_views(kernel, &in, &inout);

@@ -17,19 +17,19 @@ sh_mpi_op *sh_mpi_predefined_op(MPI_Op value);
 
 /* The kernel of a program's operator. Its elements are whole items of the type. */
 typedef struct sh_mpi_reduction {
-    sh_fold fold;
+    sh_reducer reducer;
     sh_mpi_op *op;
     sh_mpi_datatype *type;
 } sh_mpi_reduction;
 
 shoal_status sh_mpi_kernel_find_slowly(sh_mpi_call *call, sh_mpi_op *op, sh_mpi_datatype *type, sh_mpi_reduction *room,
-                                       const sh_fold **kernel);
+                                       const sh_reducer **kernel);
 
 /* Finds a built-in kernel, or else builds that of a program's operator in `room`, taking no references. A null `op`
  * stands for a bad handle. */
 SH_INLINE shoal_status sh_mpi_kernel_find(sh_mpi_call *call, sh_mpi_op *op, sh_mpi_datatype *type,
-                                          sh_mpi_reduction *room, const sh_fold **kernel) {
-    *kernel = op ? type->folds[op->kind] : NULL;
+                                          sh_mpi_reduction *room, const sh_reducer **kernel) {
+    *kernel = op ? type->reducers[op->kind] : NULL;
     return SH_LIKELY(*kernel) ? SHOAL_OK : sh_mpi_kernel_find_slowly(call, op, type, room, kernel);
 }
 

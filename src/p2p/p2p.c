@@ -141,7 +141,7 @@ void sh_p2p_open(sh_rank *rank) {
                                          .peer_failed = on_peer_failed};
     sh_p2p *p2p = rank->p2p = sh_allocate_zeroed(1, sizeof *p2p);
     p2p->rank = rank;
-    p2p->eager_bytes = sh_host_eager_bytes(rank->job.roster->seat_count, rank->oversubscribed);
+    p2p->eager_bytes = sh_host_eager_bytes(rank->job.host_table->local_size, rank->oversubscribed);
     p2p->single_copy.on_due = sh_single_copy_on_due;
     sh_link *lists[] = {&p2p->matched, &p2p->probes, &p2p->recalls, &p2p->thaws, &p2p->single_copy.link};
     for (size_t at = 0; at < SH_COUNT_OF(lists); at++) sh_list_init(lists[at]);

@@ -15,8 +15,8 @@ static const size_t PIECE_BYTES = 2 * SH_MIB;
 static const uint64_t PATIENCE_NS = 50 * SH_MICROSECOND_NS, OVERSUBSCRIBED_PATIENCE_NS = 5 * SH_MILLISECOND_NS;
 
 static uint64_t key_of(const sh_rank *rank, int sender, int receiver, sh_handle send) {
-    const sh_roster *roster = rank->job.roster;
-    uint64_t pair = sh_hash(roster->key, sizeof roster->key, (uint64_t)sender << 32 | (uint64_t)receiver);
+    const sh_host_table *host_table = rank->job.host_table;
+    uint64_t pair = sh_hash(host_table->key, sizeof host_table->key, (uint64_t)sender << 32 | (uint64_t)receiver);
     return sh_hash_number(send, pair) | 1;
 }
 
@@ -30,7 +30,7 @@ uint64_t sh_send_expose(sh_transfer *send) {
 }
 
 static bool copy_piece(const sh_rank *rank, sh_transfer *receive) {
-    pid_t process = rank->job.roster->seats[receive->peer->local->local_rank].process;
+    pid_t process = rank->job.host_table->entries[receive->peer->local->local_rank].process;
     uint64_t key = key_of(rank, receive->peer->name.rank, rank->job.rank, receive->peer_handle);
     sh_exposure before, after;
     if (!sh_read_process(process, &before, receive->exposure.address, sizeof before) || before.key != key) return false;

@@ -9,7 +9,7 @@ extern const sh_algorithm sh_flat_tree, sh_binomial_tree, sh_binary_tree, sh_cha
 extern const sh_algorithm sh_star, sh_bundled_tree;
 extern const sh_algorithm sh_dissemination, sh_doubling_allreduce, sh_doubling_scan, sh_chain_scan;
 extern const sh_algorithm sh_circulant, sh_ring, sh_ring_allreduce;
-extern const sh_algorithm sh_pairwise, sh_pairwise_fold, sh_bruck, sh_neighbours;
+extern const sh_algorithm sh_pairwise, sh_pairwise_reduce, sh_bruck, sh_neighbours;
 extern const sh_algorithm sh_through_root, sh_across_sides, sh_by_hosts;
 
 static inline int sh_bit_length(int value) { return value ? 32 - __builtin_clz((unsigned)value) : 0; }
@@ -28,7 +28,7 @@ static inline bool sh_is_among_equals(const sh_collective *call) {
     return !call->team->first_side && !call->coordinator;
 }
 
-/* Whether a fold may group its operands freely, and whether it may also swap them. */
+/* Whether a reduction may group its operands freely, and whether it may also swap them. */
 static inline bool sh_may_regroup(const sh_collective *call) {
     return !call->team->reproducible || sh_places(call) <= 2;
 }
@@ -52,12 +52,12 @@ static inline size_t sh_longest_chunk_bytes(const sh_plan *plan) {
     return sh_min(plan->chunk_bytes, plan->call->bytes);
 }
 
-/* How much to exchange with each of the members at a time, where all of it is then folded. */
+/* How much to exchange with each of the members at a time, where all of it is then reduced. */
 static inline size_t sh_share_bytes(int members) {
-    return sh_clamp(SH_SEGMENT_BYTES / (size_t)members, SH_LEAST_CHUNK_BYTES, SH_FOLD_CHUNK_BYTES);
+    return sh_clamp(SH_SEGMENT_BYTES / (size_t)members, SH_LEAST_CHUNK_BYTES, SH_REDUCE_CHUNK_BYTES);
 }
 
-/* An allreduce that shares out the folding does so a segment at a time. Returns the size of the longest share. */
+/* An allreduce that shares out the reducing does so a segment at a time. Returns the size of the longest share. */
 static inline size_t sh_plan_segments(sh_plan *plan, int members) {
     plan->chunk_bytes = sh_chunk_bytes(plan->call, sh_share_bytes(members) * (size_t)members);
     return sh_shares((sh_span){0, sh_longest_chunk_bytes(plan)}, sh_unit_bytes(plan->call), members, 0, 1).bytes;

@@ -1,11 +1,11 @@
 /* Reduce-scatter, allgather and allreduce on a circulant graph, after J. L. Träff, "Optimal, Non-pipelined
  * Reduce-scatter and Allreduce Algorithms" (arXiv 2410.14234). For any number of members p, each half takes ceil(log2
- * p) rounds and sends p - 1 blocks, the least of both. Operands are swapped, but a block is folded at one member only,
+ * p) rounds and sends p - 1 blocks, the least of both. Operands are swapped, but a block is reduced at one member only,
  * so all get the same bits.
  *
  * A member starts with partial results for the p blocks from its own on. In each round it hands the far half of them to
- * the member whose block starts that half, and folds what it is handed into the near half. An allgather runs the rounds
- * backwards. An allreduce does both over the shares of a segment. A turn is a segment and an item a round. */
+ * the member whose block starts that half, and reduces what it is handed into the near half. An allgather runs the
+ * rounds backwards. An allreduce does both over the shares of a segment. A turn is a segment and an item a round. */
 #include "plan/algorithms.h"
 
 /* Consecutive blocks, in two parts where they wrap round from the last to the first. */
@@ -83,8 +83,8 @@ static void halve(const sh_plan *plan, int round, sh_steps *steps) {
     }
     sh_steps_wait(steps);
     for (const sh_span *span = cut.near.part; span < cut.near.part + cut.near.parts; span++)
-        sh_steps_fold(steps, partial(plan, *span), arrival(plan, round, *span), operand(plan, round, *span),
-                      span->bytes);
+        sh_steps_reduce(steps, partial(plan, *span), arrival(plan, round, *span), operand(plan, round, *span),
+                        span->bytes);
 }
 
 static void double_up(const sh_plan *plan, int round, sh_steps *steps) {

@@ -40,11 +40,12 @@ typedef struct sh_team {
     const int *host_of;
     int hosts;
     const struct sh_placement *placement; /* from plan/placement.h; while it is null, plans ignore the hosts */
-    /* Each member's board, which the members on its host can read: see plan.h. Zero where the group has none. */
-    size_t board_bytes;
-    uint32_t board_rounds;
-    bool crowded;      /* ranks take turns on their cores, so each level of a tree costs a turn */
-    bool reproducible; /* a reduction must be ((first op second) op third) ..., whatever else the call says */
+    /* Each member's shared buffer, which the members on its host can read: see plan.h. Zero where the group has none.
+     */
+    size_t buffer_bytes;
+    uint32_t buffer_rounds;
+    bool oversubscribed; /* ranks take turns on their cores, so each level of a tree costs a turn */
+    bool reproducible;   /* a reduction must be ((first op second) op third) ..., whatever else the call says */
 } sh_team;
 
 enum { SH_FAN_OUT_AUTOMATIC = 0, SH_FAN_OUT_FLAT = -1 };
@@ -60,7 +61,7 @@ typedef struct sh_collective {
     /* The sizes of the root's own blocks, given to every member or to none. Without them a scatterv or gatherv is flat
      * whatever `fan_out` says. SH_REDUCE_SCATTERV needs them where it has a coordinator. */
     const size_t *all_bytes;
-    size_t element_bytes; /* a fold never cuts an element */
+    size_t element_bytes; /* a reduction never cuts an element */
     bool commutative;
     /* As MPI_IN_PLACE: there is no INPUT, and OUTPUT holds it at first (in a gather or allgather, in the member's own
      * block; a reduce-scatter leaves its result at the start). At a scatter's root there is no OUTPUT instead. The
@@ -72,7 +73,7 @@ typedef struct sh_collective {
      * buffer of blocks has one fewer. An allreduce, allgather or reduce-scatter may have one too: it has no INPUT,
      * and gets the result of the first two. */
     bool coordinator;
-    /* The contributors, first to last; null for rank order. They fold in this order, and block k is order[k]'s. */
+    /* The contributors, first to last; null for rank order. They reduce in this order, and block k is order[k]'s. */
     const int *order;
     int fan_out;        /* of the tree that the user asked for, or one of SH_FAN_OUT_ */
     size_t chunk_bytes; /* zero leaves it to the plan */

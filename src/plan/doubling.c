@@ -34,7 +34,7 @@ static holding hold(const sh_plan *plan, bool has_result) {
 
 static void prepare_rounds(sh_plan *plan) {
     sh_plan_keep_place(plan);
-    plan->chunk_bytes = sh_chunk_bytes(plan->call, SH_FOLD_CHUNK_BYTES);
+    plan->chunk_bytes = sh_chunk_bytes(plan->call, SH_REDUCE_CHUNK_BYTES);
     if (sh_is_in_place(plan->call) || sh_places(plan->call) > 2) plan->scratch_bytes = sh_longest_chunk_bytes(plan);
 }
 
@@ -54,27 +54,27 @@ static sh_advance sit_out(const sh_plan *plan, sh_steps *steps) {
     return sh_chunk_ends(plan);
 }
 
-static void fold_with(const sh_plan *plan, int place, holding held, bool answers, sh_steps *steps) {
+static void reduce_with(const sh_plan *plan, int place, holding held, bool answers, sh_steps *steps) {
     int peer = sh_member_at(plan->call, place);
     sh_steps_receive(steps, peer, held.arrival, held.bytes);
     if (answers) sh_steps_send(steps, peer, held.value, held.bytes);
     sh_steps_wait(steps);
-    if (place < plan->place) sh_steps_fold(steps, held.result, held.arrival, held.value, held.bytes);
-    if (place > plan->place) sh_steps_fold(steps, held.result, held.value, held.arrival, held.bytes);
+    if (place < plan->place) sh_steps_reduce(steps, held.result, held.arrival, held.value, held.bytes);
+    if (place > plan->place) sh_steps_reduce(steps, held.result, held.value, held.arrival, held.bytes);
 }
 
 static sh_advance emit_allreduce(sh_plan *plan, sh_steps *steps) {
     int places = sh_places(plan->call), rounds = sh_bit_length(places / 2), pairs = places - (1 << rounds);
     bool paired = plan->place < 2 * pairs;
     if (paired && plan->place % 2 == 0) return sit_out(plan, steps);
-    if (paired && plan->item == 0) fold_with(plan, plan->place - 1, hold(plan, false), false, steps);
+    if (paired && plan->item == 0) reduce_with(plan, plan->place - 1, hold(plan, false), false, steps);
     holding held = hold(plan, paired || plan->item > 0);
     if (rounds == 0) {
         sh_steps_copy(steps, held.result, held.value, held.bytes);
         return sh_chunk_ends(plan);
     }
     int partner = (paired ? plan->place / 2 : plan->place - pairs) ^ 1 << plan->item;
-    fold_with(plan, partner < pairs ? 2 * partner + 1 : partner + pairs, held, true, steps);
+    reduce_with(plan, partner < pairs ? 2 * partner + 1 : partner + pairs, held, true, steps);
     if (plan->item + 1 < rounds) return SH_NEXT_ITEM;
     if (paired) sh_steps_send(steps, sh_member_at(plan->call, plan->place - 1), held.result, held.bytes);
     return sh_chunk_ends(plan);
@@ -103,7 +103,7 @@ static sh_advance emit_scan(sh_plan *plan, sh_steps *steps) {
     if (!receives && !shift) sh_steps_copy(steps, held.result, held.value, held.bytes);
     sh_steps_wait(steps);
     if (receives && moving) sh_steps_copy(steps, held.result, held.arrival, held.bytes);
-    if (receives && !moving) sh_steps_fold(steps, held.result, held.arrival, held.value, held.bytes);
+    if (receives && !moving) sh_steps_reduce(steps, held.result, held.arrival, held.value, held.bytes);
     int next_distance = moving ? 1 : 2 * distance;
     return next_distance < places - shift ? SH_NEXT_ITEM : sh_chunk_ends(plan);
 }
@@ -129,7 +129,7 @@ static sh_advance emit_chain(sh_plan *plan, sh_steps *steps) {
     sh_steps_wait(steps);
     if (plan->place > 0) {
         prefix = inclusive ? held.result : sh_scratch_at(sh_is_in_place(call) ? sh_longest_chunk_bytes(plan) : 0);
-        if (inclusive || passes_on) sh_steps_fold(steps, prefix, held.arrival, held.value, held.bytes);
+        if (inclusive || passes_on) sh_steps_reduce(steps, prefix, held.arrival, held.value, held.bytes);
     }
     if (passes_on) sh_steps_send(steps, sh_member_at(call, plan->place + 1), prefix, held.bytes);
     if (inclusive || plan->place > 0) sh_steps_copy(steps, held.result, inclusive ? prefix : held.arrival, held.bytes);

@@ -64,15 +64,16 @@ static sh_advance emit_pairwise(sh_plan *plan, sh_steps *steps) {
 const sh_algorithm sh_pairwise = {"pairwise", pairwise_applies, prepare_pairwise, emit_pairwise};
 
 /* Reduce-scatter and allreduce with the least volume and the plain left fold. In a turn a member collects everyone's
- * operands for one piece in SCRATCH, and folds them; in an allreduce it then hands the result round. A piece is a chunk
- * of a reduce-scatter's block, or a share of an allreduce's segment. Each of the three phases has an item a place. */
+ * operands for one piece in SCRATCH, and reduces them; in an allreduce it then hands the result round. A piece is a
+ * chunk of a reduce-scatter's block, or a share of an allreduce's segment. Each of the three phases has an item a
+ * place. */
 
-static bool fold_applies(const sh_collective *call) {
+static bool reduce_applies(const sh_collective *call) {
     return (call->kind == SH_ALLREDUCE || call->kind == SH_REDUCE_SCATTER || call->kind == SH_REDUCE_SCATTERV) &&
            sh_is_among_equals(call);
 }
 
-static void prepare_fold(sh_plan *plan) {
+static void prepare_reduce(sh_plan *plan) {
     const sh_collective *call = plan->call;
     int places = sh_places(call);
     sh_plan_keep_place(plan);
@@ -122,14 +123,14 @@ static void swap_operands(const sh_plan *plan, int place, sh_steps *steps) {
 
 /* The running result replaces the first operand in SCRATCH. In place, a reduce-scatter's result may partly cover the
  * member's own operand, so there it is copied out afterwards. */
-static void fold_operand(const sh_plan *plan, int place, sh_steps *steps) {
+static void reduce_operand(const sh_plan *plan, int place, sh_steps *steps) {
     const sh_collective *call = plan->call;
     sh_span span = piece(plan, plan->place);
     sh_region result = sh_output_at(span.offset), sum = place > 1 ? sh_scratch_at(0) : operand_from(plan, 0);
     bool last = place + 1 == sh_places(call), may_cover = sh_is_in_place(call) && call->kind == SH_REDUCE_SCATTERV;
     if (place > 0) {
         sh_region to = last && !may_cover ? result : sh_scratch_at(0);
-        sh_steps_fold(steps, to, sum, operand_from(plan, place), span.bytes);
+        sh_steps_reduce(steps, to, sum, operand_from(plan, place), span.bytes);
         sum = to;
     }
     if (last) sh_steps_copy(steps, result, sum, span.bytes);
@@ -141,21 +142,21 @@ static void swap_results(const sh_plan *plan, int place, sh_steps *steps) {
     sh_steps_send(steps, sh_member_at(plan->call, place), sh_output_at(own.offset), own.bytes);
 }
 
-static sh_advance emit_fold(sh_plan *plan, sh_steps *steps) {
-    enum { COLLECT, FOLD, HAND_ROUND };
+static sh_advance emit_reduce(sh_plan *plan, sh_steps *steps) {
+    enum { COLLECT, REDUCE, HAND_ROUND };
     const sh_collective *call = plan->call;
     int places = sh_places(call), phase = plan->item / places, round = plan->item % places;
     int partner = sh_wrap(round - plan->place, places);
     if (phase == COLLECT && partner != plan->place) swap_operands(plan, partner, steps);
-    if (phase == FOLD && has_piece(plan, plan->place)) fold_operand(plan, round, steps);
+    if (phase == REDUCE && has_piece(plan, plan->place)) reduce_operand(plan, round, steps);
     if (phase == HAND_ROUND && partner != plan->place) swap_results(plan, partner, steps);
-    if (phase != FOLD) sh_steps_limit(steps, round + 1 < places ? round : SH_WINDOW_PEERS - 1);
-    if (round + 1 < places || phase < (call->kind == SH_ALLREDUCE ? HAND_ROUND : FOLD)) return SH_NEXT_ITEM;
+    if (phase != REDUCE) sh_steps_limit(steps, round + 1 < places ? round : SH_WINDOW_PEERS - 1);
+    if (round + 1 < places || phase < (call->kind == SH_ALLREDUCE ? HAND_ROUND : REDUCE)) return SH_NEXT_ITEM;
     size_t longest = call->kind == SH_REDUCE_SCATTERV ? sh_largest_bytes(call->input_bytes, places) : call->bytes;
     return sh_turn_ends(plan, turns_for(plan, longest));
 }
 
-const sh_algorithm sh_pairwise_fold = {"pairwise fold", fold_applies, prepare_fold, emit_fold};
+const sh_algorithm sh_pairwise_reduce = {"pairwise fold", reduce_applies, prepare_reduce, emit_reduce};
 
 /* Bruck's all-to-all for short blocks, in ceil(log2 p) messages. SCRATCH holds the blocks by the distance that they
  * must go, then a bundle to send and one to receive. Turn k moves the blocks whose distance has bit k, by 2^k; they lie

@@ -1,10 +1,11 @@
 /* Collectives in two levels. Each host's members bring their data to a leader, the leaders run the collective among
- * themselves, and each hands the outcome to its host. Within a host that is done on boards where the team has them.
- * The root leads its host; elsewhere the first member does. Within a host, a barrier is an empty reduce and an
+ * themselves, and each hands the outcome to its host. Within a host that is done in shared buffers where the team has
+ * them. The root leads its host; elsewhere the first member does. Within a host, a barrier is an empty reduce and an
  * empty broadcast.
  *
  * Between leaders, blocks travel sorted by host. Where that is not rank order, they are sorted or unsorted in SCRATCH
- * by the member that has them all. A fold takes this way only where it may reorder, or the two orders are the same. */
+ * by the member that has them all. A reduction takes this way only where it may reorder, or the two orders are the
+ * same. */
 #include "plan/placement.h"
 #include "plan/stage.h"
 
@@ -65,7 +66,7 @@ static void within_host(const sh_collective *call, sh_kind kind, sh_stage *stage
     stage->team.size = first_on(call, host + 1) - first_on(call, host);
     stage->team.host_of = NULL;
     stage->team.hosts = 1;
-    if (stage->team.size == 1) stage->team.board_bytes = 0;
+    if (stage->team.size == 1) stage->team.buffer_bytes = 0;
     stage->member = member_here;
     stage->call.kind = kind;
     stage->call.root = index_here(call, leader_of(call, host));

@@ -6,11 +6,11 @@
  * have started. Transfers between two members meet in the order in which each started them, and have the same length at
  * both ends.
  *
- * Boards. The members on one host count the same rounds, from zero in each plan. In a round a member may RESERVE a
- * slot on its board, fill it, and PUBLISH it, in order of rounds. Reading another member's slot first waits until it
- * is published. RETIRE says that this member is done with every slot, its own too, up to that round; each member of
- * the host ends by retiring the same one. RESERVE waits until all have retired the round `board_rounds` before, and
- * until the member's slots that not all have retired, with twice the new one, fit in `board_bytes`. */
+ * Shared buffers. The members on one host count the same rounds, from zero in each plan. In a round a member may
+ * RESERVE a slot in its shared buffer, fill it, and PUBLISH it, in order of rounds. Reading another member's slot first
+ * waits until it is published. RETIRE says that this member is done with every slot, its own too, up to that round;
+ * each member of the host ends by retiring the same one. RESERVE waits until all have retired the round `buffer_rounds`
+ * before, and until the member's slots that not all have retired, with twice the new one, fit in `buffer_bytes`. */
 #ifndef SH_PLAN_PLAN_H
 #define SH_PLAN_PLAN_H
 
@@ -29,7 +29,7 @@ typedef enum sh_action {
     SH_STEP_RECEIVE, /* to, from peer */
     SH_STEP_WAIT,    /* until all started transfers are complete */
     SH_STEP_COPY,    /* to = from; they do not overlap. Into a slot, peer is its one reader, or else this member. */
-    SH_STEP_FOLD,    /* to = from op with; `to` is exactly one of them, or apart from both */
+    SH_STEP_REDUCE,  /* to = from op with; `to` is exactly one of them, or apart from both */
     SH_STEP_RESERVE, /* a slot of `bytes` */
     SH_STEP_PUBLISH,
     SH_STEP_AWAIT, /* peer's slot, without reading it */
@@ -85,7 +85,7 @@ struct sh_plan {
     sh_stage_state stage; /* unset in an algorithm without stages */
 };
 
-/* Every algorithm that needs no boards, ended by a null. */
+/* Every algorithm that needs no shared buffers, ended by a null. */
 extern const sh_algorithm *const sh_message_algorithms[];
 
 /* The algorithm that Shoal uses for the call: the same at every member. */

@@ -36,7 +36,7 @@ static sh_advance emit_ring(sh_plan *plan, sh_steps *steps) {
 const sh_algorithm sh_ring = {"ring", ring_applies, sh_plan_keep_place, emit_ring};
 
 /* Allreduce: each share of a segment goes round once, gathering operands, and once more as the result. A share moves in
- * two halves, so that one is folded while the other travels. A turn is a segment and an item a half. */
+ * two halves, so that one is reduced while the other travels. A turn is a segment and an item a half. */
 
 static bool allreduce_applies(const sh_collective *call) {
     return call->kind == SH_ALLREDUCE && sh_is_among_equals(call) && sh_may_reorder(call) && call->team->size > 1;
@@ -77,8 +77,8 @@ static sh_advance emit_allreduce(sh_plan *plan, sh_steps *steps) {
     sh_steps_send(steps, sh_wrap(plan->place + 1, size),
                   sh_region_plus(item < 2 ? own : sh_output_at(0), leaving.offset), leaving.bytes);
     if (item > 0 && brings_operand(plan, item - 1))
-        sh_steps_fold(steps, sh_output_at(next.offset), arrival(plan, item - 1), sh_region_plus(own, next.offset),
-                      next.bytes);
+        sh_steps_reduce(steps, sh_output_at(next.offset), arrival(plan, item - 1), sh_region_plus(own, next.offset),
+                        next.bytes);
     sh_steps_wait(steps);
     return item + 1 < 4 * (size - 1) ? SH_NEXT_ITEM : sh_chunk_ends(plan);
 }

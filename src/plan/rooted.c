@@ -1,5 +1,5 @@
 /* Collectives without a root, made of ones that have: data goes up to a root and its result comes down again. This
- * serves the user's trees, coordinators, two sides, and crowded ranks. */
+ * serves the user's trees, coordinators, two sides, and oversubscribed ranks. */
 #include "plan/stage.h"
 
 static bool scatters_result(const sh_collective *call) {
@@ -83,7 +83,7 @@ static size_t held_bytes(const sh_collective *call) { return held_bytes_at(call,
 
 static bool describe(const sh_plan *whole, size_t index, sh_stage *stage) {
     const sh_collective *call = whole->call;
-    stage->team.board_bytes = 0;
+    stage->team.buffer_bytes = 0;
     if (index == 0) return describe_packing(call, stage);
     return index == 1 ? describe_ascent(whole, root_of(call), stage) : describe_descent(call, root_of(call), stage);
 }
@@ -118,7 +118,8 @@ static bool describe_sides(const sh_plan *whole, size_t index, sh_stage *stage) 
         int root = index == 1 ? 0 : call->team->first_side;
         return (rank == root || first != root) && describe_ascent(whole, root, stage);
     }
-    stage->team = (sh_team){.rank = rank - first, .size = takers(call), .hosts = 1, .crowded = call->team->crowded};
+    stage->team =
+        (sh_team){.rank = rank - first, .size = takers(call), .hosts = 1, .oversubscribed = call->team->oversubscribed};
     stage->member = member_of_side;
     return describe_descent(call, 0, stage);
 }

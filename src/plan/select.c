@@ -1,7 +1,7 @@
 /* Chooses an algorithm, from only what all members know alike: never from the rank, from `in_place`, or from the size
  * of a member's own block. The thresholds are in tuning.h. */
 #include "plan/algorithms.h"
-#include "plan/board.h"
+#include "plan/shared_buffer.h"
 
 static bool idle_applies(const sh_collective *call) { return sh_kind_has_root(call->kind) && call->root == SH_NOBODY; }
 
@@ -29,7 +29,7 @@ const sh_algorithm *const sh_message_algorithms[] = {
     &sh_ring,
     &sh_ring_allreduce,
     &sh_pairwise,
-    &sh_pairwise_fold,
+    &sh_pairwise_reduce,
     &sh_bruck,
     &sh_neighbours,
     &sh_through_root,
@@ -43,10 +43,10 @@ static const sh_algorithm *or_else(const sh_collective *call, const sh_algorithm
     return best->applies(call) ? best : fallback;
 }
 
-/* Each level costs crowded ranks a turn on their cores, which outweighs all but long transfers between hosts. */
+/* Each level costs oversubscribed ranks a turn on their cores, which outweighs all but long transfers between hosts. */
 static bool shuns_levels(const sh_collective *call) {
     const sh_team *team = call->team;
-    if (!team->crowded || team->size <= 2 || team->size > SH_CROWDED_FLAT_MEMBERS) return false;
+    if (!team->oversubscribed || team->size <= 2 || team->size > SH_OVERSUBSCRIBED_FLAT_MEMBERS) return false;
     return !team->host_of || call->bytes <= SH_SHORT_VECTOR_BYTES;
 }
 
@@ -64,17 +64,18 @@ static bool bundles(const sh_collective *call, size_t short_bytes) {
     return call->bytes <= short_bytes && sh_places(call) > SH_DIRECT_MEMBERS && !shuns_levels(call);
 }
 
-/* Stages do not nest, so the leaders of hosts, who are never crowded or reproducible, must not go through a root. */
+/* Stages do not nest, so the leaders of hosts, who are never oversubscribed or reproducible, must not go through a
+ * root. */
 static const sh_algorithm *select_allreduce(const sh_collective *call) {
     size_t size = (size_t)call->team->size;
     if (call->bytes <= (size <= 2 ? SH_SHORT_PAIR_VECTOR_BYTES : SH_SHORT_VECTOR_BYTES))
         return shuns_levels(call) ? &sh_through_root : or_else(call, &sh_doubling_allreduce, &sh_through_root);
-    if (shuns_levels(call)) return &sh_pairwise_fold;
+    if (shuns_levels(call)) return &sh_pairwise_reduce;
     size_t least_share_bytes = size > 2 ? SH_LEAST_RING_SHARE_BYTES : SH_LEAST_PAIR_RING_SHARE_BYTES;
     bool fills_links = call->team->hosts > 1 && call->bytes / size >= least_share_bytes;
     if (fills_links && sh_ring_allreduce.applies(call)) return &sh_ring_allreduce;
     bool has_short_shares = call->bytes / size <= SH_SHORT_BLOCK_BYTES && sh_may_regroup(call);
-    return or_else(call, &sh_circulant, has_short_shares ? &sh_doubling_allreduce : &sh_pairwise_fold);
+    return or_else(call, &sh_circulant, has_short_shares ? &sh_doubling_allreduce : &sh_pairwise_reduce);
 }
 
 static const sh_algorithm *select_scan(const sh_collective *call) {
@@ -98,7 +99,7 @@ static const sh_algorithm *select_allgather(const sh_collective *call) {
 }
 
 static const sh_algorithm *select_reduce_scatter(const sh_collective *call) {
-    if (call->kind == SH_REDUCE_SCATTERV || !bundles(call, SH_SHORT_BLOCK_BYTES)) return &sh_pairwise_fold;
+    if (call->kind == SH_REDUCE_SCATTERV || !bundles(call, SH_SHORT_BLOCK_BYTES)) return &sh_pairwise_reduce;
     return or_else(call, &sh_circulant, &sh_through_root);
 }
 
@@ -134,9 +135,9 @@ static bool gains_from_leaders(const sh_collective *call) {
 const sh_algorithm *sh_plan_select(const sh_collective *call) {
     const sh_team *team = call->team;
     bool automatic = call->fan_out == SH_FAN_OUT_AUTOMATIC;
-    if (automatic && team->board_bytes && !team->host_of && !team->first_side) {
-        const sh_algorithm *on_boards = sh_board_select(call);
-        if (on_boards) return on_boards;
+    if (automatic && team->buffer_bytes && !team->host_of && !team->first_side) {
+        const sh_algorithm *in_shared_buffers = sh_shared_select(call);
+        if (in_shared_buffers) return in_shared_buffers;
     }
     if (idle_applies(call)) return &idle;
     if (team->first_side && sh_across_sides.applies(call)) return &sh_across_sides;

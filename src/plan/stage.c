@@ -1,5 +1,5 @@
-/* Runs stages. The whole plan's chunk_bytes holds where their SCRATCH starts, and their rounds on boards follow one
- * another. */
+/* Runs stages. The whole plan's chunk_bytes holds where their SCRATCH starts, and their rounds in shared buffers follow
+ * one another. */
 #include "plan/stage.h"
 
 static bool describe(const sh_plan *plan, const sh_stages *stages, size_t index, sh_stage *stage) {
@@ -47,13 +47,13 @@ static void translate_region(const sh_plan *plan, const sh_stage *stage, sh_regi
 
 static void translate(sh_plan *plan, const sh_stage *stage, sh_step *step) {
     sh_action action = step->action;
-    bool computes = action == SH_STEP_COPY || action == SH_STEP_FOLD;
+    bool computes = action == SH_STEP_COPY || action == SH_STEP_REDUCE;
     bool has_reader = action == SH_STEP_COPY && step->to.buffer == SH_SLOT;
     if (action == SH_STEP_SEND || action == SH_STEP_RECEIVE || action == SH_STEP_AWAIT || has_reader)
         step->peer = whole_rank(plan, stage, step->peer);
     if (computes || action == SH_STEP_RECEIVE) translate_region(plan, stage, &step->to);
     if (computes || action == SH_STEP_SEND) translate_region(plan, stage, &step->from);
-    if (action == SH_STEP_FOLD) translate_region(plan, stage, &step->with);
+    if (action == SH_STEP_REDUCE) translate_region(plan, stage, &step->with);
     step->round += plan->stage.first_round;
     if (action == SH_STEP_RETIRE) plan->stage.next_round = step->round + 1;
 }

@@ -40,7 +40,7 @@ SH_INLINE bool sh_executor_take(const sh_executor *executor, void *context, cons
     case SH_STEP_RECEIVE: return executor->receive(context, step);
     case SH_STEP_WAIT: return executor->wait(context, step);
     case SH_STEP_COPY: return executor->copy(context, step);
-    case SH_STEP_FOLD: return executor->reduce(context, step);
+    case SH_STEP_REDUCE: return executor->reduce(context, step);
     case SH_STEP_RESERVE: return executor->reserve(context, step);
     case SH_STEP_PUBLISH: return executor->publish(context, step);
     case SH_STEP_AWAIT: return executor->await(context, step);

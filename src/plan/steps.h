@@ -1,7 +1,7 @@
 /* What algorithms are written with: appending steps, naming a member's blocks, and cutting them into chunks.
  * In place, coordinators, orders and two sides are understood here, so that an algorithm need only count places.
  *
- * A contributor's place is its position in the order of folding, and the index of its block. */
+ * A contributor's place is its position in the order of reducing, and the index of its block. */
 #ifndef SH_PLAN_STEPS_H
 #define SH_PLAN_STEPS_H
 
@@ -44,9 +44,9 @@ static inline void sh_steps_copy(sh_steps *steps, sh_region to, sh_region from, 
 }
 
 /* Adds nothing where there are no bytes. */
-static inline void sh_steps_fold(sh_steps *steps, sh_region to, sh_region left, sh_region right, size_t bytes) {
+static inline void sh_steps_reduce(sh_steps *steps, sh_region to, sh_region left, sh_region right, size_t bytes) {
     if (bytes == 0) return;
-    sh_steps_add(steps, (sh_step){.action = SH_STEP_FOLD, .bytes = bytes, .to = to, .from = left, .with = right});
+    sh_steps_add(steps, (sh_step){.action = SH_STEP_REDUCE, .bytes = bytes, .to = to, .from = left, .with = right});
 }
 
 /* Ends a turn, which may be the last. */
@@ -72,7 +72,7 @@ static inline bool sh_kind_has_root(sh_kind kind) {
     return kind == SH_BROADCAST || kind == SH_REDUCE || sh_kind_scatters(kind) || sh_kind_gathers(kind);
 }
 
-static inline bool sh_kind_folds(sh_kind kind) {
+static inline bool sh_kind_reduces(sh_kind kind) {
     return sh_kind_among(kind, 1U << SH_REDUCE | 1U << SH_ALLREDUCE | 1U << SH_SCAN | 1U << SH_EXSCAN |
                                    1U << SH_REDUCE_SCATTER | 1U << SH_REDUCE_SCATTERV);
 }
@@ -156,7 +156,7 @@ static inline size_t sh_input_block_bytes(const sh_collective *call, int place) 
 /* The one block that the member at `place`, this one, gives to a reduction, gather or allgather, wherever it is. */
 static inline sh_region sh_given_block(const sh_collective *call, int place) {
     if (!sh_is_in_place(call)) return sh_input_at(0);
-    return sh_kind_folds(call->kind) ? sh_output_at(0) : sh_output_block(call, place);
+    return sh_kind_reduces(call->kind) ? sh_output_at(0) : sh_output_block(call, place);
 }
 
 /* Chunks */

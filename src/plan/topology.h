@@ -1,4 +1,4 @@
-/* Trees over a call's members. Every subtree is a run of consecutive places headed by its first, so folding children
+/* Trees over a call's members. Every subtree is a run of consecutive places headed by its first, so reducing children
  * in turn keeps the order. Only the root may have children before it as well as after it.
  *
  * A turned tree instead starts at the root and wraps round from the last place to the first. A chain is, since its

@@ -1,6 +1,6 @@
 /* Broadcast, reduce, scatter and gather on a tree of any shape from topology.h, a chunk a turn. Data flows one way, so
- * a sender never waits for a word from its receiver. A reduce folds a node's subtrees and its own block in order from
- * the left, which on a flat tree is the plain left fold. */
+ * a sender never waits for a word from its receiver. A reduce combines a node's subtrees and its own block in order
+ * from the left, which on a flat tree is the plain left fold. */
 #include "plan/algorithms.h"
 #include "plan/topology.h"
 
@@ -32,7 +32,7 @@ static sh_advance broadcast(const sh_plan *plan, const sh_node *node, sh_steps *
     return plan->item + 1 < node->children ? SH_NEXT_ITEM : sh_chunk_ends(plan);
 }
 
-/* Reduce: an item is a child, whose chunk is folded while the next one arrives. SCRATCH holds a chunk for the running
+/* Reduce: an item is a child, whose chunk is reduced while the next one arrives. SCRATCH holds a chunk for the running
  * result, where that cannot be in OUTPUT, and then two that take turns to receive. */
 
 static bool receives_into_output(const sh_node *node, int child) {
@@ -62,21 +62,21 @@ static void receive_operand(const sh_plan *plan, const sh_node *node, size_t tur
                      sh_chunk(bytes, plan->chunk_bytes, turn).bytes);
 }
 
-static void fold_operand(const sh_plan *plan, const sh_node *node, sh_region own, sh_region result, sh_steps *steps) {
+static void reduce_operand(const sh_plan *plan, const sh_node *node, sh_region own, sh_region result, sh_steps *steps) {
     int child = plan->item;
     size_t bytes = sh_turn_chunk(plan).bytes;
     sh_region operand = arrival(plan, node, plan->turn, child);
     sh_region sum = child < node->before && sums_in_scratch(node) ? sh_scratch_at(0) : result;
     if (child > 0) {
-        sh_steps_fold(steps, sum, sum, operand, bytes);
+        sh_steps_reduce(steps, sum, sum, operand, bytes);
     } else if (node->before == 1) {
         sum = operand;
     } else if (node->before > 1 || plan->place == SH_NOBODY) {
         sh_steps_copy(steps, sum, operand, bytes);
     } else {
-        sh_steps_fold(steps, sum, own, operand, bytes);
+        sh_steps_reduce(steps, sum, own, operand, bytes);
     }
-    if (child + 1 == node->before) sh_steps_fold(steps, result, sum, own, bytes);
+    if (child + 1 == node->before) sh_steps_reduce(steps, result, sum, own, bytes);
 }
 
 static sh_advance reduce(const sh_plan *plan, const sh_node *node, sh_steps *steps) {
@@ -88,7 +88,7 @@ static sh_advance reduce(const sh_plan *plan, const sh_node *node, sh_steps *ste
         if (plan->turn == 0 && plan->item == 0) receive_operand(plan, node, 0, 0, steps);
         sh_steps_wait(steps);
         receive_operand(plan, node, plan->turn + last, last ? 0 : plan->item + 1, steps);
-        fold_operand(plan, node, own, result, steps);
+        reduce_operand(plan, node, own, result, steps);
     } else if (plan->turn % 2 == 0 && plan->turn > 0) {
         sh_steps_wait(steps);
     }
@@ -193,7 +193,7 @@ static bool has_one_level(const sh_collective *call, int fan_out) {
 
 static void prepare_shape(sh_plan *plan, int fan_out) {
     const sh_collective *call = plan->call;
-    size_t unrelayed_bytes = call->kind == SH_REDUCE ? SH_FOLD_CHUNK_BYTES : SIZE_MAX;
+    size_t unrelayed_bytes = call->kind == SH_REDUCE ? SH_REDUCE_CHUNK_BYTES : SIZE_MAX;
     sh_plan_keep_place(plan);
     plan->fan_out = fan_out;
     plan->chunk_bytes = sh_chunk_bytes(call, has_one_level(call, fan_out) ? unrelayed_bytes : SH_RELAY_CHUNK_BYTES);
@@ -232,8 +232,8 @@ const sh_algorithm sh_binary_tree = {"binary tree", branching_applies, prepare_b
 const sh_algorithm sh_chain = {"chain", chain_applies, prepare_chain, emit};
 const sh_algorithm sh_given_tree = {"given tree", given_applies, prepare_given, emit};
 
-/* The flat scatterv and gatherv again, for whole blocks among equals. They have no plan on boards, and finding a place
- * in a tree would be a quarter of the work of a short one. An item is a member after the root. */
+/* The flat scatterv and gatherv again, for whole blocks among equals. They have no plan in shared buffers, and finding
+ * a place in a tree would be a quarter of the work of a short one. An item is a member after the root. */
 
 static bool star_applies(const sh_collective *call) {
     return (call->kind == SH_SCATTERV || call->kind == SH_GATHERV) && sh_is_among_equals(call) && !call->order &&

@@ -9,8 +9,8 @@ enum {
 
     /* A chunk that is passed on: the pipeline takes one chunk's time a level to fill. */
     SH_RELAY_CHUNK_BYTES = 128 << 10,
-    /* A chunk that is only folded: long beside a message's cost, yet still in the cache when it is used. */
-    SH_FOLD_CHUNK_BYTES = 512 << 10,
+    /* A chunk that is only reduced: long beside a message's cost, yet still in the cache when it is used. */
+    SH_REDUCE_CHUNK_BYTES = 512 << 10,
     /* The chunks of all members together, unless each would then be shorter than the least. */
     SH_SEGMENT_BYTES = 16 << 20,
     SH_LEAST_CHUNK_BYTES = 4 << 10,
@@ -27,13 +27,13 @@ enum {
 
     /* A root serves this many members by itself as fast as a tree would, and more where each level costs a turn. */
     SH_FLAT_MEMBERS = 4,
-    SH_CROWDED_FLAT_MEMBERS = 64,
+    SH_OVERSUBSCRIBED_FLAT_MEMBERS = 64,
     /* Up to this many members exchange blocks directly, however small. */
     SH_DIRECT_MEMBERS = 8,
 
     /* Up to here a vector goes whole in the fewest rounds; past it, the least volume wins. */
     SH_SHORT_VECTOR_BYTES = 32 << 10,
-    /* Between two members both ways move the same bytes, and halving saves only half the folding. */
+    /* Between two members both ways move the same bytes, and halving saves only half the reducing. */
     SH_SHORT_PAIR_VECTOR_BYTES = 512 << 10,
     /* Up to here blocks travel in bundles through other members; past it, each goes straight to its owner. */
     SH_SHORT_BLOCK_BYTES = 2 << 10,

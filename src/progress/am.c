@@ -31,7 +31,7 @@ sh_peer *sh_peer_create(sh_rank *rank, int job_rank) {
     sh_list_init(&peer->streams);
     sh_list_init(&peer->link);
     if (job_rank == rank->job.rank ||
-        (sh_rank_shares_memory(rank) && sh_job_seat_of(&rank->job, job_rank) != SH_ELSEWHERE)) {
+        (sh_rank_shares_memory(rank) && sh_job_local_rank_of(&rank->job, job_rank) != SH_ELSEWHERE)) {
         peer->endpoint = rank->shm->transport.ops->connect(&rank->shm->transport, job_rank);
         peer->local = SH_CONTAINER_OF(peer->endpoint, sh_shm_endpoint, base);
     }

@@ -41,7 +41,7 @@ bool sh_rank_shares_memory(const sh_rank *rank) {
 
 static void wake(void *owner) {
     const sh_rank *rank = owner;
-    sh_doorbell_wake(rank->shm, rank->job.seat);
+    sh_doorbell_wake(rank->shm, rank->job.local_rank);
 }
 
 static bool is_dead(void *rank, int job_rank) {
@@ -55,8 +55,8 @@ static size_t length_of(const address *published) {
 
 static shoal_status look_up(sh_network *network, int peer, int transport, sh_card *card) {
     const sh_job *job = &network->rank->job;
-    int seat = sh_job_seat_of(job, peer);
-    if (seat != SH_ELSEWHERE && atomic_load(&job->roster->seats[seat].fate) != SH_PRESENT)
+    int local_rank = sh_job_local_rank_of(job, peer);
+    if (local_rank != SH_ELSEWHERE && atomic_load(&job->host_table->entries[local_rank].fate) != SH_PRESENT)
         return sh_fail(SHOAL_PEER_FAILED, "its process has ended");
     address found = {0};
     pthread_mutex_lock(&network->look_up_lock);
@@ -91,9 +91,15 @@ static void add_card(address *own, int transport, const sh_card *card) {
 static shoal_status open_transports(sh_network *network, sh_receiver receiver, address *own) {
     const sh_rank *rank = network->rank;
     const sh_job *job = &rank->job;
-    sh_network_place place = {job->rank,        job->size,       job->host_count == 1,
-                              job->roster->key, &rank->settings, &network->control,
-                              receiver,         look_up_tcp,     wake,
+    sh_network_place place = {job->rank,
+                              job->size,
+                              job->host_count == 1,
+                              job->host_table->key,
+                              &rank->settings,
+                              &network->control,
+                              receiver,
+                              look_up_tcp,
+                              wake,
                               is_dead};
     sh_card card;
     int choice = rank->settings.transport;
@@ -109,7 +115,7 @@ static shoal_status open_transports(sh_network *network, sh_receiver receiver, a
     sh_own_threads_end(&before);
     if (status == SHOAL_OK) add_card(own, UCX, &card);
     if (status == SHOAL_OK || choice == SH_TRANSPORT_UCX) return status;
-    if (job->seat == 0) sh_say("the host of rank %d has RDMA but uses TCP: %s", job->rank, sh_error_text());
+    if (job->local_rank == 0) sh_say("the host of rank %d has RDMA but uses TCP: %s", job->rank, sh_error_text());
     return SHOAL_OK;
 }
 

@@ -4,15 +4,16 @@
 #include "base/hash.h"
 #include "base/memory.h"
 
-static int local_rank_of(void *rank, int job_rank) { return sh_job_seat_of(&((sh_rank *)rank)->job, job_rank); }
+static int local_rank_of(void *rank, int job_rank) { return sh_job_local_rank_of(&((sh_rank *)rank)->job, job_rank); }
 
 static shoal_status open_transports(sh_engine *engine) {
     sh_rank *rank = &engine->rank;
     const sh_job *job = &rank->job;
-    int local_size = job->roster->seat_count;
+    int local_size = job->host_table->local_size;
     sh_receiver receiver = {rank, sh_am_deliver, sh_am_destination, sh_am_lose};
-    sh_shm_place place = {job->descriptor, sh_roster_bytes(local_size), job->rank, job->seat, local_size, local_rank_of,
-                          receiver};
+    sh_shm_place place = {
+        job->descriptor, sh_host_table_bytes(local_size), job->rank, job->local_rank, local_size, local_rank_of,
+        receiver};
     SH_TRY(sh_shm_open(&place, &rank->shm));
     receiver.deliver = sh_am_deliver_far;
     return sh_network_open(engine, receiver);
@@ -22,8 +23,8 @@ shoal_status sh_rank_create(const sh_job *job, sh_rank **created) {
     sh_engine *engine = sh_allocate_zeroed(1, sizeof *engine);
     sh_rank *rank = &engine->rank;
     rank->job = *job;
-    rank->job_name = (uint32_t)sh_hash(job->roster->key, sizeof job->roster->key, 0);
-    rank->oversubscribed = job->roster->seat_count > job->roster->cpus;
+    rank->job_name = (uint32_t)sh_hash(job->host_table->key, sizeof job->host_table->key, 0);
+    rank->oversubscribed = job->host_table->local_size > job->host_table->cpus;
     rank->lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
     sh_list_init(&engine->tasks);
     sh_list_init(&engine->timers);
@@ -64,7 +65,7 @@ size_t sh_rank_cache_share(sh_rank *rank) {
     enum { CORES_A_CACHE = 8 };
     sh_engine *engine = sh_engine_of(rank);
     if (engine->cache_share_bytes) return engine->cache_share_bytes;
-    size_t ranks = (size_t)rank->job.roster->seat_count;
-    size_t sharers = sh_min(ranks, CORES_A_CACHE * sh_divide_up(ranks, (size_t)rank->job.roster->cpus));
+    size_t ranks = (size_t)rank->job.host_table->local_size;
+    size_t sharers = sh_min(ranks, CORES_A_CACHE * sh_divide_up(ranks, (size_t)rank->job.host_table->cpus));
     return engine->cache_share_bytes = sh_shared_cache_bytes() / sharers / 2;
 }

@@ -165,7 +165,7 @@ void sh_poll(sh_rank *rank) {
 }
 
 void sh_wake_threads(sh_rank *rank) {
-    if (SH_UNLIKELY(rank->threaded)) sh_doorbell_ring(rank->shm, rank->job.seat);
+    if (SH_UNLIKELY(rank->threaded)) sh_doorbell_ring(rank->shm, rank->job.local_rank);
 }
 
 unsigned sh_spin_limit(const sh_rank *rank) {

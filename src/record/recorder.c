@@ -39,7 +39,7 @@ static void add_lap(sh_lap *to, sh_lap lap) {
 }
 
 static void say_once(sh_rank *rank, const char *cause, const char *consequence) {
-    if (!atomic_exchange(&rank->job.roster->recording_has_failed, true))
+    if (!atomic_exchange(&rank->job.host_table->recording_has_failed, true))
         sh_say("rank %d: %s; %s", rank->job.rank, cause, consequence);
 }
 
@@ -167,8 +167,8 @@ static shoal_status open_writer(const sh_rank *rank, uint64_t start_ns, sh_write
                            .job = rank->job_name,
                            .start_ns = (uint64_t)date.tv_sec * SH_SECOND_NS + (uint64_t)date.tv_nsec - late_ns,
                            .host = sh_job_host_of(job, job->rank),
-                           .host_ranks = job->roster->seat_count,
-                           .host_cpus = job->roster->cpus,
+                           .host_ranks = job->host_table->local_size,
+                           .host_cpus = job->host_table->cpus,
                            .host_name = host_name,
                            .transport = sh_rank_has_network(rank) ? TRANSPORTS[rank->settings.transport] : "shm",
                            .program = program,

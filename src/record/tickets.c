@@ -106,8 +106,8 @@ static void start_collective(sh_operation *operation) {
     sh_collective shape = arguments->shape;
     sh_team team = sh_team_of(group);
     shape.team = &team;
-    shape.element_bytes = arguments->fold ? arguments->fold->element_bytes : 1;
-    shape.commutative = arguments->fold && arguments->fold->commutative;
+    shape.element_bytes = arguments->reducer ? arguments->reducer->element_bytes : 1;
+    shape.commutative = arguments->reducer && arguments->reducer->commutative;
     size_t inputs = (size_t)sh_collective_input_blocks(&shape), outputs = (size_t)sh_collective_output_blocks(&shape);
     size_t *sizes = recorder->sizes =
         sh_grow(recorder->sizes, &recorder->size_capacity, inputs + outputs, sizeof *sizes);

@@ -50,7 +50,8 @@ void sh_process_set_idle(bool is_idle) {
     const sh_rank *rank = shoal_process.rank;
     if (sh_rank_has_network(rank) || rank->job.launcher || rank->is_recorded || rank->failure_detector) return;
     sh_standing standing = is_idle && rank->users == 1 ? SH_IDLE : SH_JOINED;
-    atomic_store_explicit(&rank->job.roster->seats[rank->job.seat].standing, standing, memory_order_release);
+    atomic_store_explicit(&rank->job.host_table->entries[rank->job.local_rank].standing, standing,
+                          memory_order_release);
 }
 
 static void choose_policy(sh_rank *rank, bool survives) {
@@ -82,7 +83,7 @@ shoal_status sh_process_leave(const sh_caller *caller) {
     if (rank) shoal_process.rank = NULL;
     pthread_mutex_unlock(&shoal_process.lock);
     /* A forked child gets here through its exit handlers, and must not speak for its parent. */
-    if (!rank || rank->job.roster->seats[rank->job.seat].process != getpid()) return SHOAL_OK;
+    if (!rank || rank->job.host_table->entries[rank->job.local_rank].process != getpid()) return SHOAL_OK;
     sh_rank_lock(rank);
     shoal_status status = sh_rank_finalize(rank, caller);
     if (status != SHOAL_OK && sh_departed_member(rank->world, SH_ANY_SOURCE) >= 0) status = SHOAL_OK;

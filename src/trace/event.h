@@ -87,9 +87,9 @@ typedef struct sh_event {
     bool any_source, any_tag; /* what a receive asked for */
 
     /* Of COLLECTIVE. The shape is whole, with element size, commutativity and own blocks. Its team has `rank`, `size`,
-     * `first_side` and `reproducible`, on one host and without boards: copy both, and place the team. */
+     * `first_side` and `reproducible`, on one host and without shared buffers: copy both, and place the team. */
     const sh_collective *shape;
-    bool settled; /* by now the group has boards, where members share a host and it has one side */
+    bool settled; /* by now the group has shared buffers, where members share a host and it has one side */
     bool settles; /* and gets them just before this call, by an allgather of a few bytes that is not in the stream */
 } sh_event;
 

@@ -34,7 +34,7 @@ void sh_text_add_ranks(sh_text *to, int *ranks, size_t count) {
     if (at < count) sh_text_add(to, " and %zu more", count - at);
 }
 
-void sh_text_add_folded(sh_text *to, char **phrases, size_t rank_count, size_t most_lines) {
+void sh_text_add_grouped(sh_text *to, char **phrases, size_t rank_count, size_t most_lines) {
     int *ranks = sh_allocate_zeroed(rank_count, sizeof *ranks);
     for (size_t first = 0, lines = 0; first < rank_count; first++) {
         char *phrase = phrases[first];

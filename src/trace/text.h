@@ -16,6 +16,6 @@ void sh_text_add_ranks(sh_text *to, int *ranks, size_t count);
 
 /* Adds a line for each distinct phrase, up to `most_lines`, which starts with the ranks that have it, as in
  * "\n  ranks 0-2: PHRASE". Ranks whose phrase is null are left out. Frees the phrases. */
-void sh_text_add_folded(sh_text *to, char **phrases, size_t rank_count, size_t most_lines);
+void sh_text_add_grouped(sh_text *to, char **phrases, size_t rank_count, size_t most_lines);
 
 #endif

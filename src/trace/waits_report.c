@@ -134,7 +134,7 @@ static int by_first_ranks(const void *left, const void *right) {
 }
 
 /* Brings like entries together, in order of their lowest ranks, and returns the number of states. */
-static size_t fold(report *report) {
+static size_t condense(report *report) {
     entry *entries = report->entries;
     size_t states = 0;
     qsort(entries, report->count, sizeof *entries, by_state_then_place);
@@ -230,11 +230,11 @@ static void gather_entries(report *report) {
         entry->waiter = &waits->ranks[rank];
         word_needs(report, entry, false);
     }
-    if (fold(report) <= MOST_LINES) return;
+    if (condense(report) <= MOST_LINES) return;
     reword_lone_ranks(report, true);
-    fold(report);
+    condense(report);
     reword_lone_ranks(report, false);
-    fold(report);
+    condense(report);
 }
 
 char *sh_waits_report_under(const char *heading, const sh_waits *waits, const bool *stuck) {

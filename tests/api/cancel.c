@@ -26,7 +26,7 @@ static void the_others_see_who_cancelled(shoal_group *group) {
                            SHOAL_CANCELLED, "cancelled");
         else
             assert_refused(shoal_allreduce(group, &one, &sum, 1, SHOAL_INT, SHOAL_SUM, NULL), SHOAL_CANCELLED, words);
-        for (int again = 0; again < (round == 1 ? 50 : 1); again++) assert_usable(group); /* 50 bring boards */
+        for (int again = 0; again < (round == 1 ? 50 : 1); again++) assert_usable(group); /* 50 bring shared buffers */
     }
 }
 

@@ -1,4 +1,4 @@
-/* Destroying groups and operators, and a lane's way to its boards, as members that run at once see them. */
+/* Destroying groups and operators, and a lane's way to its shared buffers, as members that run at once see them. */
 #include "api/suite.h"
 
 #include <math.h>
@@ -110,7 +110,7 @@ static void an_allreduce_rounds_alike_from_its_first_call(shoal_group *group) {
     }
 }
 
-/* Before the question about boards, while it is open, at the change, and after. */
+/* Before the question about shared buffers, while it is open, at the change, and after. */
 static void a_call_can_be_given_up_on_the_way_to_the_boards(shoal_group *group) {
     static const int CALLS[] = {7, 8, 9, 39, 40, 41};
     int last = shoal_size(group) - 1, value;

@@ -1,4 +1,4 @@
-/* One program uses both faces, and either may start or end first. */
+/* One program uses both APIs, and either may start or end first. */
 #include "api/suite.h"
 
 #include <mpi.h>

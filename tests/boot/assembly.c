@@ -2,8 +2,8 @@
  * this needs root. */
 #include "boot/assembly.h"
 
+#include "boot/host_table.h"
 #include "boot/neighbours.h"
-#include "boot/roster.h"
 #include "support/test.h"
 
 #include <fcntl.h>
@@ -26,7 +26,7 @@ typedef struct member {
     } values[MOST_VALUES];
     int value_count, gets;
     shoal_status status;
-    int descriptor, seat, *hosts;
+    int descriptor, local_rank, *hosts;
 } member;
 
 static member members[MOST_RANKS];
@@ -61,7 +61,7 @@ static shoal_status get(sh_launcher *launcher, int rank, const char *name, void 
 static void *run_member(void *argument) {
     member *self = argument;
     if (setns(self->namespace, CLONE_NEWNET) != 0) abort();
-    self->status = sh_assemble(&self->launcher, &self->descriptor, &self->seat, &self->hosts);
+    self->status = sh_assemble(&self->launcher, &self->descriptor, &self->local_rank, &self->hosts);
     return NULL;
 }
 
@@ -78,21 +78,21 @@ static int draw_hosts(test_random *random, int size, int *hosts) {
 
 static void check_member(int rank, int size, const int *hosts, const uint8_t *key) {
     member *self = &members[rank];
-    sh_roster *roster;
-    assert_int_equal(sh_roster_map(self->descriptor, &roster), SHOAL_OK);
-    int seat = 0;
+    sh_host_table *host_table;
+    assert_int_equal(sh_host_table_map(self->descriptor, &host_table), SHOAL_OK);
+    int local_rank = 0;
     for (int other = 0; other < size; other++) {
         assert_int_equal(self->hosts ? self->hosts[other] : 0, hosts[other]);
         if (hosts[other] != hosts[rank]) continue;
-        assert_int_equal(members[other].seat, seat);
-        assert_int_equal(roster->seats[seat].rank, other);
-        /* Each leaves a mark in its seat, which the later ranks of its host must see. */
-        assert_int_equal(roster->seats[seat++].exit_code, other < rank);
+        assert_int_equal(members[other].local_rank, local_rank);
+        assert_int_equal(host_table->entries[local_rank].rank, other);
+        /* Each leaves a mark in its local rank, which the later ranks of its host must see. */
+        assert_int_equal(host_table->entries[local_rank++].exit_code, other < rank);
     }
-    roster->seats[self->seat].exit_code = 1;
-    assert_int_equal(roster->seat_count, seat);
-    assert_memory_equal(roster->key, key, SH_KEY_BYTES);
-    sh_roster_unmap(roster);
+    host_table->entries[self->local_rank].exit_code = 1;
+    assert_int_equal(host_table->local_size, local_rank);
+    assert_memory_equal(host_table->key, key, SH_KEY_BYTES);
+    sh_host_table_unmap(host_table);
 }
 
 static void assemble_and_check(int size, const int *hosts, int host_count) {
@@ -110,14 +110,14 @@ static void assemble_and_check(int size, const int *hosts, int host_count) {
         gets += members[rank].gets;
     }
     assert_in_range(gets, size, size + host_count * host_count);
-    sh_roster *first;
-    assert_int_equal(sh_roster_map(members[0].descriptor, &first), SHOAL_OK);
+    sh_host_table *first;
+    assert_int_equal(sh_host_table_map(members[0].descriptor, &first), SHOAL_OK);
     for (int rank = 0; rank < size; rank++) {
         check_member(rank, size, hosts, first->key);
         close(members[rank].descriptor);
         free(members[rank].hosts);
     }
-    sh_roster_unmap(first);
+    sh_host_table_unmap(first);
     pthread_barrier_destroy(&barrier);
 }
 

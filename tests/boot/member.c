@@ -18,7 +18,7 @@
 /* The job's key, and then bytes that depend on the rank. The lengths run from the shortest to the longest. */
 static size_t make_address(const sh_job *job, int rank, uint8_t *address) {
     size_t bytes = sh_min(SH_KEY_BYTES + (size_t)(rank % 5) * 1100, SH_ADDRESS_BYTES);
-    memcpy(address, job->roster->key, SH_KEY_BYTES);
+    memcpy(address, job->host_table->key, SH_KEY_BYTES);
     for (size_t i = SH_KEY_BYTES; i < bytes; i++) address[i] = (uint8_t)(i * 7 + (size_t)rank);
     return bytes;
 }
@@ -39,8 +39,8 @@ static shoal_status check_next_rank(sh_job *job) {
 
 static void describe(const sh_job *job) {
     printf("rank %d of %d program %d host %d of %d seat %d of %d cpu %d of %d\n", job->rank, job->size, job->program,
-           sh_job_host_of(job, job->rank), job->host_count, job->seat, job->roster->seat_count,
-           job->roster->seats[job->seat].cpu, job->roster->cpus);
+           sh_job_host_of(job, job->rank), job->host_count, job->local_rank, job->host_table->local_size,
+           job->host_table->entries[job->local_rank].cpu, job->host_table->cpus);
 }
 
 static _Noreturn void misbehave(sh_job *job, char **words) {

@@ -2,7 +2,7 @@
 #include "boot/launcher.h"
 
 #include "boot/assembly.h"
-#include "boot/roster.h"
+#include "boot/host_table.h"
 #include "support/test.h"
 
 #include <fcntl.h>
@@ -110,7 +110,7 @@ static void an_endless_reply_or_none_is_an_error(void **state) {
 static void a_rank_of_another_release_is_named(void **state) {
     server *self = *state;
     uint8_t charter[132] = {0}; /* longer than this release's */
-    memcpy(charter, &(sh_release){SH_ROSTER_FORMAT + 1, "9.8.7"}, sizeof(sh_release));
+    memcpy(charter, &(sh_release){SH_HOST_TABLE_FORMAT + 1, "9.8.7"}, sizeof(sh_release));
     char line[400] = "cmd=get_result value=z";
     for (size_t i = 0; i < sizeof charter; i++) sprintf(line + strlen(line), "%02x", charter[i]);
     reply(self, "cmd=barrier_out\n");

@@ -14,11 +14,11 @@ static void require(int holds, const char *what) {
 
 static int count_hosts(void) {
     MPI_Comm host;
-    int seat, hosts;
+    int local_rank, hosts;
     MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &host);
-    MPI_Comm_rank(host, &seat);
+    MPI_Comm_rank(host, &local_rank);
     MPI_Comm_free(&host);
-    MPI_Allreduce(&(int){seat == 0}, &hosts, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+    MPI_Allreduce(&(int){local_rank == 0}, &hosts, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
     return hosts;
 }
 

@@ -6,19 +6,19 @@
 static const sh_kind KINDS[] = {SH_BARRIER, SH_BROADCAST, SH_REDUCE,    SH_ALLREDUCE, SH_SCAN,          SH_EXSCAN,
                                 SH_SCATTER, SH_GATHER,    SH_ALLGATHER, SH_ALLTOALL,  SH_REDUCE_SCATTER};
 
-/* An element is the map x -> a x + b, and folding composes them, which does not commute. */
+/* An element is the map x -> a x + b, and reducing composes them, which does not commute. */
 typedef struct map {
     uint32_t a, b;
 } map;
 
 static map composed(map left, map right) { return (map){left.a * right.a, left.b * right.a + right.b}; }
 
-static void compose(const sh_fold *fold, void *out, const void *left, const void *right, size_t bytes) {
-    for (size_t at = 0; at < bytes / fold->element_bytes; at++)
+static void compose(const sh_reducer *reducer, void *out, const void *left, const void *right, size_t bytes) {
+    for (size_t at = 0; at < bytes / reducer->element_bytes; at++)
         ((map *)out)[at] = composed(((const map *)left)[at], ((const map *)right)[at]);
 }
 
-static const sh_fold COMPOSE = {compose, sizeof(map), SH_OPERATOR_USER, false};
+static const sh_reducer COMPOSE = {compose, sizeof(map), SH_OPERATOR_USER, false};
 
 typedef struct trial {
     sh_operation operation;
@@ -33,7 +33,7 @@ static map given(const trial *trial, int rank, size_t at) {
     return (map){(uint32_t)(2 * at + 6 * (size_t)rank + 1), (uint32_t)at * 31 + (uint32_t)rank * 1009 + trial->salt};
 }
 
-static map folded(const trial *trial, int end, size_t at) {
+static map reduced(const trial *trial, int end, size_t at) {
     map sum = given(trial, 0, at);
     for (int rank = 1; rank < end; rank++) sum = composed(sum, given(trial, rank, at));
     return sum;
@@ -43,14 +43,14 @@ static map expected(const trial *trial, size_t at) {
     size_t own = (size_t)me * trial->count;
     switch (trial->kind) {
     case SH_BROADCAST: return given(trial, trial->root, at);
-    case SH_SCAN: return folded(trial, me + 1, at);
-    case SH_EXSCAN: return folded(trial, me, at);
+    case SH_SCAN: return reduced(trial, me + 1, at);
+    case SH_EXSCAN: return reduced(trial, me, at);
     case SH_SCATTER: return given(trial, trial->root, own + at);
     case SH_GATHER:
     case SH_ALLGATHER: return given(trial, (int)(at / trial->count), at % trial->count);
     case SH_ALLTOALL: return given(trial, (int)(at / trial->count), own + at % trial->count);
-    case SH_REDUCE_SCATTER: return folded(trial, ranks, own + at);
-    default: return folded(trial, ranks, at);
+    case SH_REDUCE_SCATTER: return reduced(trial, ranks, own + at);
+    default: return reduced(trial, ranks, at);
     }
 }
 
@@ -66,10 +66,10 @@ static void start(trial *trial, sh_group *group, test_random *random) {
     trial->root = (int)test_random_below(random, (size_t)ranks);
     trial->count = kind == SH_BARRIER ? 0 : test_random_below(random, (size_t)1 << test_random_below(random, 19));
     trial->salt = (uint32_t)test_random_below(random, 1 << 30);
-    bool folds =
+    bool reduces =
         kind == SH_REDUCE || kind == SH_ALLREDUCE || kind == SH_SCAN || kind == SH_EXSCAN || kind == SH_REDUCE_SCATTER;
     bool in_place =
-        test_random_below(random, 2) && (folds || kind == SH_ALLTOALL) && (kind != SH_REDUCE || me == trial->root);
+        test_random_below(random, 2) && (reduces || kind == SH_ALLTOALL) && (kind != SH_REDUCE || me == trial->root);
     size_t inputs =
         trial->count * (kind == SH_SCATTER || kind == SH_ALLTOALL || kind == SH_REDUCE_SCATTER ? (size_t)ranks : 1);
     size_t outputs = in_place ? inputs : result_count(trial);
@@ -81,7 +81,7 @@ static void start(trial *trial, sh_group *group, test_random *random) {
         .shape = {.kind = kind, .root = trial->root, .bytes = trial->count * sizeof(map), .in_place = in_place},
         .input.view = sh_view_of_bytes(trial->input, inputs * sizeof(map)),
         .output.view = sh_view_of_bytes(trial->output, outputs * sizeof(map)),
-        .fold = folds ? &COMPOSE : NULL};
+        .reducer = reduces ? &COMPOSE : NULL};
     if (test_random_below(random, 2))
         sh_operation_start(&trial->operation, group, (sh_site){0});
     else
@@ -125,7 +125,7 @@ static void uses_the_memory_of_earlier_groups_again(void **state) {
         trial trial;
         start(&trial, group, &random);
         check(&trial);
-        assert_int_equal(sh_team_of(group).board_bytes, sh_team_of(world).board_bytes);
+        assert_int_equal(sh_team_of(group).buffer_bytes, sh_team_of(world).buffer_bytes);
         sh_group_release(group);
     }
 }
@@ -152,8 +152,8 @@ static void disagree(sh_operator operator_kind, sh_element element, size_t bytes
         sh_operation sum = {.arguments = {.shape = {.kind = SH_ALLREDUCE, .bytes = odd ? bytes : 16, .in_place = true},
                                           .output.view = sh_view_of_bytes(values, odd ? bytes : 16),
                                           .output.signature = sh_element_signature(odd ? element : SH_ELEMENT_DOUBLE),
-                                          .fold = sh_fold_find(odd ? operator_kind : SH_OPERATOR_SUM,
-                                                               odd ? element : SH_ELEMENT_DOUBLE)}};
+                                          .reducer = sh_reducer_find(odd ? operator_kind : SH_OPERATOR_SUM,
+                                                                     odd ? element : SH_ELEMENT_DOUBLE)}};
         assert_int_equal(sh_operation_run(&sum, group, &CALLER), SHOAL_MISMATCH);
         assert_contains(sh_error_text(), words);
         assert_contains(sh_error_text(), "of 16 bytes of double with sum");

@@ -10,7 +10,7 @@ int main(void) {
     int64_t sum = me;
     sh_operation allreduce = {.arguments = {.shape = {.kind = SH_ALLREDUCE, .bytes = sizeof sum, .in_place = true},
                                             .output.view = sh_view_of_bytes(&sum, sizeof sum),
-                                            .fold = sh_fold_find(SH_OPERATOR_SUM, SH_ELEMENT_INT64)}};
+                                            .reducer = sh_reducer_find(SH_OPERATOR_SUM, SH_ELEMENT_INT64)}};
     assert_ok(sh_operation_run(&allreduce, world, &CALLER));
     assert_int_equal(sum, ranks * (ranks - 1) / 2);
     for (int peer = 0; peer < ranks; peer++) send_number(world, peer, 0, me);

@@ -1,4 +1,4 @@
-foreach(name exact fold layout)
+foreach(name exact reducer layout)
   shoal_unit_test(${name} shoal_core)
 endforeach()
 

@@ -11,17 +11,17 @@ static void assert_same(double found, double expected) {
         fail_msg("%a is not %a", found, expected);
 }
 
-/* Sums in one accumulator, and again backwards by folding an accumulator for each term. */
+/* Sums in one accumulator, and again backwards by reducing an accumulator for each term. */
 static void check_total(double expected, const double *terms, size_t count) {
-    sh_exact added = {0}, folded = {0}, one;
+    sh_exact added = {0}, reduced = {0}, one;
     for (size_t i = 0; i < count; i++) {
         sh_exact_add(&added, terms[i]);
         sh_exact_widen(&one, &terms[count - 1 - i], 1);
-        sh_exact_fold.apply(&sh_exact_fold, &folded, &one, &folded, sizeof one);
+        sh_exact_reducer.apply(&sh_exact_reducer, &reduced, &one, &reduced, sizeof one);
     }
-    assert_memory_equal(&added, &folded, sizeof added);
+    assert_memory_equal(&added, &reduced, sizeof added);
     double total;
-    sh_exact_round(&total, &folded, 1);
+    sh_exact_round(&total, &reduced, 1);
     assert_same(total, expected);
 }
 
@@ -86,7 +86,7 @@ static void arrays_fold_element_by_element(void **state) {
     double totals[3];
     sh_exact_widen(left, (double[]){-1, INFINITY, 2}, 3);
     sh_exact_widen(right, (double[]){3, 1, -5}, 3);
-    sh_exact_fold.apply(&sh_exact_fold, left, left, right, sizeof left);
+    sh_exact_reducer.apply(&sh_exact_reducer, left, left, right, sizeof left);
     sh_exact_round(totals, left, 3);
     assert_memory_equal(totals, ((double[]){2, INFINITY, -3}), sizeof totals);
 }

@@ -27,9 +27,9 @@ breaks() {
 holds agreement
 holds agreement -DCUTS=1 -DDEATHS=1
 holds detector -DCUTS=1 -DDEATHS=1
-holds bell
+holds doorbell
 breaks "assertion violated ((verdict" agreement -DUNBOUND
-breaks "pan:1: invalid end state" bell -DHASTY
+breaks "pan:1: invalid end state" doorbell -DHASTY
 [[ $thorough ]] || exit 0
 
 breaks "assertion violated ((verdict" agreement -DONE_PHASE
@@ -40,11 +40,11 @@ breaks "assertion violated (its_number" agreement -DSECRETIVE -DN=4 -DCUTS=1 -DD
 breaks "(2*together)" detector -DHEARSAY
 breaks "failed[one]==failed[other]" detector -DNO_RELAY
 breaks "(2*together)" detector -DNO_PING -DN=4
-breaks "pan:1: invalid end state" bell -DNO_LAST_LOOK
-breaks "pan:1: invalid end state" bell -DTRUSTING
-holds bell -DMORTAL=1
-holds bell -DMORTAL=2 -DITEMS=2
-holds bell -DHASTY -DTRUSTING -DTIMED
+breaks "pan:1: invalid end state" doorbell -DNO_LAST_LOOK
+breaks "pan:1: invalid end state" doorbell -DTRUSTING
+holds doorbell -DMORTAL=1
+holds doorbell -DMORTAL=2 -DITEMS=2
+holds doorbell -DHASTY -DTRUSTING -DTIMED
 holds agreement -DN=4 -DROUNDS=1
 holds agreement -DCUTS=3
 holds agreement -DN=4 -DROUNDS=1 -DCUTS=1 -DDEATHS=1

@@ -235,7 +235,7 @@ static bool do_round(uint64_t draws) {
         uint64_t peek = works[at] = draw(&draws, UINT64_MAX);
         has_messages |= draw(&peek, AGREE) >= RING;
     }
-    /* So many collectives give a native group its boards. */
+    /* So many collectives give a native group its shared buffers. */
     for (int left = draw(&draws, 3) ? 0 : WARMING_BARRIERS; left > 0 && is_well; left--) {
         own->doing = BARRIER;
         is_well = face_work(&(work){.kind = BARRIER, .blocks = true}) == SUCCEEDED;

@@ -32,13 +32,13 @@ typedef struct scene {
 
 static void open_rank(scene *scene) {
     int descriptor, ends[2];
-    sh_roster *roster;
+    sh_host_table *host_table;
     sh_job job;
     setenv("SHOAL_TRANSPORT", "tcp", true);
-    fuzz_require(!sh_roster_create(RANKS, RANKS, &descriptor, &roster) && !sh_job_take_seat(&job, descriptor, 0) &&
+    fuzz_require(!sh_host_table_create(RANKS, RANKS, &descriptor, &host_table) && !sh_job_attach(&job, descriptor, 0) &&
                      !sh_rank_open(&job, &scene->rank) && !socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends),
                  "the rank opens");
-    sh_roster_unmap(roster);
+    sh_host_table_unmap(host_table);
     close(descriptor);
     sh_deaths_open(scene->rank);
     sh_stream_open(sh_stream_of(fuzz_tcp, PEER), ends[0]);
@@ -76,7 +76,7 @@ static void feed(scene *scene, const char *data, size_t bytes) {
 static void wait_a_while(scene *scene) {
     for (int look = 0; look < LOOKS_A_RECORD && !scene->verdict.status; look++) {
         sh_pause_ns(SH_WATCHDOG_PERIOD_NS);
-        sh_status_record *record = sh_roster_status_record(scene->rank->job.roster, PEER);
+        sh_status_record *record = sh_host_table_status_record(scene->rank->job.host_table, PEER);
         record->updated_ns = sh_now_ns(); /* the peer waits too */
         sh_failure_set(&scene->verdict, scene->rank->watchdog->check(scene->rank, &scene->wait, &(uint64_t){0}));
     }

@@ -8,7 +8,7 @@ static void kind(void) {
         MPI_Barrier(WORLD); /* at kind */
 }
 
-static void folding(void) { MPI_Allreduce(out, in, 1, MPI_INT, me == 1 ? MPI_MAX : MPI_SUM, WORLD); }
+static void reducing(void) { MPI_Allreduce(out, in, 1, MPI_INT, me == 1 ? MPI_MAX : MPI_SUM, WORLD); }
 static void type(void) { MPI_Bcast(in, 2, me ? MPI_FLOAT : MPI_INT, 0, WORLD); }
 static void bytes_for_integers(void) { MPI_Bcast(in, me ? 8 : 2, me ? MPI_BYTE : MPI_INT, 0, WORLD); }
 
@@ -20,8 +20,8 @@ static void pair(void) {
     MPI_Gatherv(out, me == 2 ? 2 : 1, MPI_INT, in, counts, places, MPI_INT, 0, WORLD); /* at pair */
 }
 
-/* On one host the first waits for a board, and the second for a message. */
-static void board_against_messages(void) {
+/* On one host the first waits for a shared buffer, and the second for a message. */
+static void buffers_against_messages(void) {
     if (me == 0) MPI_Bcast(in, 1, MPI_INT, 1, WORLD);
     if (me == 1) MPI_Scatterv(NULL, NULL, NULL, MPI_INT, in, 1, MPI_INT, 2, WORLD);
     pause();
@@ -71,12 +71,12 @@ static void bad_rank(void) { receive_from(size, 0); }
 
 static const scene SCENES[] = {
     SCENE(kind),
-    SCENE(folding),
+    SCENE(reducing),
     SCENE(type),
     SCENE(bytes_for_integers),
     SCENE(count),
     SCENE(pair),
-    SCENE(board_against_messages),
+    SCENE(buffers_against_messages),
     SCENE(no_root),
     SCENE(two_roots),
     SCENE(two_roots_long_ago),

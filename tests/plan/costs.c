@@ -49,7 +49,7 @@ static void a_long_allreduce_has_the_least_volume_in_bounded_scratch(void **stat
             run_selected(&run, &given);
             for (const member *self = run.machine.members; self < run.machine.members + size; self++) {
                 assert_int_equal(self->done.bytes_sent, 2 * (size_t)(size - 1) * share_bytes);
-                assert_int_equal(self->done.bytes_folded, (size_t)(size - 1) * share_bytes);
+                assert_int_equal(self->done.bytes_reduced, (size_t)(size - 1) * share_bytes);
                 assert_in_range(self->plan.scratch_bytes, 0, given.call.bytes / 8);
             }
             trial_destroy(&run);
@@ -81,8 +81,11 @@ static void three_hosts_put_the_least_on_their_links(void **state) {
     (void)state;
     for (int choice = 0; choice < 6 * 8; choice++) {
         scenario given = plain(SH_BROADCAST, 6, LONG_BYTES);
-        given.team = (sh_team){
-            .size = 6, .hosts = 3, .board_bytes = choice & 1 ? SH_MIB : 0, .board_rounds = 16, .crowded = choice & 2};
+        given.team = (sh_team){.size = 6,
+                               .hosts = 3,
+                               .buffer_bytes = choice & 1 ? SH_MIB : 0,
+                               .buffer_rounds = 16,
+                               .oversubscribed = choice & 2};
         given.placing = choice & 4 ? CYCLIC : IN_BLOCKS;
         given.call.root = choice / 8;
         expect_links_used_well(&given, LONG_BYTES);
@@ -95,13 +98,13 @@ static void three_hosts_put_the_least_on_their_links(void **state) {
     }
 }
 
-static void a_host_uses_its_boards_and_only_its_leader_the_network(void **state) {
+static void a_host_uses_its_shared_buffers_and_only_its_leader_the_network(void **state) {
     (void)state;
     static const sh_kind kinds[] = {SH_BARRIER, SH_BROADCAST, SH_REDUCE,   SH_ALLREDUCE,
                                     SH_SCATTER, SH_GATHER,    SH_ALLGATHER};
     for (size_t index = 0; index < SH_COUNT_OF(kinds); index++) {
         scenario given = plain(kinds[index], 12, kinds[index] == SH_BARRIER ? 0 : 64);
-        given.team = (sh_team){.size = 12, .hosts = 3, .board_bytes = SH_MIB, .board_rounds = 16};
+        given.team = (sh_team){.size = 12, .hosts = 3, .buffer_bytes = SH_MIB, .buffer_rounds = 16};
         given.placing = CYCLIC;
         trial run;
         run_selected(&run, &given);
@@ -148,7 +151,7 @@ int main(void) {
         cmocka_unit_test(two_ranks_send_one_message_and_copy_only_their_own_block),
         cmocka_unit_test(a_long_allreduce_has_the_least_volume_in_bounded_scratch),
         cmocka_unit_test(three_hosts_put_the_least_on_their_links),
-        cmocka_unit_test(a_host_uses_its_boards_and_only_its_leader_the_network),
+        cmocka_unit_test(a_host_uses_its_shared_buffers_and_only_its_leader_the_network),
         cmocka_unit_test(short_collectives_take_logarithmic_steps_on_100000_ranks),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

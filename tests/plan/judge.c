@@ -167,6 +167,6 @@ void trial_report(const trial *run) {
     fprintf(stderr, "coordinator %d, shuffled %d, overwriting %d, first side %d, placing %d on %d hosts, ",
             call->coordinator, given->shuffled_order, given->overwriting, team->first_side, given->placing,
             team->hosts);
-    fprintf(stderr, "boards of %zu bytes and %u rounds, crowded %d, reproducible %d\n", team->board_bytes,
-            team->board_rounds, team->crowded, team->reproducible);
+    fprintf(stderr, "boards of %zu bytes and %u rounds, crowded %d, reproducible %d\n", team->buffer_bytes,
+            team->buffer_rounds, team->oversubscribed, team->reproducible);
 }

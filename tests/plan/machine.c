@@ -68,7 +68,7 @@ static void hear(const machine *job, member *self, const uint64_t *news) {
     for (size_t word = 0; news && word < heard_words(job); word++) self->heard[word] |= news[word];
 }
 
-/* Boards */
+/* Shared buffers */
 
 static slot *slot_of(const member *owner, uint32_t round) {
     progress *state = owner->progress;
@@ -84,12 +84,12 @@ static size_t retired_by_all(const machine *job, const member *self) {
 
 static bool reserve(machine *job, member *self, const sh_step *step) {
     progress *state = self->progress;
-    if (!self->team.board_bytes) return machine_fail(job, self, "the team has no boards");
+    if (!self->team.buffer_bytes) return machine_fail(job, self, "the team has no boards");
     if (step->round < state->slot_count || step->round < state->retired_rounds)
         return machine_fail(job, self, "it reserves round %u out of order", step->round);
     size_t retired = retired_by_all(job, self), needed_bytes = 2 * step->bytes;
     for (size_t round = retired; round < state->slot_count; round++) needed_bytes += state->slots[round].content.bytes;
-    if (step->round >= retired + self->team.board_rounds || needed_bytes > self->team.board_bytes) return false;
+    if (step->round >= retired + self->team.buffer_rounds || needed_bytes > self->team.buffer_bytes) return false;
     state->slots = sh_grow(state->slots, &state->slot_capacity, step->round + (size_t)1, sizeof(slot));
     while (state->slot_count <= step->round) state->slots[state->slot_count++] = (slot){0};
     state->slots[step->round] = (slot){.content.bytes = step->bytes, .reserved = true};
@@ -175,7 +175,7 @@ static bool copy(machine *job, member *self, const sh_step *step) {
     return move(job, self, to, from);
 }
 
-static bool fold(machine *job, member *self, const sh_step *step) {
+static bool reduce(machine *job, member *self, const sh_step *step) {
     range to = {0}, left = {0}, right = {0};
     if (!locate(job, self, step, step->from, false, &left) || !locate(job, self, step, step->with, false, &right) ||
         !locate(job, self, step, step->to, true, &to))
@@ -183,16 +183,16 @@ static bool fold(machine *job, member *self, const sh_step *step) {
     if ((overlap(to, left) && to.offset != left.offset) || (overlap(to, right) && to.offset != right.offset))
         return machine_fail(job, self, "the regions of a fold overlap in part");
     extent first = {0}, second = {0};
-    for (size_t folded = 0; folded < to.bytes; folded += first.bytes) {
-        if (!read_run(job, self, left, folded, &first) || !read_run(job, self, right, folded, &second)) return false;
+    for (size_t reduced = 0; reduced < to.bytes; reduced += first.bytes) {
+        if (!read_run(job, self, left, reduced, &first) || !read_run(job, self, right, reduced, &second)) return false;
         if (first.lane != second.lane) return machine_fail(job, self, "it folds unrelated elements");
-        if (folded == 0 && (first.lane % self->call.element_bytes || to.bytes % self->call.element_bytes))
+        if (reduced == 0 && (first.lane % self->call.element_bytes || to.bytes % self->call.element_bytes))
             return machine_fail(job, self, "a fold cuts an element");
-        first = (extent){to.offset + folded, sh_min(first.bytes, second.bytes), first.lane,
+        first = (extent){to.offset + reduced, sh_min(first.bytes, second.bytes), first.lane,
                          expression_fold(first.value, second.value)};
         symbols_write(&to.buffer->memory, first);
     }
-    self->done.bytes_folded += step->bytes;
+    self->done.bytes_reduced += step->bytes;
     return true;
 }
 
@@ -270,7 +270,7 @@ static bool take_step(machine *job, member *self, const sh_step *step) {
     case SH_STEP_RECEIVE: return start_transfer(job, self, step);
     case SH_STEP_WAIT: return finish_transfers(job, self);
     case SH_STEP_COPY: return copy(job, self, step);
-    case SH_STEP_FOLD: return fold(job, self, step);
+    case SH_STEP_REDUCE: return reduce(job, self, step);
     case SH_STEP_RESERVE: return reserve(job, self, step);
     case SH_STEP_PUBLISH: return publish(job, self, step->round);
     case SH_STEP_AWAIT: return await(job, self, step->peer, step->round) != NULL;

@@ -1,6 +1,6 @@
 /* Runs all members' plans on symbolic memory, under the strictest reading of plan/plan.h: every send waits for its
- * receive, and every board is as small as the team says. No step undoes what lets another proceed, so one schedule that
- * ends shows that all do. */
+ * receive, and every shared buffer is as small as the team says. No step undoes what lets another proceed, so one
+ * schedule that ends shows that all do. */
 #ifndef SH_TESTS_PLAN_MACHINE_H
 #define SH_TESTS_PLAN_MACHINE_H
 
@@ -22,7 +22,7 @@ typedef struct buffer {
 
 /* What a member has done. */
 typedef struct tally {
-    size_t messages_sent, bytes_sent, bytes_copied, bytes_folded, slots;
+    size_t messages_sent, bytes_sent, bytes_copied, bytes_reduced, slots;
     size_t bytes_sent_off_host, bytes_received_off_host;
     /* Where each host's link moves a byte a tick in each direction and all else is free: when it ended, and when each
      * direction is next free on the host that has this member's number. */

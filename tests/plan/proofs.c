@@ -1,8 +1,8 @@
 /* Proves every algorithm, and the selected one, on calls of every kind and feature. */
 #include "support/test.h"
 
-#include "plan/board.h"
 #include "plan/scenario.h"
+#include "plan/shared_buffer.h"
 #include "plan/steps.h"
 #include "sim/platform/simgrid.h"
 
@@ -14,7 +14,7 @@ static size_t algorithm_count, times_proved[MOST_ALGORITHMS];
 static int list_algorithms(void **state) {
     (void)state;
     for (const sh_algorithm *const *each = sh_message_algorithms; *each; each++) algorithms[algorithm_count++] = *each;
-    for (const sh_algorithm *const *each = sh_board_algorithms; *each; each++) algorithms[algorithm_count++] = *each;
+    for (const sh_algorithm *const *each = sh_shared_algorithms; *each; each++) algorithms[algorithm_count++] = *each;
     for (const sh_algorithm *const *each = sh_simgrid_algorithms; *each; each++) algorithms[algorithm_count++] = *each;
     return 0;
 }
@@ -58,22 +58,22 @@ static void draw_sizes(test_random *random, scenario *drawn) {
     size_t element = element_sizes[test_random_below(random, SH_COUNT_OF(element_sizes))];
     size_t elements =
         test_random_below(random, one_in(random, 2) && element < 5000 ? 3 * (size_t)drawn->team.size : 10);
-    call->element_bytes = sh_kind_folds(call->kind) || one_in(random, 2) ? element : 0;
+    call->element_bytes = sh_kind_reduces(call->kind) || one_in(random, 2) ? element : 0;
     call->bytes = call->kind == SH_BARRIER ? 0 : elements * element;
     if (one_in(random, 3)) call->chunk_bytes = 1 + call->bytes / (1 + test_random_below(random, 4));
 }
 
 static void draw_team(test_random *random, scenario *drawn) {
     sh_team *team = &drawn->team;
-    team->crowded = one_in(random, 4);
+    team->oversubscribed = one_in(random, 4);
     team->reproducible = one_in(random, 4);
     team->hosts = 2 + below(random, one_in(random, 2) ? 3 : team->size);
     drawn->placing = one_in(random, 2) ? ONE_HOST : (placing)below(random, PLACINGS);
     if (one_in(random, 2)) return;
-    team->board_rounds = 2U << below(random, 5);
-    team->board_bytes = 1024;
-    while (team->board_bytes < drawn->call.bytes * (size_t)team->size / 4) team->board_bytes *= 2;
-    team->board_bytes <<= 2 * below(random, 4);
+    team->buffer_rounds = 2U << below(random, 5);
+    team->buffer_bytes = 1024;
+    while (team->buffer_bytes < drawn->call.bytes * (size_t)team->size / 4) team->buffer_bytes *= 2;
+    team->buffer_bytes <<= 2 * below(random, 4);
 }
 
 static void draw_roles(test_random *random, scenario *drawn) {
@@ -121,7 +121,7 @@ static void plain_calls_on_up_to_64_ranks(void **state) {
         for (sh_kind kind = 0; kind < SH_KINDS; kind++) {
             size_t bytes = kind == SH_BARRIER ? 0 : 8 * (kind == SH_ALLREDUCE ? (size_t)size + 3 : 3);
             scenario plain = {
-                .team = {.size = size, .board_bytes = 64 * SH_KIB, .board_rounds = 8},
+                .team = {.size = size, .buffer_bytes = 64 * SH_KIB, .buffer_rounds = 8},
                 .call = {.kind = kind, .root = size / 3, .bytes = bytes, .element_bytes = 8, .commutative = true},
                 .shares_sizes = true};
             prove(&plain, false);
@@ -156,7 +156,7 @@ static void every_threshold_on_many_hosts(void **state) {
         for (size_t bytes = 8; bytes <= 4 * SH_MIB; bytes *= 3)
             for (int choice = 0; choice < 8; choice++) {
                 scenario given = {
-                    .team = {.size = 40, .hosts = choice & 1 ? 3 : 30, .crowded = choice & 2},
+                    .team = {.size = 40, .hosts = choice & 1 ? 3 : 30, .oversubscribed = choice & 2},
                     .call = {.kind = kind, .root = 7, .bytes = bytes, .element_bytes = 8, .commutative = choice & 4},
                     .placing = IN_BLOCKS};
                 prove(&given, true);

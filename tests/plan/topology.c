@@ -56,7 +56,7 @@ static void data_flows_one_way_along_the_tree_in_chunks(void **state) {
     test_random random = test_random_seeded(1);
     for (uint32_t seed = 0; seed < 1200; seed++) {
         int size = 2 + (int)test_random_below(&random, 20);
-        scenario given = {.team = {.size = size, .board_bytes = seed % 7 ? 0 : SH_MIB, .board_rounds = 16},
+        scenario given = {.team = {.size = size, .buffer_bytes = seed % 7 ? 0 : SH_MIB, .buffer_rounds = 16},
                           .call = {.kind = kinds[seed % 6],
                                    .root = (int)test_random_below(&random, (size_t)size),
                                    .bytes = 3,

@@ -56,12 +56,12 @@ static void swap_at_rank_1(const sh_plan *plan, sh_step *step) {
 
 static void shorten(const sh_plan *plan, sh_step *step) { step->bytes -= plan->call->element_bytes; }
 static void shorten_by_a_byte(const sh_plan *plan, sh_step *step) { (void)plan, step->bytes--; }
-static void lengthen(const sh_plan *plan, sh_step *step) { step->bytes += plan->call->team->board_bytes + 1000; }
+static void lengthen(const sh_plan *plan, sh_step *step) { step->bytes += plan->call->team->buffer_bytes + 1000; }
 static void fold_twice(const sh_plan *plan, sh_step *step) { (void)plan, step->with = step->from; }
 static void write_input(const sh_plan *plan, sh_step *step) { (void)plan, step->to.buffer = SH_INPUT; }
 static void wait_instead(const sh_plan *plan, sh_step *step) { (void)plan, step->action = SH_STEP_WAIT; }
 static void take_first_block(const sh_plan *plan, sh_step *step) { (void)plan, step->from.offset = 0; }
-static void fold_scratch(const sh_plan *plan, sh_step *step) { (void)plan, step->with = sh_scratch_at(0); }
+static void reduce_scratch(const sh_plan *plan, sh_step *step) { (void)plan, step->with = sh_scratch_at(0); }
 static void overlap_source(const sh_plan *plan, sh_step *step) { (void)plan, step->from = step->to; }
 static void stay_in_round_0(const sh_plan *plan, sh_step *step) { (void)plan, step->round = 0; }
 static void run_a_round_ahead(const sh_plan *plan, sh_step *step) { (void)plan, step->round++; }
@@ -76,30 +76,31 @@ static void retire_more_at_rank_1(const sh_plan *plan, sh_step *step) { step->ro
 static void await_only_rank_0(const sh_plan *plan, sh_step *step) { (void)plan, step->peer = 0; }
 
 #define CALL(which) .kind = (which), .bytes = 32, .element_bytes = 8
-#define BOARDS .board_bytes = 4096, .board_rounds = 4
+#define SHARED_BUFFERS .buffer_bytes = 4096, .buffer_rounds = 4
 
 static const scenario ALLREDUCE = {.team.size = 4, .call = {CALL(SH_ALLREDUCE)}};
 static const scenario COMMUTATIVE = {.team.size = 4, .call = {CALL(SH_ALLREDUCE), .commutative = true}};
 static const scenario BROADCAST = {.team.size = 3, .call = {CALL(SH_BROADCAST)}};
 static const scenario SCATTER = {.team.size = 3, .call = {CALL(SH_SCATTER)}};
 static const scenario ALLGATHER = {.team.size = 2, .call = {CALL(SH_ALLGATHER)}};
-static const scenario BOARD_BARRIER = {.team = {.size = 3, BOARDS}, .call.kind = SH_BARRIER};
-static const scenario BOARD_BROADCAST = {.team = {.size = 3, BOARDS}, .call = {CALL(SH_BROADCAST), .chunk_bytes = 8}};
-static const scenario BOARD_GATHER = {.team = {.size = 3, BOARDS}, .call = {CALL(SH_ALLGATHER)}};
+static const scenario SHARED_BARRIER = {.team = {.size = 3, SHARED_BUFFERS}, .call.kind = SH_BARRIER};
+static const scenario SHARED_BROADCAST = {.team = {.size = 3, SHARED_BUFFERS},
+                                          .call = {CALL(SH_BROADCAST), .chunk_bytes = 8}};
+static const scenario SHARED_GATHER = {.team = {.size = 3, SHARED_BUFFERS}, .call = {CALL(SH_ALLGATHER)}};
 
 static void wrong_results_are_found(void **state) {
     (void)state;
     static const mistake mistakes[] = {
-        {&ALLREDUCE, SH_STEP_FOLD, swap_operands, "is out of order"},
-        {&ALLREDUCE, SH_STEP_FOLD, omit, "does not hold each contribution once"},
-        {&ALLREDUCE, SH_STEP_FOLD, fold_twice, "does not hold each contribution once"},
-        {&ALLREDUCE, SH_STEP_FOLD, shorten, "byte 24 of the result does not hold"},
-        {&ALLREDUCE, SH_STEP_FOLD, shorten_by_a_byte, "cuts an element"},
-        {&ALLREDUCE, SH_STEP_FOLD, skew_operand, "folds unrelated elements"},
-        {&COMMUTATIVE, SH_STEP_FOLD, swap_at_rank_1, "may get other bits"},
+        {&ALLREDUCE, SH_STEP_REDUCE, swap_operands, "is out of order"},
+        {&ALLREDUCE, SH_STEP_REDUCE, omit, "does not hold each contribution once"},
+        {&ALLREDUCE, SH_STEP_REDUCE, fold_twice, "does not hold each contribution once"},
+        {&ALLREDUCE, SH_STEP_REDUCE, shorten, "byte 24 of the result does not hold"},
+        {&ALLREDUCE, SH_STEP_REDUCE, shorten_by_a_byte, "cuts an element"},
+        {&ALLREDUCE, SH_STEP_REDUCE, skew_operand, "folds unrelated elements"},
+        {&COMMUTATIVE, SH_STEP_REDUCE, swap_at_rank_1, "may get other bits"},
         {&SCATTER, SH_STEP_SEND, take_first_block, "comes from another offset"},
         {&SCATTER, SH_STEP_COPY, omit, "of the result was never written"},
-        {&BOARD_BARRIER, SH_STEP_AWAIT, await_only_rank_0, "may leave before rank 1 arrives"},
+        {&SHARED_BARRIER, SH_STEP_AWAIT, await_only_rank_0, "may leave before rank 1 arrives"},
     };
     for (size_t index = 0; index < SH_COUNT_OF(mistakes); index++) expect_fault(&mistakes[index]);
 }
@@ -108,19 +109,19 @@ static void broken_rules_are_found(void **state) {
     (void)state;
     static const mistake mistakes[] = {
         {&ALLREDUCE, SH_STEP_WAIT, omit, "touches an unfinished transfer"},
-        {&ALLREDUCE, SH_STEP_FOLD, write_input, "read-only"},
+        {&ALLREDUCE, SH_STEP_REDUCE, write_input, "read-only"},
         {&ALLREDUCE, SH_STEP_RECEIVE, lengthen, "out of bounds"},
         {&ALLREDUCE, SH_STEP_SEND, wait_instead, "deadlock"},
         {&BROADCAST, SH_STEP_RECEIVE, omit, "deadlock"},
         {&BROADCAST, SH_STEP_SEND, shorten, "sends 24 bytes to a receive of 32"},
-        {&ALLREDUCE, SH_STEP_FOLD, fold_scratch, "reads byte 0, which was never written"},
+        {&ALLREDUCE, SH_STEP_REDUCE, reduce_scratch, "reads byte 0, which was never written"},
         {&ALLGATHER, SH_STEP_COPY, overlap_source, "regions of a copy overlap"},
-        {&BOARD_BROADCAST, SH_STEP_PUBLISH, omit, "deadlock"},
-        {&BOARD_BROADCAST, SH_STEP_RESERVE, lengthen, "deadlock"},
-        {&BOARD_BROADCAST, SH_STEP_RESERVE, stay_in_round_0, "reserves round 0 out of order"},
-        {&BOARD_BROADCAST, SH_STEP_RETIRE, run_a_round_ahead, "after retiring it"},
-        {&BOARD_GATHER, SH_STEP_RETIRE, omit, "without retiring"},
-        {&BOARD_GATHER, SH_STEP_RETIRE, retire_more_at_rank_1, "retiring different rounds"},
+        {&SHARED_BROADCAST, SH_STEP_PUBLISH, omit, "deadlock"},
+        {&SHARED_BROADCAST, SH_STEP_RESERVE, lengthen, "deadlock"},
+        {&SHARED_BROADCAST, SH_STEP_RESERVE, stay_in_round_0, "reserves round 0 out of order"},
+        {&SHARED_BROADCAST, SH_STEP_RETIRE, run_a_round_ahead, "after retiring it"},
+        {&SHARED_GATHER, SH_STEP_RETIRE, omit, "without retiring"},
+        {&SHARED_GATHER, SH_STEP_RETIRE, retire_more_at_rank_1, "retiring different rounds"},
     };
     for (size_t index = 0; index < SH_COUNT_OF(mistakes); index++) expect_fault(&mistakes[index]);
 }

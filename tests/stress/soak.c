@@ -68,8 +68,9 @@ static void *tick(void *unused) {
     return unused;
 }
 
-/* Shoal keeps a freed communicator's board until another wants one, so this leaves the same one behind each time. */
-static void sweep_boards(void) {
+/* Shoal keeps a freed communicator's shared buffer until another wants one, so this leaves the same one behind each
+ * time. */
+static void sweep_shared_buffers(void) {
     MPI_Comm comm;
     MPI_Barrier(MPI_COMM_WORLD);
     MPI_Comm_dup(MPI_COMM_WORLD, &comm);
@@ -86,7 +87,7 @@ static footprint play_until(double seconds) {
         MPI_Bcast(&more, 1, MPI_INT, 0, MPI_COMM_WORLD);
     }
     for (int i = 0; i < lane_count; i++) close_teams(&lanes[i]);
-    sweep_boards();
+    sweep_shared_buffers();
     MPI_Barrier(MPI_COMM_WORLD);
     footprint held = footprint_now();
     MPI_Barrier(MPI_COMM_WORLD);

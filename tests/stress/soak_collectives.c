@@ -51,7 +51,7 @@ static void broadcast(lane *self, collective *it) {
 enum { SUM, MAXIMUM, EXCLUSIVE_OR, COMPOSITION, OPERATIONS };
 
 /* A composition takes a word's halves as the function ax + b, so it does not commute. */
-static uint32_t fold(int operation, uint32_t left, uint32_t right) {
+static uint32_t reducer(int operation, uint32_t left, uint32_t right) {
     switch (operation) {
     case SUM: return left + right;
     case MAXIMUM: return left > right ? left : right;
@@ -63,16 +63,17 @@ static uint32_t fold(int operation, uint32_t left, uint32_t right) {
 static void compose(void *in, void *inout, int *count, MPI_Datatype *type) {
     (void)type;
     uint32_t *left = in, *right = inout;
-    for (int i = 0; i < *count; i++) right[i] = fold(COMPOSITION, left[i], right[i]);
+    for (int i = 0; i < *count; i++) right[i] = reducer(COMPOSITION, left[i], right[i]);
 }
 
-/* This rank should get `out_words`, from word `first` on, of the fold of the first ranks. Returns what to send. */
-static const void *prepare_fold(collective *it, int in_words, int ranks, int first, int out_words) {
+/* This rank should get `out_words`, from word `first` on, of the reduction of the first ranks. Returns what to send. */
+static const void *prepare_reduce(collective *it, int in_words, int ranks, int first, int out_words) {
     prepare(it, in_words, ranks ? out_words : 0);
     for (int i = 0; i < it->expected.words; i++) {
-        uint32_t folded = word_from(it, 0, first + i);
-        for (int rank = 1; rank < ranks; rank++) folded = fold(it->operation, folded, word_from(it, rank, first + i));
-        it->expected.memory[i] = folded;
+        uint32_t reduced = word_from(it, 0, first + i);
+        for (int rank = 1; rank < ranks; rank++)
+            reduced = reducer(it->operation, reduced, word_from(it, rank, first + i));
+        it->expected.memory[i] = reduced;
     }
     it->op = (MPI_Op[]){MPI_SUM, MPI_MAX, MPI_BXOR, MPI_OP_NULL}[it->operation];
     if (it->operation == COMPOSITION) MPI_Op_create(compose, false, &it->op);
@@ -83,20 +84,20 @@ static const void *prepare_fold(collective *it, int in_words, int ranks, int fir
 
 static void reduce(lane *self, collective *it) {
     (void)self;
-    const void *in = prepare_fold(it, it->words, it->rank == it->root ? it->size : 0, 0, it->words);
+    const void *in = prepare_reduce(it, it->words, it->rank == it->root ? it->size : 0, 0, it->words);
     CALL(it, MPI_Reduce, MPI_Ireduce, in, it->out.memory, it->words, WORD, it->op, it->root, it->comm);
 }
 
 static void allreduce(lane *self, collective *it) {
     (void)self;
-    const void *in = prepare_fold(it, it->words, it->size, 0, it->words);
+    const void *in = prepare_reduce(it, it->words, it->size, 0, it->words);
     CALL(it, MPI_Allreduce, MPI_Iallreduce, in, it->out.memory, it->words, WORD, it->op, it->comm);
 }
 
 static void scan(lane *self, collective *it) {
     bool inclusive = pick(&self->script, 2);
     it->in_place &= inclusive;
-    const void *in = prepare_fold(it, it->words, it->rank + inclusive, 0, it->words);
+    const void *in = prepare_reduce(it, it->words, it->rank + inclusive, 0, it->words);
     if (inclusive)
         CALL(it, MPI_Scan, MPI_Iscan, in, it->out.memory, it->words, WORD, it->op, it->comm);
     else
@@ -133,7 +134,7 @@ static void reduce_scatter(lane *self, collective *it) {
     (void)self;
     it->in_place = false;
     int first = first_for_me(it, 0), total = lay_out(it, SENT, 0, ANYONE, it->size), *counts = it->counts[SENT];
-    const void *in = prepare_fold(it, total, it->size, first, counts[it->rank]);
+    const void *in = prepare_reduce(it, total, it->size, first, counts[it->rank]);
     if (it->uneven)
         CALL(it, MPI_Reduce_scatter, MPI_Ireduce_scatter, in, it->out.memory, counts, WORD, it->op, it->comm);
     else

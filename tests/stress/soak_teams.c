@@ -1,5 +1,5 @@
 /* The soak's communicators, which are made from each other in every way and replace each other. A lane has more of
- * them than a rank has boards, so collectives take both of their paths. */
+ * them than a rank has shared buffers, so collectives take both of their paths. */
 #include "stress/soak.h"
 
 /* Members of a colour, in the order of their keys and then of their ranks. */

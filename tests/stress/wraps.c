@@ -72,7 +72,7 @@ TEST(sequence_of_collectives) {
             operations[i].arguments =
                 (sh_arguments){.shape = {.kind = SH_ALLREDUCE, .bytes = sizeof *sums, .in_place = true},
                                .output.view = sh_view_of_bytes(&sums[i], sizeof *sums),
-                               .fold = sh_fold_find(SH_OPERATOR_SUM, SH_ELEMENT_INT64)};
+                               .reducer = sh_reducer_find(SH_OPERATOR_SUM, SH_ELEMENT_INT64)};
             sh_operation_start(&operations[i], group, (sh_site){0});
         }
         for (int i = 0; i < TIMES; i++) {
@@ -94,11 +94,11 @@ TEST(generations_of_transfers) {
 }
 
 TEST(count_of_a_doorbell) {
-    _Atomic uint32_t *bell = &self->shm->header->doorbells[self->job.seat];
+    _Atomic uint32_t *bell = &self->shm->header->doorbells[self->job.local_rank];
     *bell = NEARLY_OVER;
     for (int i = 0; i < TIMES; i++) {
         uint32_t armed = sh_doorbell_arm(self->shm);
-        sh_doorbell_ring(self->shm, self->job.seat);
+        sh_doorbell_ring(self->shm, self->job.local_rank);
         sh_doorbell_sleep(self->shm, armed, 1000 * SH_SECOND_NS);
         sh_doorbell_disarm(self->shm);
     }

@@ -15,12 +15,12 @@ typedef struct address {
 
 static void assert_is_refused(address published, const char *cause) {
     int descriptor;
-    sh_roster *roster;
+    sh_host_table *host_table;
     sh_job own, peer;
     sh_rank *rank;
-    assert_int_equal(sh_roster_create(2, 2, &descriptor, &roster), SHOAL_OK);
-    assert_int_equal(sh_job_take_seat(&own, descriptor, 0), SHOAL_OK);
-    assert_int_equal(sh_job_take_seat(&peer, descriptor, 1), SHOAL_OK);
+    assert_int_equal(sh_host_table_create(2, 2, &descriptor, &host_table), SHOAL_OK);
+    assert_int_equal(sh_job_attach(&own, descriptor, 0), SHOAL_OK);
+    assert_int_equal(sh_job_attach(&peer, descriptor, 1), SHOAL_OK);
     assert_int_equal(sh_job_publish(&peer, &published, sizeof published), SHOAL_OK);
     assert_int_equal(sh_rank_open(&own, &rank), SHOAL_OK);
     sh_deaths_open(rank);
@@ -30,7 +30,7 @@ static void assert_is_refused(address published, const char *cause) {
     assert_contains(sh_error_text(), cause);
     sh_rank_close(rank);
     sh_job_leave(&peer);
-    sh_roster_unmap(roster);
+    sh_host_table_unmap(host_table);
     close(descriptor);
 }
 

@@ -54,7 +54,7 @@ static void exchange(sh_steps *steps, int to, sh_region from, size_t sent, int s
 static void reduce_from(sh_steps *steps, const sh_collective *call, int peer) {
     sh_region mine = sh_output_at(0), theirs = sh_scratch_at(0);
     bool first = peer < call->team->rank;
-    sh_steps_fold(steps, mine, first ? theirs : mine, first ? mine : theirs, call->bytes);
+    sh_steps_reduce(steps, mine, first ? theirs : mine, first ? mine : theirs, call->bytes);
 }
 
 /* The ranks beyond a power of two are paired off first: of each pair the odd one acts for both. */
@@ -164,8 +164,8 @@ static sh_advance meet(sh_plan *plan, sh_steps *steps, int round) {
     else
         pass_on(steps, &meeting, width >> plan->item, taken);
     if (plan->item < round) return SH_NEXT_ITEM;
-    sh_steps_fold(steps, sh_scratch_at(0), sh_scratch_at(0), sh_scratch_at(2 * all), theirs.offset);
-    sh_steps_fold(steps, sh_scratch_at(end), sh_scratch_at(end), sh_scratch_at(2 * all + theirs.offset), all - end);
+    sh_steps_reduce(steps, sh_scratch_at(0), sh_scratch_at(0), sh_scratch_at(2 * all), theirs.offset);
+    sh_steps_reduce(steps, sh_scratch_at(end), sh_scratch_at(end), sh_scratch_at(2 * all + theirs.offset), all - end);
     return SH_NEXT_TURN;
 }
 
@@ -199,7 +199,7 @@ static size_t vector_bytes(const sh_collective *call) {
 
 /* Where the block from `member` lands, and its size. */
 static sh_region landing(const sh_collective *call, int member, size_t *bytes) {
-    bool kept = !sh_kind_folds(call->kind) && call->kind != SH_BARRIER;
+    bool kept = !sh_kind_reduces(call->kind) && call->kind != SH_BARRIER;
     *bytes = kept ? sh_output_block_bytes(call, member) : vector_bytes(call);
     return kept ? sh_output_block(call, member) : sh_scratch_at((size_t)member * *bytes);
 }
@@ -255,7 +255,7 @@ static sh_advance reduce_landed(sh_plan *plan, sh_steps *steps) {
     if (scans(call)) count = call->team->rank + (call->kind == SH_SCAN);
     size_t bytes;
     sh_region sum = sh_scratch_at(0), next = landing(call, plan->item, &bytes);
-    if (plan->item > 0) sh_steps_fold(steps, sum, sum, next, bytes);
+    if (plan->item > 0) sh_steps_reduce(steps, sum, sum, next, bytes);
     if (plan->item + 1 == count) sh_steps_copy(steps, sh_output_at(0), sum, call->bytes);
     return item_ends(plan, count);
 }
@@ -303,7 +303,7 @@ static sh_advance reduce_one_by_one(sh_plan *plan, sh_steps *steps) {
     if (plan->item == 0)
         sh_steps_copy(steps, sum, next, call->bytes);
     else
-        sh_steps_fold(steps, sum, next, sum, call->bytes);
+        sh_steps_reduce(steps, sum, next, sum, call->bytes);
     return item_ends(plan, call->team->size);
 }
 
@@ -353,7 +353,7 @@ static sh_advance reduce_scatter_ring(sh_plan *plan, sh_steps *steps) {
     } else {
         sh_steps_send(steps, to, sh_input_block(call, to), call->input_bytes[to]);
         receive_blocking(steps, (rank - plan->item + size) % size, sh_scratch_at(0), call->bytes);
-        sh_steps_fold(steps, sh_output_at(0), sh_output_at(0), sh_scratch_at(0), call->bytes);
+        sh_steps_reduce(steps, sh_output_at(0), sh_output_at(0), sh_scratch_at(0), call->bytes);
     }
     return item_ends(plan, size);
 }

@@ -438,7 +438,7 @@ static void access_window(sh_parsed_action *parsed, int rank) {
 
 /* A type matters only where there is something of it to send or to receive. */
 static bool lacks_size(const parser *parser, int rank, const sh_sim_task *task) {
-    bool is_rooted = task->type == SH_TASK_COLLECTIVE && sh_kind_has_root(task->kind) && !sh_kind_folds(task->kind) &&
+    bool is_rooted = task->type == SH_TASK_COLLECTIVE && sh_kind_has_root(task->kind) && !sh_kind_reduces(task->kind) &&
                      task->kind != SH_BROADCAST;
     if (is_rooted) return rank == task->root && parser->lacks_size[sh_kind_scatters(task->kind) ? SENT : RECEIVED];
     for (size_t side = SENT; side <= RECEIVED; side++)

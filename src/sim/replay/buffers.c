@@ -15,10 +15,10 @@ static void number_hosts(sh_placed_group *placed, sh_world *world, const sh_reco
         sh_machine *machine = &world->machines[hosts[rank_at(group, member)]];
         if (!machine->number) machine->number = ++team->hosts;
         placed->host_of[member] = machine->number - 1;
-        team->crowded |= machine->processor != NULL;
+        team->oversubscribed |= machine->processor != NULL;
     }
     for (int member = 0; member < team->size; member++) world->machines[hosts[rank_at(group, member)]].number = 0;
-    team->crowded &= team->hosts == 1;
+    team->oversubscribed &= team->hosts == 1;
     if (!world->model->costs.lacks_shared_memory) return;
     for (team->hosts = 0; team->hosts < team->size; team->hosts++) placed->host_of[team->hosts] = team->hosts;
 }
@@ -34,8 +34,8 @@ static void add_buffers(sh_placed_group *placed, const sh_recorded_group *group)
         (*head)->companion = &buffers[member];
     }
     free(first);
-    placed->team.board_bytes = SH_BOARD_BYTES;
-    placed->team.board_rounds = SH_BOARD_ROUNDS;
+    placed->team.buffer_bytes = SH_SHARED_BUFFER_BYTES;
+    placed->team.buffer_rounds = SH_SHARED_BUFFER_ROUNDS;
 }
 
 void sh_placed_group_init(sh_placed_group *placed, sh_world *world, int size, const sh_recorded_group *group) {
@@ -72,11 +72,12 @@ static void tell_watchers(sh_world *world, sh_sim_buffer *watched) {
 
 static bool has_room(sh_sim_buffer *own, uint64_t round, size_t bytes) {
     for (; own->first_slot < own->end_slot; own->first_slot++) {
-        const struct sh_sim_buffer_lease *oldest = &own->slots[own->first_slot % SH_BOARD_ROUNDS];
+        const struct sh_sim_buffer_lease *oldest = &own->slots[own->first_slot % SH_SHARED_BUFFER_ROUNDS];
         if (oldest->round >= own->retired_by_all) break;
         own->slot_bytes -= oldest->bytes;
     }
-    return round < own->retired_by_all + SH_BOARD_ROUNDS && own->slot_bytes + 2 * bytes <= SH_BOARD_BYTES;
+    return round < own->retired_by_all + SH_SHARED_BUFFER_ROUNDS &&
+           own->slot_bytes + 2 * bytes <= SH_SHARED_BUFFER_BYTES;
 }
 
 bool sh_sim_buffer_reserve(sh_world *world, sh_sim_buffer *own, uint32_t round, size_t bytes) {
@@ -87,8 +88,8 @@ bool sh_sim_buffer_reserve(sh_world *world, sh_sim_buffer *own, uint32_t round, 
         own->retired_by_all = slowest->retired;
         if (!has_room(own, own->base + round, bytes)) return watch(own, slowest);
     }
-    if (!own->slots) own->slots = sh_pool_take(&world->pool, SH_BOARD_ROUNDS * sizeof *own->slots);
-    own->slots[own->end_slot++ % SH_BOARD_ROUNDS] = (struct sh_sim_buffer_lease){own->base + round, bytes};
+    if (!own->slots) own->slots = sh_pool_take(&world->pool, SH_SHARED_BUFFER_ROUNDS * sizeof *own->slots);
+    own->slots[own->end_slot++ % SH_SHARED_BUFFER_ROUNDS] = (struct sh_sim_buffer_lease){own->base + round, bytes};
     own->slot_bytes += bytes;
     return true;
 }

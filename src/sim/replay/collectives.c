@@ -25,9 +25,9 @@ static int slot_owner(sh_region region) { return region.buffer == SH_SLOT ? regi
 
 static void add_move(sh_running_plan *call, const sh_step *step) {
     move next = {step->bytes, step->peer, SH_NOBODY, step->round, step->action};
-    if (step->action == SH_STEP_COPY || step->action == SH_STEP_FOLD) {
+    if (step->action == SH_STEP_COPY || step->action == SH_STEP_REDUCE) {
         next.peer = slot_owner(step->from);
-        if (step->action == SH_STEP_FOLD) next.other_peer = slot_owner(step->with);
+        if (step->action == SH_STEP_REDUCE) next.other_peer = slot_owner(step->with);
         if (next.peer == SH_NOBODY && next.other_peer == SH_NOBODY && step->to.buffer != SH_SLOT) return;
     }
     call->moves[call->count++] = next;
@@ -74,7 +74,7 @@ static bool prepare(sh_world *world, sh_actor *actor, const move *move) {
     case SH_STEP_SEND:
         return has_paid(world, actor, sh_send_overhead(world, actor, move->bytes, channel_of(actor), blocking));
     case SH_STEP_COPY:
-    case SH_STEP_FOLD:
+    case SH_STEP_REDUCE:
         return can_read(world, actor, move->peer, move->round) &&
                can_read(world, actor, move->other_peer, move->round) &&
                has_paid(world, actor, (double)move->bytes / model->slot_bandwidth);
@@ -100,7 +100,7 @@ static shoal_status make(sh_world *world, sh_actor *actor, const move *move) {
     case SH_STEP_RECEIVE: return sh_post_receive(world, actor, move->peer, 0, channel_of(actor), room);
     case SH_STEP_WAIT: sh_await_current(world, actor); break;
     case SH_STEP_COPY:
-    case SH_STEP_FOLD:
+    case SH_STEP_REDUCE:
         tell_read(world, actor, move->peer, move->bytes);
         tell_read(world, actor, move->other_peer, move->bytes);
         break;

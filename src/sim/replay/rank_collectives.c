@@ -102,7 +102,7 @@ static operation *enqueue(sh_world *world, collective_queue *queue, sh_collectiv
     *fresh = (operation){.bytes = bytes, .team = queue->group->placed.team, .shape = shape};
     fresh->team.rank = queue->position;
     fresh->team.reproducible = shape.team->reproducible;
-    if (!in_buffers) fresh->team.board_bytes = fresh->team.board_rounds = 0;
+    if (!in_buffers) fresh->team.buffer_bytes = fresh->team.buffer_rounds = 0;
     fresh->shape.team = &fresh->team;
     sh_sim_rank *self = sh_sim_rank_at(world, rank_of(queue));
     if (sh_list_is_empty(&queue->operations)) sh_list_append(&self->queues, &queue->busy);
@@ -128,7 +128,7 @@ static void begin(sh_world *world, collective_queue *queue) {
     runner->legs = (sh_sim_request){0};
     runner->next = runner->steps.count = 0;
     sh_plan_start(&runner->plan, shape, sh_plan_select(shape));
-    if (shape->team->board_bytes) sh_sim_buffer_begin_plan(buffer_of(queue, queue->position));
+    if (shape->team->buffer_bytes) sh_sim_buffer_begin_plan(buffer_of(queue, queue->position));
 }
 
 static void end(sh_world *world, collective_queue *queue) {
@@ -170,7 +170,7 @@ static void tell_read(sh_world *world, const collective_queue *queue, sh_region 
 
 static double work(sh_world *world, const collective_queue *queue, const sh_step *step) {
     const sh_costs *costs = &world->model->costs;
-    bool reduces = step->action == SH_STEP_FOLD, writes = step->to.buffer == SH_SLOT;
+    bool reduces = step->action == SH_STEP_REDUCE, writes = step->to.buffer == SH_SLOT;
     int reads = is_foreign(queue, step->from) + (reduces && is_foreign(queue, step->with));
     double seconds = writes ? cost_of(world, queue, &costs->slot_write, step->bytes) : 0;
     if (reads) seconds += cost_of(world, queue, reduces ? &costs->slot_reduce : &costs->slot_read, step->bytes);
@@ -207,9 +207,9 @@ static bool take_step(sh_world *world, const collective_queue *queue, const sh_s
         return true;
     case SH_STEP_WAIT: return !queue->runner->legs.open;
     case SH_STEP_COPY:
-    case SH_STEP_FOLD:
+    case SH_STEP_REDUCE:
         if (!can_read(queue, step->from, step->round)) return false;
-        if (step->action == SH_STEP_FOLD && !can_read(queue, step->with, step->round)) return false;
+        if (step->action == SH_STEP_REDUCE && !can_read(queue, step->with, step->round)) return false;
         *owed += work(world, queue, step);
         return true;
     case SH_STEP_RESERVE:

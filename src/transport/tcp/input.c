@@ -6,7 +6,7 @@
 
 /* How much to read without knowing what comes: at first; after a record of middling length, which costs less to copy
  * than to read in two goes; and while short records keep coming. */
-static const size_t GLANCE_BYTES = 8 * SH_KIB + 128, LOOK_BYTES = 32 * SH_KIB + 128;
+static const size_t PEEK_BYTES = 8 * SH_KIB + 128, LOOK_BYTES = 32 * SH_KIB + 128;
 static const size_t GULP_BYTES = 64 * SH_KIB;
 
 static const sh_frame MORE = {.kind = SH_FRAME_MORE};
@@ -99,6 +99,6 @@ sh_intake sh_stream_take(sh_stream *stream) {
     if (stream->payload_left) return take_payload(stream);
     sh_intake intake = take_record(stream);
     if (intake != SH_INTAKE_NONE) return intake;
-    intake = fill_spool(stream, stream->input_was_full ? GULP_BYTES : stream->was_middling ? LOOK_BYTES : GLANCE_BYTES);
+    intake = fill_spool(stream, stream->input_was_full ? GULP_BYTES : stream->was_middling ? LOOK_BYTES : PEEK_BYTES);
     return intake == SH_INTAKE_SOME && take_record(stream) == SH_INTAKE_ENDED ? SH_INTAKE_ENDED : intake;
 }

@@ -42,7 +42,8 @@ static void announce(sh_stream *stream, sh_stream_state state) {
     sh_dial_end(stream);
     stream->state = state;
     sh_list_append(&tcp->news, &stream->news_link);
-    /* Sequentially consistent, so that either a rank that has armed its bell sees it, or the bell is seen armed. */
+    /* Sequentially consistent, so that either a rank that has armed its doorbell sees it, or the doorbell is seen
+     * armed. */
     atomic_store(&tcp->needs_attention, true);
     sh_stream_flush(stream);
     wake(tcp);

@@ -1,9 +1,9 @@
 /* Finds kernels and names operators. */
 #include "data/kernels.h"
 
-const sh_fold *sh_fold_find(sh_operator operator_kind, sh_element element) {
-    const sh_fold *levels = sh_vector_folds[operator_kind][element];
-    return SH_LIKELY(levels) ? &levels[sh_cpu_vectors()] : sh_scalar_folds[operator_kind][element];
+const sh_reducer *sh_reducer_find(sh_operator operator_kind, sh_element element) {
+    const sh_reducer *levels = sh_vector_reducers[operator_kind][element];
+    return SH_LIKELY(levels) ? &levels[sh_cpu_vectors()] : sh_scalar_reducers[operator_kind][element];
 }
 
 const char *sh_operator_name(sh_operator operator_kind) {

@@ -197,9 +197,10 @@ static void draw(test_random *random, sh_element element, char *to, size_t bytes
 }
 
 /* Each length, aliasing and alignment gives the bits that the first elements gave one by one, and writes no more. */
-static void check_shapes(const sh_fold *fold, const char *expected, const char *left, const char *right, size_t most) {
+static void check_shapes(const sh_reducer *reducer, const char *expected, const char *left, const char *right,
+                         size_t most) {
     size_t turn = 0;
-    for (size_t bytes = 0; bytes <= most; bytes += fold->element_bytes)
+    for (size_t bytes = 0; bytes <= most; bytes += reducer->element_bytes)
         for (size_t target = 0; target < 3; target++, turn++) {
             _Alignas(64) char rooms[3][ROOM], after[3][ROOM];
             size_t starts[3] = {turn % 64, turn * 7 % 64, turn * 13 % 64};
@@ -208,25 +209,25 @@ static void check_shapes(const sh_fold *fold, const char *expected, const char *
             memcpy(&rooms[1][starts[1]], right, bytes);
             memcpy(after, rooms, sizeof rooms);
             memcpy(&after[target][starts[target]], expected, bytes);
-            fold->apply(fold, &rooms[target][starts[target]], &rooms[0][starts[0]], &rooms[1][starts[1]], bytes);
+            reducer->apply(reducer, &rooms[target][starts[target]], &rooms[0][starts[0]], &rooms[1][starts[1]], bytes);
             if (memcmp(rooms, after, sizeof rooms) != 0) assert_memory_equal(rooms, after, sizeof rooms);
         }
 }
 
 static void check_kernels(test_random *random, sh_operator kind, sh_element element) {
-    const sh_fold *fold = sh_fold_find(kind, element), *levels = sh_vector_folds[kind][element];
+    const sh_reducer *reducer = sh_reducer_find(kind, element), *levels = sh_vector_reducers[kind][element];
     size_t each = sh_element_bytes(element), bytes = MOST_BYTES / each * each;
-    assert_int_equal(fold->element_bytes, each);
-    assert_int_equal(fold->operator_kind, kind);
+    assert_int_equal(reducer->element_bytes, each);
+    assert_int_equal(reducer->operator_kind, kind);
     for (size_t round = 0; round < 4 * each; round++) {
         char left[MOST_BYTES], right[MOST_BYTES], expected[MOST_BYTES];
         draw(random, element, left, bytes);
         draw(random, element, right, bytes);
         for (size_t at = 0; at < bytes; at += each) {
-            fold->apply(fold, expected + at, left + at, right + at, each);
+            reducer->apply(reducer, expected + at, left + at, right + at, each);
             check_element(kind, element, expected + at, left + at, right + at);
         }
-        check_shapes(fold, expected, left, right, bytes);
+        check_shapes(reducer, expected, left, right, bytes);
         for (size_t level = 0; levels && level < sh_cpu_vectors(); level++)
             check_shapes(&levels[level], expected, left, right, bytes);
     }
@@ -237,7 +238,7 @@ static void kernels_match_scalar_arithmetic(void **state) {
     test_random random = test_random_seeded(1);
     for (sh_operator kind = 0; kind < SH_OPERATOR_KINDS; kind++)
         for (sh_element element = 0; element < SH_ELEMENT_KINDS; element++) {
-            assert_int_equal(sh_fold_find(kind, element) != NULL, applies(kind, element));
+            assert_int_equal(sh_reducer_find(kind, element) != NULL, applies(kind, element));
             if (applies(kind, element)) check_kernels(&random, kind, element);
         }
 }
@@ -245,10 +246,10 @@ static void kernels_match_scalar_arithmetic(void **state) {
 static void every_half_is_rounded_to_nearest(void **state) {
     (void)state;
     for (sh_operator kind = SH_OPERATOR_SUM; kind <= SH_OPERATOR_PRODUCT; kind++) {
-        const sh_fold *fold = sh_fold_find(kind, SH_ELEMENT_HALF);
+        const sh_reducer *reducer = sh_reducer_find(kind, SH_ELEMENT_HALF);
         for (uint32_t bits = 0; bits <= UINT16_MAX; bits++) {
             uint16_t left = (uint16_t)bits, right = 0x3800, out; /* a half makes ties, as a term and as a factor */
-            fold->apply(fold, &out, &left, &right, sizeof out);
+            reducer->apply(reducer, &out, &left, &right, sizeof out);
             check_element(kind, SH_ELEMENT_HALF, (char *)&out, (char *)&left, (char *)&right);
         }
     }

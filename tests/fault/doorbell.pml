@@ -1,9 +1,9 @@
-/* Sleeping and waking, as in src/transport/shm/bell.h and `doze` in src/core/wait.c. Two threads of one rank sleep on
- * its bell, each for ITEMS pieces of work from a peer of its own. One peer rings the bell; the other first looks at
+/* Sleeping and waking, as in src/transport/shm/doorbell.h and `doze` in src/core/wait.c. Two threads of one rank sleep on
+ * its doorbell, each for ITEMS pieces of work from a peer of its own. One peer rings the doorbell; the other first looks at
  * the host's count of sleepers, as a board's writer does.
  *
- * A peer's store stays in its buffer for any length of time, while its loads go ahead. The one assumption is bell.h's:
- * a thread that has armed the bell looks for so long that stores made before then have left their buffers. The peer
+ * A peer's store stays in its buffer for any length of time, while its loads go ahead. The one assumption is doorbell.h's:
+ * a thread that has armed the doorbell looks for so long that stores made before then have left their buffers. The peer
  * MORTAL may die between any two steps, and another rank then wakes all. Sleeps here are not timed, so a lost wake-up shows as a
  * thread that never ends.
  *
@@ -16,7 +16,7 @@
 #define ITEMS 1
 #endif
 
-byte bell, sleepers;
+byte doorbell, sleepers;
 byte work[2], buffered[2]; /* the peer's count, as memory has it and as the peer has */
 bool asleep[2], mourned[2];
 
@@ -30,7 +30,7 @@ active [2] proctype thread() {
     :: taken == ITEMS || mourned[me] -> break
     :: d_step { work[me] > taken -> taken++ }
     :: d_step { taken < ITEMS && !HAS_NEWS -> sleepers++ }
-        d_step { bell = bell | 1; armed = bell; before = buffered[me] }
+        d_step { doorbell = doorbell | 1; armed = doorbell; before = buffered[me] }
 #ifndef HASTY
         work[me] >= before;
 #endif
@@ -39,7 +39,7 @@ active [2] proctype thread() {
         :: HAS_NEWS
 #endif
         :: else ->
-            asleep[me] = bell == armed;
+            asleep[me] = doorbell == armed;
             if
             :: !asleep[me]
 #ifdef TIMED
@@ -71,12 +71,12 @@ active [2] proctype peer() {
         if
         :: me == 1 && sleepers == 0
         :: else ->
-            seen = bell;
+            seen = doorbell;
             if
             :: seen & 1 ->
                 /* A compare-and-swap empties the buffer. */
                 atomic {
-                    work[me] = buffered[me]; has_counted = bell == seen; bell = bell + has_counted; seen = 0;
+                    work[me] = buffered[me]; has_counted = doorbell == seen; doorbell = doorbell + has_counted; seen = 0;
                     MAY_DIE
                 }
                 if
@@ -92,8 +92,8 @@ dies: /* From here on it stands for the rank that sees it die: sh_roster_depart,
     if
     :: sleepers == 0
     :: else ->
-        seen = bell;
-        bell = bell + (seen & 1 && bell == seen);
+        seen = doorbell;
+        doorbell = doorbell + (seen & 1 && doorbell == seen);
         if
 #ifdef TRUSTING
         :: !(seen & 1)

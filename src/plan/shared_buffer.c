@@ -1,17 +1,18 @@
-/* Collectives on boards. Each is flat: a member reads what it needs straight from the members that have it, so a call
- * costs one crossing between cores, or one turn on a shared core, however many members there are. Long data goes in
- * chunks, each published a turn before it is read, so that writing one overlaps reading the last.
+/* Collectives in shared buffers. Each is flat: a member reads what it needs straight from the members that have it, so
+ * a call costs one crossing between cores, or one turn on a shared core, however many members there are. Long data goes
+ * in chunks, each published a turn before it is read, so that writing one overlaps reading the last.
  *
- * Reductions fold in rank order from the left, except that a chain to a root starts after it where that is allowed. */
-#include "plan/board.h"
+ * Reductions go in rank order from the left, except that a chain to a root starts after it where that is allowed.
+ */
+#include "plan/shared_buffer.h"
 
 #include "plan/steps.h"
 
 /* Measured on Zen 3, on 2 ranks and on 8 sharing two cores. */
 static const size_t CHUNK_COST_BYTES = 8 * SH_KIB, LARGEST_CHUNK_BYTES = 128 * SH_KIB;
-/* What one member may fold by itself, of everybody's data, before sharing the work out is worth a second crossing. */
+/* What one member may reduce by itself, of everybody's data, before sharing the work out is worth a second crossing. */
 static const size_t DIRECT_ALLREDUCE_BYTES = 16 * SH_KIB, DIRECT_REDUCE_BYTES = 128 * SH_KIB;
-static const size_t CROWDED_CROSSING_COST = 8; /* where each takes a turn of all */
+static const size_t OVERSUBSCRIBED_CROSSING_COST = 8; /* where each takes a turn of all */
 static const size_t LEAST_SHARE_BYTES = 512;
 /* A chain saves a pass over the data, once there are this many bytes a member to fill it with. In an allreduce all
  * wait for its end, so it takes more. */
@@ -35,8 +36,8 @@ static void copy(sh_steps *steps, size_t round, sh_region to, sh_region from, si
     sh_steps_add(steps, (sh_step){SH_STEP_COPY, 0, (uint32_t)round, bytes, .to = to, .from = from});
 }
 
-static void fold(sh_steps *steps, size_t round, sh_region to, sh_region left, sh_region right, size_t bytes) {
-    if (bytes) sh_steps_add(steps, (sh_step){SH_STEP_FOLD, 0, (uint32_t)round, bytes, to, left, right});
+static void reduce(sh_steps *steps, size_t round, sh_region to, sh_region left, sh_region right, size_t bytes) {
+    if (bytes) sh_steps_add(steps, (sh_step){SH_STEP_REDUCE, 0, (uint32_t)round, bytes, to, left, right});
 }
 
 /* Into the member's own slot, for one reader or, where that is the member itself, for all. */
@@ -56,12 +57,13 @@ static sh_span chunk_of(const sh_plan *plan, size_t index) {
 }
 
 /* The most that a slot may hold so that `ahead` of them can be unread while another is reserved. */
-static size_t slot_limit(const sh_team *team, size_t ahead) { return team->board_bytes / (ahead + 2); }
+static size_t slot_limit(const sh_team *team, size_t ahead) { return team->buffer_bytes / (ahead + 2); }
 
 /* On cores of their own, a call takes as long as its first chunk plus all of them, and each costs as much as 8 KiB
  * more. Where all write as well as read, or ranks take turns, nothing overlaps, and a chunk need only stay cached. */
 static size_t preferred_chunk(const sh_collective *call) {
-    if (call->team->crowded || (call->team->size == 2 && !sh_kind_has_root(call->kind))) return LARGEST_CHUNK_BYTES / 2;
+    if (call->team->oversubscribed || (call->team->size == 2 && !sh_kind_has_root(call->kind)))
+        return LARGEST_CHUNK_BYTES / 2;
     size_t chunk = CHUNK_COST_BYTES;
     while (chunk < LARGEST_CHUNK_BYTES && chunk * chunk / CHUNK_COST_BYTES < call->bytes) chunk *= 2;
     return chunk;
@@ -81,7 +83,7 @@ static void set_chunk(sh_plan *plan, size_t most_bytes) {
 
 static bool is_plain(const sh_collective *call) {
     const sh_team *team = call->team;
-    return team->board_bytes && !team->host_of && !team->first_side && team->size > 1 && team->board_rounds >= 4 &&
+    return team->buffer_bytes && !team->host_of && !team->first_side && team->size > 1 && team->buffer_rounds >= 4 &&
            !call->order && !call->coordinator && !sh_kind_has_own_blocks(call->kind);
 }
 
@@ -89,7 +91,7 @@ static bool holds(const sh_collective *call, size_t ahead, int pieces) {
     return slot_limit(call->team, ahead) / (size_t)pieces >= sh_max(call->element_bytes, 1);
 }
 
-/* Direct: every member that has something publishes it, and every member that needs it copies or folds it from there.
+/* Direct: every member that has something publishes it, and every member that needs it copies or reduces it from there.
  * In a scatter, an all-to-all and a reduce-scatter a slot has a piece for each other member. */
 
 static bool deals(sh_kind kind) { return kind == SH_SCATTER || kind == SH_ALLTOALL || kind == SH_REDUCE_SCATTER; }
@@ -97,20 +99,20 @@ static int pieces_of(const sh_collective *call) { return deals(call->kind) ? cal
 
 static bool direct_applies(const sh_collective *call) { return is_plain(call) && holds(call, 1, pieces_of(call)); }
 
-/* Whether the member's own elements, in place, would be overwritten before their turn to be folded. */
-static bool folds_aside(const sh_collective *call) {
-    return sh_kind_folds(call->kind) && call->kind != SH_EXSCAN && sh_is_in_place(call) && call->team->rank >= 2 &&
+/* Whether the member's own elements, in place, would be overwritten before their turn to be reduced. */
+static bool reduces_aside(const sh_collective *call) {
+    return sh_kind_reduces(call->kind) && call->kind != SH_EXSCAN && sh_is_in_place(call) && call->team->rank >= 2 &&
            call->kind != SH_REDUCE_SCATTER;
 }
 
 static size_t direct_piece_limit(const sh_collective *call) {
-    return slot_limit(call->team, call->team->crowded ? 1 : 4) / (size_t)pieces_of(call);
+    return slot_limit(call->team, call->team->oversubscribed ? 1 : 4) / (size_t)pieces_of(call);
 }
 
 static void direct_prepare(sh_plan *plan) {
     const sh_collective *call = plan->call;
     set_chunk(plan, direct_piece_limit(call));
-    if (folds_aside(call)) plan->scratch_bytes = plan->chunk_bytes;
+    if (reduces_aside(call)) plan->scratch_bytes = plan->chunk_bytes;
 }
 
 static bool gives(const sh_collective *call) {
@@ -163,14 +165,14 @@ static void give_piece(const sh_plan *plan, sh_steps *steps, int piece) {
     if (piece == pieces - 1) mark(steps, SH_STEP_PUBLISH, plan->turn);
 }
 
-static void fold_source(const sh_plan *plan, sh_steps *steps, size_t round, int member, int end) {
+static void reduce_source(const sh_plan *plan, sh_steps *steps, size_t round, int member, int end) {
     const sh_collective *call = plan->call;
     sh_span chunk = chunk_of(plan, round);
     sh_region out = sh_output_at(chunk.offset), next = taken_from(call, member, chunk);
-    int aside_before = folds_aside(call) ? call->team->rank : 0;
+    int aside_before = reduces_aside(call) ? call->team->rank : 0;
     sh_region so_far = member == 1 ? taken_from(call, 0, chunk) : member <= aside_before ? sh_scratch_at(0) : out;
     if (member > 0)
-        fold(steps, round, member < aside_before ? sh_scratch_at(0) : out, so_far, next, chunk.bytes);
+        reduce(steps, round, member < aside_before ? sh_scratch_at(0) : out, so_far, next, chunk.bytes);
     else if (end == 1)
         copy(steps, round, out, next, chunk.bytes);
 }
@@ -180,8 +182,8 @@ static void take_source(const sh_plan *plan, sh_steps *steps, size_t round, int 
     sh_span chunk = chunk_of(plan, round);
     if (chunk.bytes == 0) {
         if (member != call->team->rank) await(steps, round, member);
-    } else if (sh_kind_folds(call->kind)) {
-        fold_source(plan, steps, round, member, end);
+    } else if (sh_kind_reduces(call->kind)) {
+        reduce_source(plan, steps, round, member, end);
     } else if (member != call->team->rank || !sh_is_in_place(call)) {
         sh_region to = sh_kind_scatters(call->kind) || call->kind == SH_BROADCAST ? sh_output_at(0)
                                                                                   : sh_output_block(call, member);
@@ -202,7 +204,7 @@ static sh_advance direct_emit(sh_plan *plan, sh_steps *steps) {
     sources_of(call, &first, &end);
     int member = first + plan->item - pieces;
     /* Those that only copy start with themselves, while the others' slots are on their way. */
-    if (member < end && end - first == call->team->size && !sh_kind_folds(call->kind))
+    if (member < end && end - first == call->team->size && !sh_kind_reduces(call->kind))
         take_source(plan, steps, plan->turn - lag, (member + call->team->rank) % end, end);
     else if (member < end)
         take_source(plan, steps, plan->turn - lag, member, end);
@@ -213,8 +215,8 @@ static sh_advance direct_emit(sh_plan *plan, sh_steps *steps) {
 
 static const sh_algorithm DIRECT = {"board direct", direct_applies, direct_prepare, direct_emit};
 
-/* Shared out: all publish a chunk, each folds one share of it from every slot and publishes that, and whoever needs the
- * result collects the shares. Three passes over the data and two crossings, for any number of members. */
+/* Shared out: all publish a chunk, each reduces one share of it from every slot and publishes that, and whoever needs
+ * the result collects the shares. Three passes over the data and two crossings, for any number of members. */
 
 static bool reduces(const sh_collective *call) { return call->kind == SH_REDUCE || call->kind == SH_ALLREDUCE; }
 static bool gets_result(const sh_collective *call) {
@@ -249,32 +251,32 @@ static void give_share(const sh_collective *call, sh_steps *steps, size_t round,
     if (member == sharers - 1) mark(steps, SH_STEP_PUBLISH, round);
 }
 
-/* Each turn has two rounds. Its items: give each share; fold from each member, and publish; collect from each. */
+/* Each turn has two rounds. Its items: give each share; reduce from each member, and publish; collect from each. */
 static sh_advance shared_emit(sh_plan *plan, sh_steps *steps) {
     const sh_collective *call = plan->call;
     int rank = call->team->rank, size = call->team->size, item = plan->item;
     size_t round = 2 * plan->turn;
     sh_span chunk = chunk_of(plan, plan->turn), whole = {0, chunk.bytes};
-    int sharers = sharers_of(call, chunk), folds = rank < sharers ? size : 1;
+    int sharers = sharers_of(call, chunk), operands = rank < sharers ? size : 1;
     if (item < sharers) {
         give_share(call, steps, round, chunk, item);
         return SH_NEXT_ITEM;
     }
     item -= sharers - 1;
-    if (item < folds) {
+    if (item < operands) {
         sh_span share = sh_shares(whole, call->element_bytes, sharers, rank, rank + 1);
         sh_region own = given_to(call, rank, chunk.offset + share.offset), sum = sh_scratch_at(0);
         sh_region left = item > 1 ? sum : rank == 0 ? own : sh_slot_at(0, share.offset);
-        fold(steps, round, sum, left, item == rank ? own : sh_slot_at(item, share.offset), share.bytes);
+        reduce(steps, round, sum, left, item == rank ? own : sh_slot_at(item, share.offset), share.bytes);
         if (item == size - 1) publish(steps, round + 1, rank, sum, share.bytes);
         return SH_NEXT_ITEM;
     }
     if (gets_result(call)) {
-        int member = (item - folds + rank) % sharers;
+        int member = (item - operands + rank) % sharers;
         sh_span share = sh_shares(chunk, call->element_bytes, sharers, member, member + 1);
         copy(steps, round + 1, sh_output_at(share.offset), member == rank ? sh_scratch_at(0) : sh_slot_at(member, 0),
              share.bytes);
-        if (item - folds + 1 < sharers) return SH_NEXT_ITEM;
+        if (item - operands + 1 < sharers) return SH_NEXT_ITEM;
     }
     mark(steps, SH_STEP_RETIRE, round + 1);
     return sh_turn_ends(plan, chunks_of(plan));
@@ -282,7 +284,7 @@ static sh_advance shared_emit(sh_plan *plan, sh_steps *steps) {
 
 static const sh_algorithm SHARED = {"board shared out", shared_applies, shared_prepare, shared_emit};
 
-/* Chain: each member folds its chunk onto its predecessor's slot and publishes that; the last one's slot is the
+/* Chain: each member reduces its chunk onto its predecessor's slot and publishes that; the last one's slot is the
  * result. Two passes over the data, the least there can be, but the first chunk crosses once for each member. */
 
 static bool may_end_at_root(const sh_collective *call) {
@@ -291,8 +293,8 @@ static bool may_end_at_root(const sh_collective *call) {
 
 static int last_of(const sh_collective *call) { return may_end_at_root(call) ? call->root : call->team->size - 1; }
 
-/* How many chunks the first member folds before it waits for the result of one. */
-static size_t chain_lag(const sh_team *team) { return sh_min((size_t)team->size, team->board_rounds / 2); }
+/* How many chunks the first member reduces before it waits for the result of one. */
+static size_t chain_lag(const sh_team *team) { return sh_min((size_t)team->size, team->buffer_rounds / 2); }
 
 static bool chain_applies(const sh_collective *call) {
     return is_plain(call) && reduces(call) && call->bytes && holds(call, chain_lag(call->team), 1);
@@ -313,10 +315,10 @@ static sh_advance chain_emit(sh_plan *plan, sh_steps *steps) {
         if (before == last) {
             publish(steps, turn, rank, own, chunk.bytes);
         } else if (keeps_result) {
-            fold(steps, turn, sh_output_at(chunk.offset), sh_slot_at(before, 0), own, chunk.bytes);
+            reduce(steps, turn, sh_output_at(chunk.offset), sh_slot_at(before, 0), own, chunk.bytes);
         } else {
             reserve(steps, turn, chunk.bytes);
-            fold(steps, turn, sh_slot_at(rank, 0), sh_slot_at(before, 0), own, chunk.bytes);
+            reduce(steps, turn, sh_slot_at(rank, 0), sh_slot_at(before, 0), own, chunk.bytes);
             mark(steps, SH_STEP_PUBLISH, turn);
         }
     }
@@ -330,13 +332,13 @@ static sh_advance chain_emit(sh_plan *plan, sh_steps *steps) {
 
 static const sh_algorithm CHAIN = {"board chain", chain_applies, chain_prepare, chain_emit};
 
-const sh_algorithm *const sh_board_algorithms[] = {&DIRECT, &SHARED, &CHAIN, NULL};
+const sh_algorithm *const sh_shared_algorithms[] = {&DIRECT, &SHARED, &CHAIN, NULL};
 
-/* Up to here it pays for a member to fold everything itself. */
+/* Up to here it pays for a member to reduce everything itself. */
 static size_t direct_reduction_bytes(const sh_team *team, sh_kind kind) {
     if (team->size == 2) return SIZE_MAX;
     size_t bytes = kind == SH_REDUCE ? DIRECT_REDUCE_BYTES : DIRECT_ALLREDUCE_BYTES;
-    return bytes * (team->crowded ? CROWDED_CROSSING_COST : 1) / (size_t)team->size;
+    return bytes * (team->oversubscribed ? OVERSUBSCRIBED_CROSSING_COST : 1) / (size_t)team->size;
 }
 
 static const sh_algorithm *best_for(const sh_collective *call) {
@@ -346,14 +348,14 @@ static const sh_algorithm *best_for(const sh_collective *call) {
     return call->bytes >= size * chain_bytes && size <= LONGEST_CHAIN ? &CHAIN : &SHARED;
 }
 
-size_t sh_board_one_round_below(const sh_team *team, sh_kind kind) {
+size_t sh_shared_one_round_below(const sh_team *team, sh_kind kind) {
     sh_collective call = {.team = team, .kind = kind};
     if (!is_plain(&call)) return 0;
     size_t bytes = sh_min(sh_min(preferred_chunk(&call), UINT16_MAX - 1), direct_piece_limit(&call));
     return 1 + (reduces(&call) ? sh_min(bytes, direct_reduction_bytes(team, kind)) : bytes);
 }
 
-const sh_algorithm *sh_board_select(const sh_collective *call) {
+const sh_algorithm *sh_shared_select(const sh_collective *call) {
     const sh_algorithm *best = best_for(call);
     return best->applies(call) ? best : NULL;
 }
