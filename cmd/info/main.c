@@ -7,8 +7,8 @@
 #include "base/settings.h"
 #include "boot/cpus.h"
 #include "boot/host_table.h"
+#include "transport/network.h"
 #include "transport/tcp/address.h"
-#include "transport/ucx/ucx.h"
 
 #include <dlfcn.h>
 #include <stdarg.h>

@@ -4,31 +4,31 @@
 
 #include "base/memory.h"
 #include "base/threads.h"
-#include "transport/tcp/tcp.h"
-#include "transport/ucx/ucx.h"
+#include "transport/network.h"
 
 _Static_assert((int)SH_SECRET_BYTES <= (int)SH_KEY_BYTES, "the secret is the start of the job's key");
 
 enum { TCP, UCX, NETWORKS };
 
 /* While shared memory keeps a rank busy, it spends a system call on the network only this often. */
-enum { LOOKS_A_POLL = 16 };
+enum { POLLS_A_NETWORK_POLL = 16 };
 
 static const uint64_t LEAVING_PAUSE_NS = 200 * SH_MICROSECOND_NS;
 
 /* What a rank publishes. The version stays first in every release. */
-typedef struct address {
+typedef struct published_addresses {
     uint32_t version;
-    uint16_t card_bytes[NETWORKS];
-    char cards[SH_ADDRESS_BYTES - sizeof(uint32_t) - NETWORKS * sizeof(uint16_t)];
-} address;
+    uint16_t bytes[NETWORKS];
+    char data[SH_ADDRESS_BYTES - sizeof(uint32_t) - NETWORKS * sizeof(uint16_t)];
+} published_addresses;
 
-_Static_assert(SH_TCP_CARD_BYTES + SH_CARD_BYTES <= sizeof(((address *)0)->cards), "both cards fit");
+_Static_assert(SH_TCP_ADDRESS_BYTES + SH_NETWORK_ADDRESS_BYTES <= sizeof(((published_addresses *)0)->data),
+               "both addresses fit");
 
 struct sh_network {
     sh_rank *rank;
     sh_transport *transports[NETWORKS];
-    unsigned looks;
+    unsigned polls;
     sh_control control;
     pthread_mutex_t look_up_lock;
 };
@@ -49,46 +49,46 @@ static bool is_dead(void *rank, int job_rank) {
     return peer && peer->is_dead;
 }
 
-static size_t length_of(const address *published) {
-    return offsetof(address, cards) + published->card_bytes[TCP] + published->card_bytes[UCX];
+static size_t length_of(const published_addresses *published) {
+    return offsetof(published_addresses, data) + published->bytes[TCP] + published->bytes[UCX];
 }
 
-static shoal_status look_up(sh_network *network, int peer, int transport, sh_card *card) {
+static shoal_status look_up(sh_network *network, int peer, int transport, sh_network_address *address) {
     const sh_job *job = &network->rank->job;
     int local_rank = sh_job_local_rank_of(job, peer);
     if (local_rank != SH_ELSEWHERE && atomic_load(&job->host_table->entries[local_rank].fate) != SH_PRESENT)
         return sh_fail(SHOAL_PEER_FAILED, "its process has ended");
-    address found = {0};
+    published_addresses found = {0};
     pthread_mutex_lock(&network->look_up_lock);
-    shoal_status status = sh_job_look_up(&network->rank->job, peer, &found, &card->bytes);
+    shoal_status status = sh_job_look_up(&network->rank->job, peer, &found, &address->bytes);
     pthread_mutex_unlock(&network->look_up_lock);
-    if (status != SHOAL_OK || card->bytes == 0) return status;
+    if (status != SHOAL_OK || address->bytes == 0) return status;
     if (found.version != SH_WIRE_VERSION)
         return sh_fail(SHOAL_UNSUPPORTED,
                        "it runs another release of Shoal, with version %u of the protocol and not %d", found.version,
                        SH_WIRE_VERSION);
-    if (card->bytes != length_of(&found) || found.card_bytes[transport] > SH_CARD_BYTES)
+    if (address->bytes != length_of(&found) || found.bytes[transport] > SH_NETWORK_ADDRESS_BYTES)
         return sh_fail(SHOAL_SYSTEM, "its address is garbled");
-    card->bytes = found.card_bytes[transport];
-    if (card->bytes == 0) return sh_fail(SHOAL_INVALID, "its SHOAL_TRANSPORT is not the same");
-    memcpy(card->data, found.cards + (transport == UCX ? found.card_bytes[TCP] : 0), card->bytes);
+    address->bytes = found.bytes[transport];
+    if (address->bytes == 0) return sh_fail(SHOAL_INVALID, "its SHOAL_TRANSPORT is not the same");
+    memcpy(address->data, found.data + (transport == UCX ? found.bytes[TCP] : 0), address->bytes);
     return SHOAL_OK;
 }
 
-static shoal_status look_up_tcp(void *rank, int peer, sh_card *card) {
-    return look_up(sh_engine_of(rank)->network, peer, TCP, card);
+static shoal_status look_up_tcp(void *rank, int peer, sh_network_address *address) {
+    return look_up(sh_engine_of(rank)->network, peer, TCP, address);
 }
 
-static shoal_status look_up_ucx(void *rank, int peer, sh_card *card) {
-    return look_up(sh_engine_of(rank)->network, peer, UCX, card);
+static shoal_status look_up_ucx(void *rank, int peer, sh_network_address *address) {
+    return look_up(sh_engine_of(rank)->network, peer, UCX, address);
 }
 
-static void add_card(address *own, int transport, const sh_card *card) {
-    memcpy(own->cards + own->card_bytes[TCP], card->data, card->bytes);
-    own->card_bytes[transport] = (uint16_t)card->bytes;
+static void add_address(published_addresses *own, int transport, const sh_network_address *address) {
+    memcpy(own->data + own->bytes[TCP], address->data, address->bytes);
+    own->bytes[transport] = (uint16_t)address->bytes;
 }
 
-static shoal_status open_transports(sh_network *network, sh_receiver receiver, address *own) {
+static shoal_status open_transports(sh_network *network, sh_receiver receiver, published_addresses *own) {
     const sh_rank *rank = network->rank;
     const sh_job *job = &rank->job;
     sh_network_place place = {job->rank,
@@ -101,19 +101,18 @@ static shoal_status open_transports(sh_network *network, sh_receiver receiver, a
                               look_up_tcp,
                               wake,
                               is_dead};
-    sh_card card;
+    sh_network_address address;
     int choice = rank->settings.transport;
     if (choice != SH_TRANSPORT_UCX) {
-        SH_TRY(sh_tcp_open(&place, &network->transports[TCP], &card));
-        add_card(own, TCP, &card);
+        SH_TRY(sh_tcp_open(&place, &network->transports[TCP], &address));
+        add_address(own, TCP, &address);
     }
     if (choice == SH_TRANSPORT_TCP || (choice == SH_TRANSPORT_AUTO && !sh_has_rdma_port())) return SHOAL_OK;
     place.look_up = look_up_ucx;
     sigset_t before = sh_own_threads_begin();
-    shoal_status status =
-        (choice == SH_TRANSPORT_UCX ? sh_ucx_open : sh_ucx_open_rdma)(&place, &network->transports[UCX], &card);
+    shoal_status status = sh_ucx_open(&place, &network->transports[UCX], &address);
     sh_own_threads_end(&before);
-    if (status == SHOAL_OK) add_card(own, UCX, &card);
+    if (status == SHOAL_OK) add_address(own, UCX, &address);
     if (status == SHOAL_OK || choice == SH_TRANSPORT_UCX) return status;
     if (job->local_rank == 0) sh_say("the host of rank %d has RDMA but uses TCP: %s", job->rank, sh_error_text());
     return SHOAL_OK;
@@ -128,7 +127,7 @@ shoal_status sh_network_open(sh_engine *engine, sh_receiver receiver) {
     if (job->size == 1 || (job->host_count == 1 && choice <= SH_TRANSPORT_SHM)) return SHOAL_OK;
     sh_network *network = engine->network = sh_allocate(sizeof *network);
     *network = (sh_network){.rank = rank, .look_up_lock = PTHREAD_MUTEX_INITIALIZER};
-    address own = {.version = SH_WIRE_VERSION};
+    published_addresses own = {.version = SH_WIRE_VERSION};
     SH_TRY(sh_control_open(&network->control));
     SH_TRY(open_transports(network, receiver, &own));
     SH_TRY(sh_job_publish(job, &own, length_of(&own)));
@@ -159,8 +158,10 @@ void sh_network_close(sh_network *network) {
 static sh_transport *choose_transport(sh_network *network, int peer) {
     sh_transport *tcp = network->transports[TCP], *ucx = network->transports[UCX];
     if (!tcp || !ucx) return tcp ? tcp : ucx;
-    sh_card card;
-    return look_up(network, peer, UCX, &card) == SHOAL_OK && card.bytes && sh_ucx_connect(ucx, peer, &card) ? ucx : tcp;
+    sh_network_address address;
+    return look_up(network, peer, UCX, &address) == SHOAL_OK && address.bytes && sh_ucx_connect(ucx, peer, &address)
+               ? ucx
+               : tcp;
 }
 
 sh_endpoint *sh_network_connect(sh_network *network, int rank) {
@@ -170,7 +171,7 @@ sh_endpoint *sh_network_connect(sh_network *network, int rank) {
 
 bool sh_network_poll(sh_network *network) {
     bool moved = sh_shm_poll(network->rank->shm);
-    if (moved && ++network->looks % LOOKS_A_POLL) return true;
+    if (moved && ++network->polls % POLLS_A_NETWORK_POLL) return true;
     for (sh_transport **each = network->transports; each < network->transports + NETWORKS; each++)
         if (*each) moved |= (*each)->ops->poll(*each);
     return moved;

@@ -1,22 +1,23 @@
-/* What a transport between hosts, TCP or UCX, needs beyond transport.h. Each rank publishes an address for it, and
- * looks up those of only the peers that it sends to. Calls on it are made without the control thread's lock. */
+/* The transports between hosts, TCP and UCX, and what they need beyond transport.h. Each rank publishes an address for
+ * each, and looks up those of only the peers that it sends to. Calls are made without the control thread's lock. */
 #ifndef SH_TRANSPORT_NETWORK_H
 #define SH_TRANSPORT_NETWORK_H
 
 #include "base/settings.h"
 #include "transport/control.h"
-#include "transport/seal.h"
 #include "transport/transport.h"
 
 enum {
     SH_WIRE_VERSION = 2, /* raised with any change to addresses, to the handshake or to active messages */
-    SH_CARD_BYTES = 3584,
+    SH_NETWORK_ADDRESS_BYTES = 3584,
+    SH_TCP_ADDRESS_BYTES = 320, /* at most */
+    SH_SECRET_BYTES = 16,
 };
 
-typedef struct sh_card {
+typedef struct sh_network_address {
     size_t bytes;
-    _Alignas(uint64_t) char data[SH_CARD_BYTES];
-} sh_card;
+    _Alignas(uint64_t) char data[SH_NETWORK_ADDRESS_BYTES];
+} sh_network_address;
 
 /* Who this rank is, and what it does for the transport. The functions get the receiver's owner. */
 typedef struct sh_network_place {
@@ -28,17 +29,34 @@ typedef struct sh_network_place {
     sh_receiver receiver;
     /* The address has no bytes where the peer has yet to publish it. It may wait for the launcher, so the control
      * thread calls it, without the lock. */
-    shoal_status (*look_up)(void *owner, int peer, sh_card *card);
+    shoal_status (*look_up)(void *owner, int peer, sh_network_address *address);
     /* Ends the rank's sleep. Any thread may call it. */
     void (*wake)(void *owner);
     /* Whether the rank knows the peer to be dead, as the transport may not yet. Null where it knows no more. */
     bool (*is_dead)(void *owner, int peer);
 } sh_network_place;
 
-/* For a handler on the control thread, whose lock it lets go meanwhile. */
-static inline shoal_status sh_card_look_up(const sh_network_place *place, int peer, sh_card *card) {
+/* Each opens before the control thread starts, and gives the address at which peers reach it. Even after a failure,
+ * TCP has a transport to destroy. */
+shoal_status sh_tcp_open(const sh_network_place *place, sh_transport **transport, sh_network_address *address);
+
+/* Fails with SHOAL_UNSUPPORTED where the host or this build has no UCX. Unless the settings name UCX it keeps to RDMA,
+ * and so fails where it can use none. */
+shoal_status sh_ucx_open(const sh_network_place *place, sh_transport **transport, sh_network_address *address);
+
+/* Whether this host has an RDMA port that is up, without which UCX is not worth asking. */
+bool sh_has_rdma_port(void);
+
+/* Says whether UCX has a way to the peer at that address, as it has not to a host on another fabric. */
+bool sh_ucx_connect(sh_transport *transport, int peer, const sh_network_address *address);
+
+/* The keyed hash by which ranks know each other. Unlike those of base/hash.h, it cannot be forged without the key. */
+uint64_t sh_authentication_code(const uint8_t secret[SH_SECRET_BYTES], const uint64_t *words, size_t count);
+
+/* With the control thread's lock held, which it lets go meanwhile. */
+static inline shoal_status sh_network_look_up(const sh_network_place *place, int peer, sh_network_address *address) {
     sh_control_unlock(place->control);
-    shoal_status status = place->look_up(place->receiver.owner, peer, card);
+    shoal_status status = place->look_up(place->receiver.owner, peer, address);
     sh_control_lock(place->control);
     return status;
 }
@@ -53,7 +71,7 @@ static inline uint64_t sh_host_timeout_ns(const sh_settings *settings) {
 }
 
 /* How long to wait before looking again for an address that has been missing for this long. */
-static inline uint64_t sh_card_patience_ns(uint64_t waited_ns) {
+static inline uint64_t sh_look_up_pause_ns(uint64_t waited_ns) {
     return sh_clamp(waited_ns / 8, 200 * SH_MICROSECOND_NS, 50 * SH_MILLISECOND_NS);
 }
 

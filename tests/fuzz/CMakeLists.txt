@@ -3,7 +3,7 @@ set(root ${PROJECT_SOURCE_DIR})
 shoal_test_program(driver shoal_sim shoal_kmeans_parts shoal_launcher_parts
                    SOURCES data_files.c frames.c handshake.c replays.c stand_ins.c start_up.c
                            ${root}/src/imru/checkpoint.c)
-foreach(name sh_now_ns sh_pause_ns sh_kill_self sh_control_start sh_tcp_listen sh_socket_dial sh_sources_of
+foreach(name sh_now_ns sh_pause_ns sh_kill_self sh_control_start sh_tcp_listen sh_socket_connect sh_sources_of
              sh_path_named_in)
   target_link_options(fuzz_driver PRIVATE LINKER:--wrap=${name})
 endforeach()

@@ -41,7 +41,7 @@ static void open_rank(scene *scene) {
     sh_host_table_unmap(host_table);
     close(descriptor);
     sh_deaths_open(scene->rank);
-    sh_stream_open(sh_stream_of(fuzz_tcp, PEER), ends[0]);
+    sh_connection_open(sh_connection_of(fuzz_tcp, PEER), ends[0]);
     scene->socket = ends[1];
 }
 

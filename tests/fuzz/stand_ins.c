@@ -12,12 +12,12 @@ void move_clock(uint64_t duration_ns) STAND_IN(sh_pause_ns);
 void live_on(void) STAND_IN(sh_kill_self);
 shoal_status start_no_thread(sh_control *control) STAND_IN(sh_control_start);
 shoal_status listen_nowhere(sh_tcp *tcp) STAND_IN(sh_tcp_listen);
-int dial_a_pair(const sh_address *address) STAND_IN(sh_socket_dial);
+int connect_a_pair(const sh_address *address) STAND_IN(sh_socket_connect);
 sh_source *find_no_source(const sh_place *const *places, size_t count) STAND_IN(sh_sources_of);
 char *keep_to_folder(const char *holder, const char *path) STAND_IN(sh_path_named_in);
 
 sh_tcp *fuzz_tcp;
-int fuzz_dialed = -1;
+int fuzz_connected = -1;
 static uint64_t now_ns = 1000 * SH_SECOND_NS;
 
 uint64_t read_clock(void) { return now_ns; }
@@ -31,12 +31,12 @@ shoal_status listen_nowhere(sh_tcp *tcp) {
     return SHOAL_OK;
 }
 
-int dial_a_pair(const sh_address *address) {
+int connect_a_pair(const sh_address *address) {
     (void)address;
     int ends[2];
     fuzz_require(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends) == 0, "there are descriptors");
-    if (fuzz_dialed >= 0) close(fuzz_dialed);
-    fuzz_dialed = ends[1];
+    if (fuzz_connected >= 0) close(fuzz_connected);
+    fuzz_connected = ends[1];
     return ends[0];
 }
 

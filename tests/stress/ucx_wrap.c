@@ -1,22 +1,21 @@
 /* The numbers by which the UCX transport keeps frames in order go round. */
 #include "transport/end.h"
-#include "transport/ucx/partner.h"
-#include "transport/ucx/ucx.h"
+#include "transport/ucx/internal.h"
 
 enum { MESSAGES = 40 };
 
-static sh_partner *open_near_the_end(int rank) {
+static sh_ucx_endpoint *open_near_the_end(int rank) {
     end *self = end_open(rank, SECRET);
     sh_control_lock(&self->control);
-    sh_partner *partner = sh_partner_of(SH_CONTAINER_OF(self->transport, sh_ucx, transport), 1 - rank);
-    partner->sent = partner->received = UINT32_MAX - MESSAGES / 2;
+    sh_ucx_endpoint *endpoint = sh_ucx_endpoint_of(SH_CONTAINER_OF(self->transport, sh_ucx, transport), 1 - rank);
+    endpoint->sent = endpoint->received = UINT32_MAX - MESSAGES / 2;
     sh_control_unlock(&self->control);
-    return partner;
+    return endpoint;
 }
 
 static void frames_stay_in_order(void **state) {
     (void)state;
-    sh_partner *sender = open_near_the_end(0);
+    sh_ucx_endpoint *sender = open_near_the_end(0);
     open_near_the_end(1);
     for (size_t i = 0; i < MESSAGES; i++)
         while (!end_push(&ends[0], 1, i % 2 ? 8 : 20000)) end_poll(&ends[0]), end_poll(&ends[1]);

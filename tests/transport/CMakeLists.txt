@@ -5,7 +5,7 @@ foreach(network ${networks})
   shoal_test(contract.${network} env ${SHOAL_TEST_UCX} $<TARGET_FILE:transport_contract> ${network})
 endforeach()
 shoal_unit_test(handshake shoal_core SOURCES end.c)
-shoal_unit_test(cards shoal_core)
+shoal_unit_test(published shoal_core)
 set_property(TEST transport.contract.tcp transport.handshake APPEND PROPERTY LABELS threads)
 add_dependencies(threaded_tests transport_contract transport_handshake)
 

@@ -1,6 +1,5 @@
 /* contract tcp|ucx: the contract of transport/transport.h. What never arrives fails by the test's time limit. */
 #include "transport/end.h"
-#include "transport/ucx/ucx.h"
 
 #include <signal.h>
 
@@ -23,7 +22,7 @@ static bool all_has_arrived(void) {
     return all;
 }
 
-/* Each end sends to all the others before they exist, so every pair dials both ways at once. */
+/* Each end sends to all the others before they exist, so every pair connects both ways at once. */
 static void keeps_order_under_random_traffic(void **state) {
     (void)state;
     test_random random = test_random_seeded(5);

@@ -1,7 +1,7 @@
 #include "transport/end.h"
 
 #include "base/memory.h"
-#include "transport/tcp/tcp.h"
+#include "transport/network.h"
 
 #include <sched.h>
 #include <stdio.h>
@@ -9,7 +9,7 @@
 enum { MESSAGE = SH_FRAME_MORE + 1, SHIFTS = 251 };
 
 end ends[ENDS];
-shoal_status (*open_transport)(const sh_network_place *, sh_transport **, sh_card *) = sh_tcp_open;
+shoal_status (*open_transport)(const sh_network_place *, sh_transport **, sh_network_address *) = sh_tcp_open;
 const uint8_t SECRET[SH_SECRET_BYTES] = "this job", OTHER_SECRET[SH_SECRET_BYTES] = "another job";
 
 static const char *contents_of(size_t message) {
@@ -53,10 +53,10 @@ static void lost(void *owner, sh_endpoint *endpoint, const sh_failure *failure) 
     if (failure) snprintf(self->cause, sizeof self->cause, "%s", failure->cause);
 }
 
-static shoal_status look_up(void *owner, int peer, sh_card *card) {
+static shoal_status look_up(void *owner, int peer, sh_network_address *address) {
     (void)owner;
-    card->bytes = 0;
-    if (ends[peer].is_published) *card = ends[peer].card;
+    address->bytes = 0;
+    if (ends[peer].is_published) *address = ends[peer].address;
     return SHOAL_OK;
 }
 
@@ -67,13 +67,13 @@ static void wake(void *owner) {
 }
 
 end *end_open(int rank, const uint8_t *secret) {
-    static const sh_settings SETTINGS = {.host_timeout_seconds = 60};
+    static const sh_settings SETTINGS = {.transport = SH_TRANSPORT_UCX, .host_timeout_seconds = 60};
     end *self = &ends[rank];
     self->rank = rank;
     self->landing = sh_allocate(LONGEST_BYTES);
     sh_network_place place = {rank,    ENDS, true, secret, &SETTINGS, &self->control, {self, deliver, window, lost},
                               look_up, wake, NULL};
-    if (sh_control_open(&self->control) || open_transport(&place, &self->transport, &self->card) ||
+    if (sh_control_open(&self->control) || open_transport(&place, &self->transport, &self->address) ||
         sh_control_start(&self->control))
         fail_msg("%s", sh_error_text());
     self->is_published = true;

@@ -24,12 +24,12 @@ typedef struct end {
     int losses[ENDS], goodbyes[ENDS];
     char cause[SH_ERROR_TEXT_BYTES]; /* of the last loss */
     _Atomic uint32_t wakes;
-    sh_card card;
+    sh_network_address address;
     atomic_bool is_published;
 } end;
 
 extern end ends[ENDS];
-extern shoal_status (*open_transport)(const sh_network_place *, sh_transport **, sh_card *);
+extern shoal_status (*open_transport)(const sh_network_place *, sh_transport **, sh_network_address *);
 extern const uint8_t SECRET[SH_SECRET_BYTES], OTHER_SECRET[SH_SECRET_BYTES];
 
 end *end_open(int rank, const uint8_t *secret);

@@ -1,5 +1,4 @@
-/* Finds and orders addresses. The order is only a guess: a dialer goes on to the next until one proves to be its peer.
- */
+/* Finds and orders addresses. The order is a guess: a client goes on to the next until one proves to be its peer. */
 #include "transport/tcp/address.h"
 
 #include "base/memory.h"
@@ -77,7 +76,7 @@ static bool is_pinned(const struct ifaddrs *interface, const char *pinned) {
     return found;
 }
 
-/* A link-local IPv6 address means nothing without the dialer's own interface, which a card cannot name. */
+/* A link-local IPv6 address means nothing without the client's own interface, which a peer cannot name. */
 static bool is_live(const struct ifaddrs *interface) {
     const struct sockaddr *address = interface->ifa_addr;
     if (!address || !interface->ifa_netmask || (address->sa_family != AF_INET && address->sa_family != AF_INET6))

@@ -8,7 +8,7 @@
 
 enum { SH_MOST_ADDRESSES = 16, SH_ADDRESS_TEXT_BYTES = INET6_ADDRSTRLEN + sizeof " port 65535" };
 
-/* As it stands on a card. */
+/* As it is published. */
 typedef struct sh_address {
     struct in6_addr ip; /* an IPv4 address is mapped into it */
     uint16_t port;

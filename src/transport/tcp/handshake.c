@@ -1,177 +1,200 @@
-/* Connections from their first byte until they are a stream's, by the steps in greeting.h. Nothing here blocks or
- * believes a length, and the calls that have proved nothing are bounded: the oldest makes way, and if it was a peer's,
- * that dials again. No call is timed out, since its other end may be a rank that a debugger has stopped. */
+/* Sockets from their first byte until they are a connection's, by the steps in handshake.h. Nothing here blocks or
+ * believes a length, and the handshakes that have proved nothing are bounded: the oldest makes way, and if it was a
+ * peer's, that connects again. None is timed out, since its other end may be a rank that a debugger has stopped. */
+#include "transport/tcp/handshake.h"
+
 #include "base/memory.h"
-#include "transport/tcp/greeting.h"
-#include "transport/tcp/stream.h"
+#include "transport/tcp/internal.h"
 
 #include <errno.h>
 #include <unistd.h>
 
-enum { MOST_STRANGERS = 64, CONNECTING = 0 };
+enum { MOST_ANONYMOUS = 64, CONNECTING = 0 };
 
-static const uint64_t DEAF_NS = 100 * SH_MILLISECOND_NS;
+static const uint64_t PAUSE_NS = 100 * SH_MILLISECOND_NS;
 
-typedef struct call {
-    sh_watch watch;
-    sh_tcp *tcp;
-    sh_calls *among;
-    sh_link link;
-    int socket, peer;
-    size_t address_index; /* of one that this rank dialed */
-    int awaited;          /* a step, or CONNECTING */
-    sh_nonce ours;
-    sh_greeting heard;
-    size_t heard_bytes;
-} call;
+_Static_assert(sizeof(sh_handshake_message) == 48, "a message has no padding");
 
-static void join(call *call, sh_calls *calls) {
-    call->among = calls;
-    calls->count++;
-    sh_list_append(&calls->list, &call->link);
+sh_handshake_message sh_handshake_make(const uint8_t *secret, sh_handshake_step step, int from, int to, sh_nonce ours,
+                                       sh_nonce theirs) {
+    sh_handshake_message message = {"shoal", SH_WIRE_VERSION, step, .from = from, .to = to, .nonce = ours};
+    uint64_t covered[(sizeof message + sizeof theirs) / sizeof(uint64_t)];
+    memcpy(covered, &message, sizeof message);
+    memcpy((char *)covered + sizeof message, &theirs, sizeof theirs);
+    message.code = sh_authentication_code(secret, covered, SH_COUNT_OF(covered));
+    return message;
 }
 
-static void part(call *call) {
-    call->among->count--;
-    sh_list_remove(&call->link);
+bool sh_handshake_is_authentic(const sh_handshake_message *message, const uint8_t *secret, sh_handshake_step step,
+                               int to, sh_nonce ours) {
+    sh_handshake_message expected = sh_handshake_make(secret, step, message->from, to, message->nonce, ours);
+    /* The code is compared as one word, so the time taken says nothing of it. */
+    return memcmp(message, &expected, offsetof(sh_handshake_message, code)) == 0 && message->code == expected.code;
+}
+
+typedef struct sh_handshake {
+    sh_watch watch;
+    sh_tcp *tcp;
+    sh_handshakes *among;
+    sh_link link;
+    int socket, peer;
+    size_t address_index; /* of an outgoing one */
+    int awaited;          /* a step, or CONNECTING */
+    sh_nonce ours;
+    sh_handshake_message received;
+    size_t received_bytes;
+} sh_handshake;
+
+static void join(sh_handshake *handshake, sh_handshakes *handshakes) {
+    handshake->among = handshakes;
+    handshakes->count++;
+    sh_list_append(&handshakes->list, &handshake->link);
+}
+
+static void leave(sh_handshake *handshake) {
+    handshake->among->count--;
+    sh_list_remove(&handshake->link);
 }
 
 /* Returns its socket. */
-static int dissolve(call *call) {
-    int socket = call->socket;
-    sh_control_forget(call->tcp->place.control, socket);
-    part(call);
-    free(call);
+static int release(sh_handshake *handshake) {
+    int socket = handshake->socket;
+    sh_control_forget(handshake->tcp->place.control, socket);
+    leave(handshake);
+    free(handshake);
     return socket;
 }
 
-static void drop(call *call, int error) {
-    if (call->among == &call->tcp->dialed)
-        sh_dial_on_failure(sh_stream_of(call->tcp, call->peer)->dial, call->address_index, error);
-    close(dissolve(call));
+static void drop(sh_handshake *handshake, int error) {
+    if (handshake->among == &handshake->tcp->outgoing)
+        sh_connector_on_failure(sh_connection_of(handshake->tcp, handshake->peer)->connector, handshake->address_index,
+                                error);
+    close(release(handshake));
 }
 
-static void drop_oldest(sh_calls *calls) { close(dissolve(SH_CONTAINER_OF(calls->list.next, call, link))); }
-
-/* A new connection has room for all the greetings that it will ever carry. */
-static bool say(call *call, sh_greeting_step step) {
-    const sh_network_place *place = &call->tcp->place;
-    sh_greeting greeting =
-        sh_greeting_make(place->secret, step, place->rank, call->peer, call->ours, call->heard.nonce);
-    return send(call->socket, &greeting, sizeof greeting, MSG_NOSIGNAL) == sizeof greeting;
+static void drop_oldest(sh_handshakes *handshakes) {
+    close(release(SH_CONTAINER_OF(handshakes->list.next, sh_handshake, link)));
 }
 
-static void say_and_await(call *call, sh_greeting_step step, sh_greeting_step awaited) {
-    call->awaited = (int)awaited;
-    if (!say(call, step)) drop(call, errno);
+/* A new connection has room for all the messages that it will ever carry. */
+static bool send_step(sh_handshake *handshake, sh_handshake_step step) {
+    const sh_network_place *place = &handshake->tcp->place;
+    sh_handshake_message message = sh_handshake_make(place->secret, step, place->rank, handshake->peer, handshake->ours,
+                                                     handshake->received.nonce);
+    return send(handshake->socket, &message, sizeof message, MSG_NOSIGNAL) == sizeof message;
 }
 
-static bool chooses(const call *call) { return call->tcp->place.rank < call->peer; }
+static void send_and_await(sh_handshake *handshake, sh_handshake_step step, sh_handshake_step awaited) {
+    handshake->awaited = (int)awaited;
+    if (!send_step(handshake, step)) drop(handshake, errno);
+}
 
-static void settle(call *call) {
-    sh_stream *stream = sh_stream_of(call->tcp, call->peer);
-    if (stream->state >= SH_STREAM_OPEN || (chooses(call) && !say(call, SH_CHOSEN)))
-        drop(call, ECONNRESET);
+static bool chooses(const sh_handshake *handshake) { return handshake->tcp->place.rank < handshake->peer; }
+
+static void finish(sh_handshake *handshake) {
+    sh_connection *connection = sh_connection_of(handshake->tcp, handshake->peer);
+    if (connection->state >= SH_TCP_OPEN || (chooses(handshake) && !send_step(handshake, SH_CHOSEN)))
+        drop(handshake, ECONNRESET);
     else
-        sh_stream_open(stream, dissolve(call));
+        sh_connection_open(connection, release(handshake));
 }
 
-static void answer(call *call) {
-    sh_tcp *tcp = call->tcp;
-    if (tcp->greeted.count >= MOST_STRANGERS + (size_t)tcp->place.size) drop_oldest(&tcp->greeted);
-    part(call);
-    join(call, &tcp->greeted);
-    call->peer = call->heard.from;
-    sh_socket_tune(call->socket, tcp->place.settings);
-    say_and_await(call, SH_ANSWER, chooses(call) ? SH_PROOF : SH_CHOSEN);
+static void answer(sh_handshake *handshake) {
+    sh_tcp *tcp = handshake->tcp;
+    if (tcp->answered.count >= MOST_ANONYMOUS + (size_t)tcp->place.size) drop_oldest(&tcp->answered);
+    leave(handshake);
+    join(handshake, &tcp->answered);
+    handshake->peer = handshake->received.from;
+    sh_socket_tune(handshake->socket, tcp->place.settings);
+    send_and_await(handshake, SH_ANSWER, chooses(handshake) ? SH_PROOF : SH_CHOSEN);
 }
 
-static bool is_genuine(const call *call) {
-    const sh_network_place *place = &call->tcp->place;
-    int from = call->heard.from;
-    bool is_first = call->awaited == SH_HELLO;
-    return (is_first ? from >= 0 && from < place->size && from != place->rank : from == call->peer) &&
-           sh_greeting_is_genuine(&call->heard, place->secret, (sh_greeting_step)call->awaited, place->rank,
-                                  is_first ? (sh_nonce){{0}} : call->ours);
+static bool is_authentic(const sh_handshake *handshake) {
+    const sh_network_place *place = &handshake->tcp->place;
+    int from = handshake->received.from;
+    bool is_first = handshake->awaited == SH_HELLO;
+    return (is_first ? from >= 0 && from < place->size && from != place->rank : from == handshake->peer) &&
+           sh_handshake_is_authentic(&handshake->received, place->secret, (sh_handshake_step)handshake->awaited,
+                                     place->rank, is_first ? (sh_nonce){{0}} : handshake->ours);
 }
 
-static void on_greeting(call *call) {
-    call->heard_bytes = 0;
-    if (!is_genuine(call))
-        drop(call, EPROTO);
-    else if (call->awaited == SH_HELLO)
-        answer(call);
-    else if (call->awaited == SH_ANSWER && !chooses(call))
-        say_and_await(call, SH_PROOF, SH_CHOSEN);
+static void on_message(sh_handshake *handshake) {
+    handshake->received_bytes = 0;
+    if (!is_authentic(handshake))
+        drop(handshake, EPROTO);
+    else if (handshake->awaited == SH_HELLO)
+        answer(handshake);
+    else if (handshake->awaited == SH_ANSWER && !chooses(handshake))
+        send_and_await(handshake, SH_PROOF, SH_CHOSEN);
     else
-        settle(call);
+        finish(handshake);
 }
 
-static void on_connected(call *call) {
-    sh_tcp *tcp = call->tcp;
+static void on_connected(sh_handshake *handshake) {
+    sh_tcp *tcp = handshake->tcp;
     int error = 0;
-    getsockopt(call->socket, SOL_SOCKET, SO_ERROR, &error, &(socklen_t){sizeof error});
+    getsockopt(handshake->socket, SOL_SOCKET, SO_ERROR, &error, &(socklen_t){sizeof error});
     if (error) {
-        drop(call, error);
+        drop(handshake, error);
         return;
     }
-    sh_dial_on_connected(sh_stream_of(tcp, call->peer)->dial, call->address_index);
-    sh_socket_tune(call->socket, tcp->place.settings);
-    sh_control_watch(tcp->place.control, call->socket, EPOLLIN, &call->watch);
-    say_and_await(call, SH_HELLO, SH_ANSWER);
+    sh_connector_on_connected(sh_connection_of(tcp, handshake->peer)->connector, handshake->address_index);
+    sh_socket_tune(handshake->socket, tcp->place.settings);
+    sh_control_watch(tcp->place.control, handshake->socket, EPOLLIN, &handshake->watch);
+    send_and_await(handshake, SH_HELLO, SH_ANSWER);
 }
 
-/* It reads no further than the greeting, since records may follow. */
-static void listen_to(call *call) {
-    ssize_t got =
-        recv(call->socket, (char *)&call->heard + call->heard_bytes, sizeof call->heard - call->heard_bytes, 0);
+/* It reads no further than the message, since records may follow. */
+static void receive(sh_handshake *handshake) {
+    ssize_t got = recv(handshake->socket, (char *)&handshake->received + handshake->received_bytes,
+                       sizeof handshake->received - handshake->received_bytes, 0);
     if (got <= 0) {
-        if (got == 0 || (errno != EAGAIN && errno != EINTR)) drop(call, got ? errno : ECONNRESET);
+        if (got == 0 || (errno != EAGAIN && errno != EINTR)) drop(handshake, got ? errno : ECONNRESET);
         return;
     }
-    call->heard_bytes += (size_t)got;
-    if (call->heard_bytes == sizeof call->heard) on_greeting(call);
+    handshake->received_bytes += (size_t)got;
+    if (handshake->received_bytes == sizeof handshake->received) on_message(handshake);
 }
 
 static void on_ready(sh_watch *watch) {
-    call *ready = SH_CONTAINER_OF(watch, call, watch);
-    (ready->awaited == CONNECTING ? on_connected : listen_to)(ready);
+    sh_handshake *ready = SH_CONTAINER_OF(watch, sh_handshake, watch);
+    (ready->awaited == CONNECTING ? on_connected : receive)(ready);
 }
 
-static void begin(call model, sh_calls *calls) {
-    call *fresh = sh_duplicate(&model, sizeof model);
+static void begin(sh_handshake model, sh_handshakes *handshakes) {
+    sh_handshake *fresh = sh_duplicate(&model, sizeof model);
     fresh->watch.on_ready = on_ready;
-    join(fresh, calls);
+    join(fresh, handshakes);
     sh_control_watch(model.tcp->place.control, model.socket, model.awaited == CONNECTING ? EPOLLOUT : EPOLLIN,
                      &fresh->watch);
     if (getentropy(&fresh->ours, sizeof fresh->ours) != 0) drop(fresh, errno);
 }
 
 static bool has_given_up(const sh_listener *listener) {
-    return listener->deaf_ns > sh_host_timeout_ns(listener->tcp->place.settings);
+    return listener->paused_ns > sh_host_timeout_ns(listener->tcp->place.settings);
 }
 
-/* With no descriptor to spare, the listener would be ready again at once; the patrol turns it back on. Its callers
- * would take the silence for a rank that is stopped and wait for ever, so in the end it refuses them. */
+/* With no descriptor to spare, the listener would be ready again at once; the keepalive turns it back on. Its
+ * clients would take the silence for a rank that is stopped and wait for ever, so in the end it refuses them. */
 static void make_room(sh_listener *listener) {
     sh_tcp *tcp = listener->tcp;
-    if (!tcp->was_deaf) sh_say("rank %d cannot take a connection for now: %s", tcp->place.rank, strerror(errno));
-    tcp->was_deaf = true;
-    if (tcp->strangers.count) {
-        drop_oldest(&tcp->strangers);
+    if (!tcp->was_paused) sh_say("rank %d cannot take a connection for now: %s", tcp->place.rank, strerror(errno));
+    tcp->was_paused = true;
+    if (tcp->anonymous.count) {
+        drop_oldest(&tcp->anonymous);
         return;
     }
-    listener->deaf_ns += DEAF_NS;
+    listener->paused_ns += PAUSE_NS;
     if (has_given_up(listener)) {
         sh_control_forget(tcp->place.control, listener->socket);
         shutdown(listener->socket, SHUT_RD);
         return;
     }
     sh_control_watch(tcp->place.control, listener->socket, 0, &listener->watch);
-    sh_alarm_set(&tcp->patrol_alarm, sh_now_ns() + DEAF_NS);
+    sh_alarm_set(&tcp->keepalive_alarm, sh_now_ns() + PAUSE_NS);
 }
 
-void sh_listener_on_call(sh_watch *watch) {
+void sh_listener_accept(sh_watch *watch) {
     sh_listener *listener = SH_CONTAINER_OF(watch, sh_listener, watch);
     sh_tcp *tcp = listener->tcp;
     int socket = accept4(listener->socket, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
@@ -179,41 +202,41 @@ void sh_listener_on_call(sh_watch *watch) {
         if (errno == EMFILE || errno == ENFILE || errno == ENOBUFS || errno == ENOMEM) make_room(listener);
         return;
     }
-    listener->deaf_ns = 0;
-    if (tcp->strangers.count == MOST_STRANGERS) drop_oldest(&tcp->strangers);
-    begin((call){.tcp = tcp, .socket = socket, .awaited = SH_HELLO}, &tcp->strangers);
+    listener->paused_ns = 0;
+    if (tcp->anonymous.count == MOST_ANONYMOUS) drop_oldest(&tcp->anonymous);
+    begin((sh_handshake){.tcp = tcp, .socket = socket, .awaited = SH_HELLO}, &tcp->anonymous);
 }
 
-void sh_call_start(sh_stream *stream, const sh_address *address, size_t index) {
-    sh_tcp *tcp = stream->tcp;
-    int socket = sh_socket_dial(address);
+void sh_handshake_start(sh_connection *connection, const sh_address *address, size_t index) {
+    sh_tcp *tcp = connection->tcp;
+    int socket = sh_socket_connect(address);
     if (socket < 0)
-        sh_dial_on_failure(stream->dial, index, errno);
+        sh_connector_on_failure(connection->connector, index, errno);
     else
-        begin((call){.tcp = tcp, .socket = socket, .peer = stream->endpoint.rank, .address_index = index},
-              &tcp->dialed);
+        begin((sh_handshake){.tcp = tcp, .socket = socket, .peer = connection->endpoint.rank, .address_index = index},
+              &tcp->outgoing);
 }
 
-void sh_calls_hang_up(sh_tcp *tcp, int peer) {
-    SH_LIST_EACH (link, &tcp->dialed.list) {
-        call *dialed = SH_CONTAINER_OF(link, call, link);
-        if (dialed->peer == peer) close(dissolve(dialed));
+void sh_handshakes_cancel(sh_tcp *tcp, int peer) {
+    SH_LIST_EACH (link, &tcp->outgoing.list) {
+        sh_handshake *outgoing = SH_CONTAINER_OF(link, sh_handshake, link);
+        if (outgoing->peer == peer) close(release(outgoing));
     }
 }
 
-void sh_calls_patrol(sh_tcp *tcp) {
-    SH_LIST_EACH (link, &tcp->dialed.list) {
-        call *dialed = SH_CONTAINER_OF(link, call, link);
-        if (dialed->awaited != CONNECTING &&
-            sh_socket_is_silent(dialed->socket, sh_host_timeout_ns(tcp->place.settings)))
-            drop(dialed, ETIMEDOUT);
+void sh_handshakes_keepalive(sh_tcp *tcp) {
+    SH_LIST_EACH (link, &tcp->outgoing.list) {
+        sh_handshake *outgoing = SH_CONTAINER_OF(link, sh_handshake, link);
+        if (outgoing->awaited != CONNECTING &&
+            sh_socket_is_silent(outgoing->socket, sh_host_timeout_ns(tcp->place.settings)))
+            drop(outgoing, ETIMEDOUT);
     }
-    for (sh_listener *each = tcp->listeners; tcp->was_deaf && each < tcp->listeners + tcp->addresses.count; each++)
+    for (sh_listener *each = tcp->listeners; tcp->was_paused && each < tcp->listeners + tcp->addresses.count; each++)
         if (!has_given_up(each)) sh_control_watch(tcp->place.control, each->socket, EPOLLIN, &each->watch);
 }
 
-void sh_calls_destroy(sh_tcp *tcp) {
-    sh_calls *all[] = {&tcp->strangers, &tcp->greeted, &tcp->dialed};
+void sh_handshakes_destroy(sh_tcp *tcp) {
+    sh_handshakes *all[] = {&tcp->anonymous, &tcp->answered, &tcp->outgoing};
     for (size_t at = 0; at < SH_COUNT_OF(all); at++)
-        SH_LIST_EACH (link, &all[at]->list) close(dissolve(SH_CONTAINER_OF(link, call, link)));
+        SH_LIST_EACH (link, &all[at]->list) close(release(SH_CONTAINER_OF(link, sh_handshake, link)));
 }

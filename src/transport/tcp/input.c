@@ -1,82 +1,83 @@
 /* Receiving. Short records are read many at a time and delivered one at a time, so that a waiter stops as soon as it
  * has what it wants. A long payload is read straight to where the core wants it, all but its first few KiB. */
-#include "transport/tcp/stream.h"
+#include "transport/tcp/internal.h"
 
 #include <errno.h>
 
 /* How much to read without knowing what comes: at first; after a record of middling length, which costs less to copy
  * than to read in two goes; and while short records keep coming. */
 static const size_t PEEK_BYTES = 8 * SH_KIB + 128, LOOK_BYTES = 32 * SH_KIB + 128;
-static const size_t GULP_BYTES = 64 * SH_KIB;
+static const size_t BATCH_BYTES = 64 * SH_KIB;
 
 static const sh_frame MORE = {.kind = SH_FRAME_MORE};
 
-static void deliver(sh_stream *stream, const sh_frame *frame, const void *payload, size_t bytes) {
-    const sh_receiver *receiver = &stream->tcp->place.receiver;
-    if (!stream->tcp->leaving) receiver->deliver(receiver->owner, &stream->endpoint, frame, payload, bytes);
+static void deliver(sh_connection *connection, const sh_frame *frame, const void *payload, size_t bytes) {
+    const sh_receiver *receiver = &connection->tcp->place.receiver;
+    if (!connection->tcp->leaving) receiver->deliver(receiver->owner, &connection->endpoint, frame, payload, bytes);
 }
 
-static sh_intake nothing_read(sh_stream *stream, ssize_t result) {
-    if (result < 0 && (errno == EAGAIN || errno == EINTR)) return SH_INTAKE_NONE;
-    if (stream->heard_goodbye) return SH_INTAKE_ENDED;
-    stream->has_timed_out = result < 0 && errno == ETIMEDOUT;
+static sh_read_result nothing_read(sh_connection *connection, ssize_t result) {
+    if (result < 0 && (errno == EAGAIN || errno == EINTR)) return SH_READ_NONE;
+    if (connection->got_goodbye) return SH_READ_ENDED;
+    connection->has_timed_out = result < 0 && errno == ETIMEDOUT;
     if (result == 0)
         sh_set_error("its connection closed without a goodbye");
     else
         sh_set_system_error("its connection broke");
-    return SH_INTAKE_ENDED;
+    return SH_READ_ENDED;
 }
 
-static sh_intake fill_spool(sh_stream *stream, size_t bytes) {
-    ssize_t got = recv(stream->socket, sh_spool_reserve(&stream->input, bytes), bytes, 0);
-    if (got <= 0) return nothing_read(stream, got);
-    stream->input.end += (size_t)got;
-    stream->input_was_full = (size_t)got == bytes;
-    return SH_INTAKE_SOME;
+static sh_read_result fill_buffer(sh_connection *connection, size_t bytes) {
+    ssize_t got = recv(connection->socket, sh_tcp_buffer_reserve(&connection->input, bytes), bytes, 0);
+    if (got <= 0) return nothing_read(connection, got);
+    connection->input.end += (size_t)got;
+    connection->input_was_full = (size_t)got == bytes;
+    return SH_READ_SOME;
 }
 
 /* The next record's head comes along with the end of this payload. */
-static sh_intake fill_destination(sh_stream *stream, char *destination, size_t bytes) {
+static sh_read_result fill_destination(sh_connection *connection, char *destination, size_t bytes) {
     struct iovec parts[] = {{destination, bytes},
-                            {sh_spool_reserve(&stream->input, SH_RECORD_HEAD_BYTES), SH_RECORD_HEAD_BYTES}};
-    ssize_t got = recvmsg(stream->socket, &(struct msghdr){.msg_iov = parts, .msg_iovlen = 2}, 0);
-    if (got <= 0) return nothing_read(stream, got);
+                            {sh_tcp_buffer_reserve(&connection->input, SH_RECORD_HEAD_BYTES), SH_RECORD_HEAD_BYTES}};
+    ssize_t got = recvmsg(connection->socket, &(struct msghdr){.msg_iov = parts, .msg_iovlen = 2}, 0);
+    if (got <= 0) return nothing_read(connection, got);
     bytes = sh_min(bytes, (size_t)got);
-    stream->input.end += (size_t)got - bytes;
-    stream->input_was_full = false;
-    stream->payload_left -= bytes;
-    deliver(stream, &MORE, destination, bytes);
-    return SH_INTAKE_SOME;
+    connection->input.end += (size_t)got - bytes;
+    connection->input_was_full = false;
+    connection->payload_left -= bytes;
+    deliver(connection, &MORE, destination, bytes);
+    return SH_READ_SOME;
 }
 
-/* Delivers the frame with what the spool has of its payload. */
-static sh_intake deliver_spooled(sh_stream *stream, const sh_frame *frame) {
-    sh_spool *spool = &stream->input;
-    const char *payload = spool->bytes + spool->start;
-    size_t bytes = sh_min(stream->payload_left, sh_spool_bytes(spool));
-    spool->start += bytes;
-    stream->payload_left -= bytes;
+/* Delivers the frame with what the buffer has of its payload. */
+static sh_read_result deliver_buffered(sh_connection *connection, const sh_frame *frame) {
+    sh_tcp_buffer *buffer = &connection->input;
+    const char *payload = buffer->bytes + buffer->start;
+    size_t bytes = sh_min(connection->payload_left, sh_tcp_buffer_bytes(buffer));
+    buffer->start += bytes;
+    connection->payload_left -= bytes;
     if (frame->kind == SH_FRAME_GOODBYE)
-        stream->heard_goodbye = true;
+        connection->got_goodbye = true;
     else
-        deliver(stream, frame, payload, bytes);
-    return SH_INTAKE_SOME;
+        deliver(connection, frame, payload, bytes);
+    return SH_READ_SOME;
 }
 
-static sh_intake take_payload(sh_stream *stream) {
-    if (sh_spool_bytes(&stream->input)) return deliver_spooled(stream, &MORE);
-    const sh_receiver *receiver = &stream->tcp->place.receiver;
-    size_t bytes = stream->payload_left;
-    char *destination = stream->tcp->leaving ? NULL : receiver->destination(receiver->owner, &stream->endpoint, &bytes);
-    if (destination) return fill_destination(stream, destination, bytes);
-    sh_intake intake = fill_spool(stream, GULP_BYTES);
-    return intake == SH_INTAKE_SOME ? deliver_spooled(stream, &MORE) : intake;
+static sh_read_result take_payload(sh_connection *connection) {
+    if (sh_tcp_buffer_bytes(&connection->input)) return deliver_buffered(connection, &MORE);
+    const sh_receiver *receiver = &connection->tcp->place.receiver;
+    size_t bytes = connection->payload_left;
+    char *destination =
+        connection->tcp->leaving ? NULL : receiver->destination(receiver->owner, &connection->endpoint, &bytes);
+    if (destination) return fill_destination(connection, destination, bytes);
+    sh_read_result outcome = fill_buffer(connection, BATCH_BYTES);
+    return outcome == SH_READ_SOME ? deliver_buffered(connection, &MORE) : outcome;
 }
 
-static sh_intake take_record(sh_stream *stream) {
-    sh_spool *spool = &stream->input;
-    if (sh_spool_bytes(spool) < SH_RECORD_HEAD_BYTES) return SH_INTAKE_NONE;
-    const char *head = spool->bytes + spool->start;
+static sh_read_result take_record(sh_connection *connection) {
+    sh_tcp_buffer *buffer = &connection->input;
+    if (sh_tcp_buffer_bytes(buffer) < SH_RECORD_HEAD_BYTES) return SH_READ_NONE;
+    const char *head = buffer->bytes + buffer->start;
     uint32_t length;
     sh_frame frame;
     memcpy(&length, head, sizeof length);
@@ -84,21 +85,23 @@ static sh_intake take_record(sh_stream *stream) {
     if (frame.word_count > SH_FRAME_WORDS || frame.kind > SH_FRAME_GOODBYE || length > SH_RECORD_PAYLOAD_BYTES) {
         sh_set_error("it sent a garbled record, of kind %d with %d words and %u bytes", frame.kind, frame.word_count,
                      length);
-        return SH_INTAKE_ENDED;
+        return SH_READ_ENDED;
     }
     size_t word_bytes = frame.word_count * sizeof *frame.words, head_bytes = SH_RECORD_HEAD_BYTES + word_bytes;
-    if (sh_spool_bytes(spool) < head_bytes + (length <= SH_WHOLE_BYTES ? length : 0)) return SH_INTAKE_NONE;
+    if (sh_tcp_buffer_bytes(buffer) < head_bytes + (length <= SH_WHOLE_BYTES ? length : 0)) return SH_READ_NONE;
     sh_copy_bytes(frame.words, head + SH_RECORD_HEAD_BYTES, word_bytes);
-    spool->start += head_bytes;
-    stream->payload_left = length;
-    if (length > SH_WHOLE_BYTES) stream->was_middling = head_bytes + length <= LOOK_BYTES;
-    return deliver_spooled(stream, &frame);
+    buffer->start += head_bytes;
+    connection->payload_left = length;
+    if (length > SH_WHOLE_BYTES) connection->was_middling = head_bytes + length <= LOOK_BYTES;
+    return deliver_buffered(connection, &frame);
 }
 
-sh_intake sh_stream_take(sh_stream *stream) {
-    if (stream->payload_left) return take_payload(stream);
-    sh_intake intake = take_record(stream);
-    if (intake != SH_INTAKE_NONE) return intake;
-    intake = fill_spool(stream, stream->input_was_full ? GULP_BYTES : stream->was_middling ? LOOK_BYTES : PEEK_BYTES);
-    return intake == SH_INTAKE_SOME && take_record(stream) == SH_INTAKE_ENDED ? SH_INTAKE_ENDED : intake;
+sh_read_result sh_connection_read(sh_connection *connection) {
+    if (connection->payload_left) return take_payload(connection);
+    sh_read_result outcome = take_record(connection);
+    if (outcome != SH_READ_NONE) return outcome;
+    outcome = fill_buffer(connection, connection->input_was_full ? BATCH_BYTES
+                                      : connection->was_middling ? LOOK_BYTES
+                                                                 : PEEK_BYTES);
+    return outcome == SH_READ_SOME && take_record(connection) == SH_READ_ENDED ? SH_READ_ENDED : outcome;
 }

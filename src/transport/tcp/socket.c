@@ -1,5 +1,5 @@
 /* What the transport asks of the kernel's TCP. */
-#include "transport/tcp/stream.h"
+#include "transport/tcp/internal.h"
 
 #include <errno.h>
 #include <linux/sock_diag.h>
@@ -86,7 +86,7 @@ shoal_status sh_tcp_listen(sh_tcp *tcp) {
         char text[SH_ADDRESS_TEXT_BYTES];
         if (socket >= 0) {
             sh_listener *listener = &tcp->listeners[tcp->addresses.count];
-            *listener = (sh_listener){{sh_listener_on_call}, tcp, socket, 0};
+            *listener = (sh_listener){{sh_listener_accept}, tcp, socket, 0};
             tcp->addresses.items[tcp->addresses.count++] = *address;
             sh_control_watch(place->control, socket, EPOLLIN, &listener->watch);
         } else if (errno == EADDRINUSE && ports.first) {
@@ -100,7 +100,7 @@ shoal_status sh_tcp_listen(sh_tcp *tcp) {
     return tcp->addresses.count ? SHOAL_OK : SHOAL_SYSTEM;
 }
 
-int sh_socket_dial(const sh_address *address) {
+int sh_socket_connect(const sh_address *address) {
     sh_socket_address place;
     socklen_t bytes = sh_address_for_socket(address, &place);
     int socket = new_socket(&place);

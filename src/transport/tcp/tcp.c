@@ -1,183 +1,186 @@
-/* The transport as a whole: the life of its streams, polling and sleeping.
+/* The transport as a whole: the life of its connections, polling and sleeping.
  *
- * A rank with few streams reads each in turn, which finds a frame sooner than asking epoll first, and spares the
+ * A rank with few connections reads each in turn, which finds a frame sooner than asking epoll first, and spares the
  * sender's kernel telling epoll of it. Their sockets join the epoll set only while the rank sleeps. */
 #include "base/memory.h"
-#include "transport/tcp/stream.h"
+#include "transport/tcp/internal.h"
 
 #include <unistd.h>
 
-_Static_assert(SH_MOST_ADDRESSES * sizeof(sh_address) == SH_TCP_CARD_BYTES, "a card is a list of addresses");
+_Static_assert(SH_MOST_ADDRESSES * sizeof(sh_address) == SH_TCP_ADDRESS_BYTES, "all of them are published");
 
-enum { FEW_STREAMS = 2, EVENTS_A_POLL = 64, POLLS_A_SURVEY = 8, SPOOLED_POLLS = 128 };
+enum { FEW_CONNECTIONS = 2, EVENTS_A_POLL = 64, POLLS_AN_EPOLL = 8, BUFFERED_POLLS = 128 };
 
-char *sh_spool_reserve(sh_spool *spool, size_t bytes) {
-    if (spool->start == spool->end) spool->start = spool->end = 0;
-    if (SH_LIKELY(spool->end + bytes <= spool->capacity)) return spool->bytes + spool->end;
-    if (spool->start) memmove(spool->bytes, spool->bytes + spool->start, sh_spool_bytes(spool));
-    spool->end -= spool->start;
-    spool->start = 0;
-    spool->bytes = sh_grow(spool->bytes, &spool->capacity, spool->end + bytes, 1);
-    return spool->bytes + spool->end;
+char *sh_tcp_buffer_reserve(sh_tcp_buffer *buffer, size_t bytes) {
+    if (buffer->start == buffer->end) buffer->start = buffer->end = 0;
+    if (SH_LIKELY(buffer->end + bytes <= buffer->capacity)) return buffer->bytes + buffer->end;
+    if (buffer->start) memmove(buffer->bytes, buffer->bytes + buffer->start, sh_tcp_buffer_bytes(buffer));
+    buffer->end -= buffer->start;
+    buffer->start = 0;
+    buffer->bytes = sh_grow(buffer->bytes, &buffer->capacity, buffer->end + bytes, 1);
+    return buffer->bytes + buffer->end;
 }
 
-sh_stream *sh_stream_of(sh_tcp *tcp, int peer) {
-    sh_stream *stream = sh_map_find(&tcp->by_rank, (uint64_t)peer);
-    if (stream) return stream;
-    sh_map_put(&tcp->by_rank, (uint64_t)peer, stream = sh_allocate(sizeof *stream));
-    *stream =
-        (sh_stream){.endpoint = {&tcp->transport, peer, NULL}, .tcp = tcp, .socket = -1, .room = {sh_stream_on_room}};
-    sh_list_init(&stream->news_link);
-    sh_list_init(&stream->held_link);
-    sh_list_init(&stream->reading_link);
-    sh_list_init(&stream->lively_link);
-    sh_list_append(&tcp->streams, &stream->link);
-    return stream;
+sh_connection *sh_connection_of(sh_tcp *tcp, int peer) {
+    sh_connection *connection = sh_map_find(&tcp->by_rank, (uint64_t)peer);
+    if (connection) return connection;
+    sh_map_put(&tcp->by_rank, (uint64_t)peer, connection = sh_allocate(sizeof *connection));
+    *connection = (sh_connection){
+        .endpoint = {&tcp->transport, peer, NULL}, .tcp = tcp, .socket = -1, .room = {sh_connection_on_room}};
+    sh_list_init(&connection->changed_link);
+    sh_list_init(&connection->held_link);
+    sh_list_init(&connection->reading_link);
+    sh_list_init(&connection->active_link);
+    sh_list_append(&tcp->connections, &connection->link);
+    return connection;
 }
 
 static void wake(const sh_tcp *tcp) { tcp->place.wake(tcp->place.receiver.owner); }
 
-static void announce(sh_stream *stream, sh_stream_state state) {
-    sh_tcp *tcp = stream->tcp;
-    sh_dial_end(stream);
-    stream->state = state;
-    sh_list_append(&tcp->news, &stream->news_link);
+static void announce(sh_connection *connection, sh_connection_state state) {
+    sh_tcp *tcp = connection->tcp;
+    sh_connector_end(connection);
+    connection->state = state;
+    sh_list_append(&tcp->changed, &connection->changed_link);
     /* Sequentially consistent, so that either a rank that has armed its doorbell sees it, or the doorbell is seen
      * armed. */
     atomic_store(&tcp->needs_attention, true);
-    sh_stream_flush(stream);
+    sh_connection_flush(connection);
     wake(tcp);
 }
 
-void sh_stream_open(sh_stream *stream, int socket) {
-    stream->socket = socket;
-    announce(stream, SH_STREAM_OPEN);
+void sh_connection_open(sh_connection *connection, int socket) {
+    connection->socket = socket;
+    announce(connection, SH_TCP_OPEN);
 }
 
-/* An open stream is only shut, so that the rank reads what has come and then finds its end. */
-void sh_stream_fail(sh_stream *stream, shoal_status status) {
-    sh_failure_set(&stream->failure, status);
-    stream->mute = true;
-    if (stream->state == SH_STREAM_OPEN)
-        shutdown(stream->socket, SHUT_RDWR);
+/* An open connection is only shut, so that the rank reads what has come and then finds its end. */
+void sh_connection_fail(sh_connection *connection, shoal_status status) {
+    sh_failure_set(&connection->failure, status);
+    connection->is_shut = true;
+    if (connection->state == SH_TCP_OPEN)
+        shutdown(connection->socket, SHUT_RDWR);
     else
-        announce(stream, SH_STREAM_ENDED);
+        announce(connection, SH_TCP_ENDED);
 }
 
-static void patrol(sh_alarm *alarm) {
-    sh_tcp *tcp = SH_CONTAINER_OF(alarm, sh_tcp, patrol_alarm);
+static void keepalive(sh_alarm *alarm) {
+    sh_tcp *tcp = SH_CONTAINER_OF(alarm, sh_tcp, keepalive_alarm);
     const sh_settings *settings = tcp->place.settings;
-    SH_LIST_EACH (link, &tcp->streams) {
-        sh_stream *stream = SH_CONTAINER_OF(link, sh_stream, link);
-        if (stream->socket < 0 || stream->failure.status ||
-            !sh_socket_is_silent(stream->socket, sh_host_timeout_ns(settings)))
+    SH_LIST_EACH (link, &tcp->connections) {
+        sh_connection *connection = SH_CONTAINER_OF(link, sh_connection, link);
+        if (connection->socket < 0 || connection->failure.status ||
+            !sh_socket_is_silent(connection->socket, sh_host_timeout_ns(settings)))
             continue;
         char address[SH_ADDRESS_TEXT_BYTES];
         sh_set_error("its host has not answered for %d s (SHOAL_HOST_TIMEOUT) at %s", settings->host_timeout_seconds,
-                     sh_address_of_other_end(stream->socket, address));
-        sh_stream_fail(stream, SHOAL_TIMED_OUT);
+                     sh_address_of_other_end(connection->socket, address));
+        sh_connection_fail(connection, SHOAL_TIMED_OUT);
     }
-    sh_calls_patrol(tcp);
+    sh_handshakes_keepalive(tcp);
     sh_alarm_set(alarm, sh_now_ns() + sh_host_timeout_ns(settings) / 8);
 }
 
-static bool enlist(sh_stream *stream, bool in_set) {
-    struct epoll_event event = {EPOLLIN, {.ptr = stream}};
-    return epoll_ctl(stream->tcp->readable, in_set ? EPOLL_CTL_ADD : EPOLL_CTL_DEL, stream->socket, &event) == 0;
+static bool set_in_epoll(sh_connection *connection, bool in_set) {
+    struct epoll_event event = {EPOLLIN, {.ptr = connection}};
+    return epoll_ctl(connection->tcp->readable, in_set ? EPOLL_CTL_ADD : EPOLL_CTL_DEL, connection->socket, &event) ==
+           0;
 }
 
-/* A stream that is not in the epoll set, for whatever reason, stays lively. */
-static void review(sh_stream *stream) {
-    sh_tcp *tcp = stream->tcp;
-    if (stream->enlisted != tcp->uses_epoll && enlist(stream, tcp->uses_epoll)) stream->enlisted = tcp->uses_epoll;
-    if (sh_list_is_empty(&stream->lively_link)) sh_list_append(&tcp->lively, &stream->lively_link);
+/* A connection that is not in the epoll set, for whatever reason, stays active. */
+static void review(sh_connection *connection) {
+    sh_tcp *tcp = connection->tcp;
+    if (connection->is_in_epoll != tcp->uses_epoll && set_in_epoll(connection, tcp->uses_epoll))
+        connection->is_in_epoll = tcp->uses_epoll;
+    if (sh_list_is_empty(&connection->active_link)) sh_list_append(&tcp->active, &connection->active_link);
 }
 
 static void choose_polling(sh_tcp *tcp) {
-    bool uses_epoll = tcp->sleepers || tcp->reading_count > FEW_STREAMS;
+    bool uses_epoll = tcp->sleepers || tcp->reading_count > FEW_CONNECTIONS;
     if (uses_epoll == tcp->uses_epoll) return;
     tcp->uses_epoll = uses_epoll;
-    SH_LIST_EACH (link, &tcp->reading) review(SH_CONTAINER_OF(link, sh_stream, reading_link));
+    SH_LIST_EACH (link, &tcp->reading) review(SH_CONTAINER_OF(link, sh_connection, reading_link));
 }
 
-static void start_reading(sh_stream *stream) {
-    sh_tcp *tcp = stream->tcp;
-    sh_list_append(&tcp->reading, &stream->reading_link);
+static void start_reading(sh_connection *connection) {
+    sh_tcp *tcp = connection->tcp;
+    sh_list_append(&tcp->reading, &connection->reading_link);
     tcp->reading_count++;
     choose_polling(tcp);
-    review(stream);
+    review(connection);
 }
 
-static void report_loss(sh_stream *stream) {
-    const sh_receiver *receiver = &stream->tcp->place.receiver;
-    if (stream->tcp->leaving) return;
-    receiver->lost(receiver->owner, &stream->endpoint, stream->heard_goodbye ? NULL : &stream->failure);
+static void report_loss(sh_connection *connection) {
+    const sh_receiver *receiver = &connection->tcp->place.receiver;
+    if (connection->tcp->leaving) return;
+    receiver->lost(receiver->owner, &connection->endpoint, connection->got_goodbye ? NULL : &connection->failure);
 }
 
 /* With the cause in sh_error_text(), unless the control thread knows better. */
-static void stop_reading(sh_stream *stream) {
-    sh_tcp *tcp = stream->tcp;
-    sh_list_remove(&stream->reading_link);
-    sh_list_remove(&stream->lively_link);
+static void stop_reading(sh_connection *connection) {
+    sh_tcp *tcp = connection->tcp;
+    sh_list_remove(&connection->reading_link);
+    sh_list_remove(&connection->active_link);
     tcp->reading_count--;
-    enlist(stream, false);
+    set_in_epoll(connection, false);
     sh_control_lock(tcp->place.control);
-    sh_control_forget(tcp->place.control, stream->socket);
-    close(stream->socket);
-    stream->socket = -1;
-    stream->state = SH_STREAM_ENDED;
-    stream->mute = true;
-    if (!stream->failure.status)
-        sh_failure_set(&stream->failure, stream->has_timed_out ? SHOAL_TIMED_OUT : SHOAL_PEER_FAILED);
+    sh_control_forget(tcp->place.control, connection->socket);
+    close(connection->socket);
+    connection->socket = -1;
+    connection->state = SH_TCP_ENDED;
+    connection->is_shut = true;
+    if (!connection->failure.status)
+        sh_failure_set(&connection->failure, connection->has_timed_out ? SHOAL_TIMED_OUT : SHOAL_PEER_FAILED);
     sh_control_unlock(tcp->place.control);
-    report_loss(stream);
+    report_loss(connection);
 }
 
-/* Releases what is held, and sees to one piece of news if there is any. */
+/* Releases what is held, and sees to one connection that has changed, if any has. */
 SH_NOINLINE static bool attend(sh_tcp *tcp) {
     sh_control_lock(tcp->place.control);
     sh_tcp_release_held(tcp);
-    sh_stream *stream =
-        sh_list_is_empty(&tcp->news) ? NULL : SH_CONTAINER_OF(sh_list_pop(&tcp->news), sh_stream, news_link);
-    atomic_store_explicit(&tcp->needs_attention, !sh_list_is_empty(&tcp->news), memory_order_relaxed);
+    sh_connection *connection = sh_list_is_empty(&tcp->changed)
+                                    ? NULL
+                                    : SH_CONTAINER_OF(sh_list_pop(&tcp->changed), sh_connection, changed_link);
+    atomic_store_explicit(&tcp->needs_attention, !sh_list_is_empty(&tcp->changed), memory_order_relaxed);
     sh_control_unlock(tcp->place.control);
-    if (!stream) return false;
-    if (stream->socket >= 0)
-        start_reading(stream);
+    if (!connection) return false;
+    if (connection->socket >= 0)
+        start_reading(connection);
     else
-        report_loss(stream);
+        report_loss(connection);
     return true;
 }
 
-static void survey(sh_tcp *tcp) {
+static void ask_epoll(sh_tcp *tcp) {
     struct epoll_event events[EVENTS_A_POLL];
     int count = epoll_wait(tcp->readable, events, EVENTS_A_POLL, 0);
     for (int at = 0; at < count; at++) review(events[at].data.ptr);
 }
 
-static bool read_lively(sh_tcp *tcp) {
-    bool moved = tcp->has_spooled = false;
-    SH_LIST_EACH (link, &tcp->lively) {
-        sh_stream *stream = SH_CONTAINER_OF(link, sh_stream, lively_link);
-        sh_intake intake = sh_stream_take(stream);
-        if (intake == SH_INTAKE_ENDED) stop_reading(stream);
-        if (intake == SH_INTAKE_NONE && stream->enlisted) sh_list_remove(link);
-        tcp->has_spooled |= intake == SH_INTAKE_SOME && sh_spool_bytes(&stream->input);
-        moved |= intake != SH_INTAKE_NONE;
+static bool read_active(sh_tcp *tcp) {
+    bool moved = tcp->has_buffered = false;
+    SH_LIST_EACH (link, &tcp->active) {
+        sh_connection *connection = SH_CONTAINER_OF(link, sh_connection, active_link);
+        sh_read_result outcome = sh_connection_read(connection);
+        if (outcome == SH_READ_ENDED) stop_reading(connection);
+        if (outcome == SH_READ_NONE && connection->is_in_epoll) sh_list_remove(link);
+        tcp->has_buffered |= outcome == SH_READ_SOME && sh_tcp_buffer_bytes(&connection->input);
+        moved |= outcome != SH_READ_NONE;
     }
     return moved;
 }
 
-static bool poll_streams(sh_transport *transport) {
+static bool poll_connections(sh_transport *transport) {
     sh_tcp *tcp = SH_CONTAINER_OF(transport, sh_tcp, transport);
     /* While it works through what it has read, the rank is not waiting, and its answers may form a burst. */
-    if (tcp->has_spooled && ++tcp->spooled_polls % SPOOLED_POLLS && read_lively(tcp)) return true;
+    if (tcp->has_buffered && ++tcp->buffered_polls % BUFFERED_POLLS && read_active(tcp)) return true;
     tcp->polls++;
     bool moved = atomic_load(&tcp->needs_attention) && attend(tcp);
-    moved |= read_lively(tcp);
-    if (!tcp->uses_epoll || (moved && tcp->polls % POLLS_A_SURVEY)) return moved;
-    survey(tcp);
-    return moved || read_lively(tcp);
+    moved |= read_active(tcp);
+    if (!tcp->uses_epoll || (moved && tcp->polls % POLLS_AN_EPOLL)) return moved;
+    ask_epoll(tcp);
+    return moved || read_active(tcp);
 }
 
 static void on_arrival(sh_watch *watch) { wake(SH_CONTAINER_OF(watch, sh_tcp, arrival)); }
@@ -194,15 +197,15 @@ static void set_asleep(sh_transport *transport, bool asleep) {
 static bool leave(sh_transport *transport) {
     sh_tcp *tcp = SH_CONTAINER_OF(transport, sh_tcp, transport);
     tcp->leaving = true;
-    for (int polls = 0; polls < EVENTS_A_POLL && poll_streams(transport);) polls++;
+    for (int polls = 0; polls < EVENTS_A_POLL && poll_connections(transport);) polls++;
     bool is_done = true;
     sh_control_lock(tcp->place.control);
-    SH_LIST_EACH (link, &tcp->streams) {
-        sh_stream *stream = SH_CONTAINER_OF(link, sh_stream, link);
-        if (stream->mute || stream->state == SH_STREAM_UNUSED) continue;
-        sh_stream_say_goodbye(stream);
-        is_done &= stream->heard_goodbye || sh_is_known_dead(&tcp->place, stream->endpoint.rank) ||
-                   (!sh_spool_bytes(&stream->output) && sh_socket_is_delivered(stream->socket));
+    SH_LIST_EACH (link, &tcp->connections) {
+        sh_connection *connection = SH_CONTAINER_OF(link, sh_connection, link);
+        if (connection->is_shut || connection->state == SH_TCP_UNUSED) continue;
+        sh_connection_say_goodbye(connection);
+        is_done &= connection->got_goodbye || sh_is_known_dead(&tcp->place, connection->endpoint.rank) ||
+                   (!sh_tcp_buffer_bytes(&connection->output) && sh_socket_is_delivered(connection->socket));
     }
     sh_control_unlock(tcp->place.control);
     return is_done;
@@ -211,19 +214,19 @@ static bool leave(sh_transport *transport) {
 static void destroy(sh_transport *transport) {
     sh_tcp *tcp = SH_CONTAINER_OF(transport, sh_tcp, transport);
     for (size_t at = 0; at < tcp->addresses.count; at++) close(tcp->listeners[at].socket);
-    sh_calls_destroy(tcp);
-    SH_LIST_EACH (link, &tcp->streams) {
-        sh_stream *stream = SH_CONTAINER_OF(link, sh_stream, link);
-        sh_dial_end(stream);
-        if (stream->socket >= 0) close(stream->socket);
-        free(stream->input.bytes);
-        free(stream->output.bytes);
-        sh_failure_clear(&stream->failure);
-        free(stream);
+    sh_handshakes_destroy(tcp);
+    SH_LIST_EACH (link, &tcp->connections) {
+        sh_connection *connection = SH_CONTAINER_OF(link, sh_connection, link);
+        sh_connector_end(connection);
+        if (connection->socket >= 0) close(connection->socket);
+        free(connection->input.bytes);
+        free(connection->output.bytes);
+        sh_failure_clear(&connection->failure);
+        free(connection);
     }
-    sh_alarm_close(&tcp->dial_alarm);
+    sh_alarm_close(&tcp->connect_alarm);
     sh_alarm_close(&tcp->hold_alarm);
-    sh_alarm_close(&tcp->patrol_alarm);
+    sh_alarm_close(&tcp->keepalive_alarm);
     if (tcp->readable >= 0) close(tcp->readable);
     sh_map_destroy(&tcp->by_rank, NULL);
     free(tcp);
@@ -232,30 +235,31 @@ static void destroy(sh_transport *transport) {
 static sh_endpoint *connect_to(sh_transport *transport, int rank) {
     sh_tcp *tcp = SH_CONTAINER_OF(transport, sh_tcp, transport);
     sh_control_lock(tcp->place.control);
-    sh_stream *stream = sh_stream_of(tcp, rank);
+    sh_connection *connection = sh_connection_of(tcp, rank);
     sh_control_unlock(tcp->place.control);
-    return &stream->endpoint;
+    return &connection->endpoint;
 }
 
-static const sh_transport_ops OPS = {connect_to, sh_tcp_send, poll_streams, set_asleep, leave, destroy};
+static const sh_transport_ops OPS = {connect_to, sh_tcp_send, poll_connections, set_asleep, leave, destroy};
 
-shoal_status sh_tcp_open(const sh_network_place *place, sh_transport **transport, sh_card *card) {
+shoal_status sh_tcp_open(const sh_network_place *place, sh_transport **transport, sh_network_address *address) {
     sh_tcp *tcp = sh_allocate_zeroed(1, sizeof *tcp);
     *transport = &tcp->transport;
     tcp->transport.ops = &OPS;
     tcp->place = *place;
     tcp->arrival.on_ready = on_arrival;
-    sh_link *lists[] = {&tcp->streams, &tcp->strangers.list, &tcp->greeted.list, &tcp->dialed.list, &tcp->dials,
-                        &tcp->held,    &tcp->news,           &tcp->reading,      &tcp->lively};
+    sh_link *lists[] = {&tcp->connections,   &tcp->anonymous.list, &tcp->answered.list,
+                        &tcp->outgoing.list, &tcp->connectors,     &tcp->held,
+                        &tcp->changed,       &tcp->reading,        &tcp->active};
     for (size_t at = 0; at < SH_COUNT_OF(lists); at++) sh_list_init(lists[at]);
     tcp->readable = epoll_create1(EPOLL_CLOEXEC);
     if (tcp->readable < 0) return sh_fail_system("cannot watch TCP connections");
-    SH_TRY(sh_alarm_open(&tcp->dial_alarm, place->control, sh_dial_on_alarm));
+    SH_TRY(sh_alarm_open(&tcp->connect_alarm, place->control, sh_connector_on_alarm));
     SH_TRY(sh_alarm_open(&tcp->hold_alarm, place->control, sh_tcp_on_hold_alarm));
-    SH_TRY(sh_alarm_open(&tcp->patrol_alarm, place->control, patrol));
+    SH_TRY(sh_alarm_open(&tcp->keepalive_alarm, place->control, keepalive));
     SH_TRY(sh_tcp_listen(tcp));
-    sh_alarm_set(&tcp->patrol_alarm, sh_now_ns() + SH_SECOND_NS);
-    card->bytes = tcp->addresses.count * sizeof(sh_address);
-    memcpy(card->data, tcp->addresses.items, card->bytes);
+    sh_alarm_set(&tcp->keepalive_alarm, sh_now_ns() + SH_SECOND_NS);
+    address->bytes = tcp->addresses.count * sizeof(sh_address);
+    memcpy(address->data, tcp->addresses.items, address->bytes);
     return SHOAL_OK;
 }

@@ -1,6 +1,6 @@
 /* Loads UCX and sets it up. It is never unloaded, since it hooks into the process. UCX's own variables, such as
  * UCX_NET_DEVICES and UCX_TLS, choose its devices. */
-#include "transport/ucx/ucx.h"
+#include "transport/network.h"
 
 #include <glob.h>
 #include <stdio.h>
@@ -58,17 +58,17 @@ static shoal_status load(sh_ucx_library *library) {
     return SHOAL_OK;
 }
 
-static shoal_status write_card(const sh_ucx_library *library, sh_card *card) {
+static shoal_status get_address(const sh_ucx_library *library, sh_network_address *address) {
     ucp_worker_attr_t worker = {.field_mask = UCP_WORKER_ATTR_FIELD_ADDRESS | UCP_WORKER_ATTR_FIELD_ADDRESS_FLAGS,
                                 .address_flags = UCP_WORKER_ADDRESS_FLAG_NET_ONLY};
     SH_TRY(sh_ucx_check(library, "ucp_worker_query", library->ucp_worker_query(library->worker, &worker)));
-    card->bytes = worker.address_length;
-    memcpy(card->data, worker.address, sh_min(card->bytes, SH_CARD_BYTES));
+    address->bytes = worker.address_length;
+    memcpy(address->data, worker.address, sh_min(address->bytes, SH_NETWORK_ADDRESS_BYTES));
     library->ucp_worker_release_address(library->worker, worker.address);
-    if (card->bytes <= SH_CARD_BYTES) return SHOAL_OK;
+    if (address->bytes <= SH_NETWORK_ADDRESS_BYTES) return SHOAL_OK;
     return sh_fail(SHOAL_UNSUPPORTED,
-                   "UCX's address takes %zu bytes, and %d fit; name fewer devices in UCX_NET_DEVICES", card->bytes,
-                   SH_CARD_BYTES);
+                   "UCX's address takes %zu bytes, and %d fit; name fewer devices in UCX_NET_DEVICES", address->bytes,
+                   SH_NETWORK_ADDRESS_BYTES);
 }
 
 /* A null `config` is the user's. */
@@ -121,7 +121,7 @@ static shoal_status keep_to_rdma(sh_ucx_library *library) {
 }
 
 shoal_status sh_ucx_library_open(sh_ucx_library *library, bool rdma_only, ucp_am_recv_callback_t on_message,
-                                 void *owner, sh_card *card) {
+                                 void *owner, sh_network_address *address) {
     SH_TRY(load(library));
     SH_TRY(start_context(library, NULL));
     if (rdma_only) SH_TRY(keep_to_rdma(library));
@@ -135,7 +135,7 @@ shoal_status sh_ucx_library_open(sh_ucx_library *library, bool rdma_only, ucp_am
     SH_TRY(sh_ucx_check(library, "ucp_worker_set_am_recv_handler",
                         library->ucp_worker_set_am_recv_handler(library->worker, &handler)));
     SH_TRY(sh_ucx_check(library, "ucp_worker_get_efd", library->ucp_worker_get_efd(library->worker, &library->events)));
-    return write_card(library, card);
+    return get_address(library, address);
 }
 
 void sh_ucx_library_close(sh_ucx_library *library) {
@@ -145,17 +145,13 @@ void sh_ucx_library_close(sh_ucx_library *library) {
 
 #else
 
-shoal_status sh_ucx_open(const sh_network_place *place, sh_transport **transport, sh_card *card) {
-    (void)place, (void)transport, (void)card;
+shoal_status sh_ucx_open(const sh_network_place *place, sh_transport **transport, sh_network_address *address) {
+    (void)place, (void)transport, (void)address;
     return sh_fail(SHOAL_UNSUPPORTED, "this Shoal was built without UCX; install UCX's headers and build it again");
 }
 
-shoal_status sh_ucx_open_rdma(const sh_carrier_place *place, sh_carrier **carrier, sh_card *card) {
-    return sh_ucx_open(place, carrier, card);
-}
-
-bool sh_ucx_connect(sh_carrier *carrier, int peer, const sh_card *card) {
-    return (void)carrier, (void)peer, (void)card, false;
+bool sh_ucx_connect(sh_transport *transport, int peer, const sh_network_address *address) {
+    return (void)transport, (void)peer, (void)address, false;
 }
 
 #endif

@@ -2,7 +2,7 @@
 #ifndef SH_TRANSPORT_UCX_LIBRARY_H
 #define SH_TRANSPORT_UCX_LIBRARY_H
 
-#include "transport/ucx/ucx.h"
+#include "transport/network.h"
 
 #include <ucp/api/ucp.h>
 
@@ -26,9 +26,9 @@ typedef struct sh_ucx_library {
     int events;          /* readable once the worker has been armed and has something to do */
 } sh_ucx_library;
 
-/* `library` starts zeroed, and is to be closed even after a failure. The card is the worker's address. */
+/* `library` starts zeroed, and is to be closed even after a failure. The address is the worker's. */
 shoal_status sh_ucx_library_open(sh_ucx_library *library, bool rdma_only, ucp_am_recv_callback_t on_message,
-                                 void *owner, sh_card *card);
+                                 void *owner, sh_network_address *address);
 void sh_ucx_library_close(sh_ucx_library *library);
 
 /* Words the failure of one of its calls. */

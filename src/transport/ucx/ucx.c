@@ -1,15 +1,15 @@
 /* The transport as a whole. UCX moves nothing unless somebody drives its worker. The rank does while it polls; while it
  * sleeps or computes the control thread does, on UCX's events, so that no frame is stranded and no peer kept waiting.
  */
-#include "transport/ucx/ucx.h"
+#include "transport/network.h"
 
 #ifdef SH_HAVE_UCX
 
 #include "base/memory.h"
-#include "transport/ucx/partner.h"
+#include "transport/ucx/internal.h"
 
 /* How soon the control thread looks whether the rank is still polling. Each look takes some 10 us from it. */
-static const uint64_t ABSENCE_NS = 2 * SH_MILLISECOND_NS;
+static const uint64_t IDLE_NS = 2 * SH_MILLISECOND_NS;
 
 enum { STEPS_A_TURN = 64 };
 
@@ -23,11 +23,11 @@ static void unlock(const sh_ucx *ucx) { sh_control_unlock(ucx->place.control); }
 
 /* Any use of the worker may disarm it. */
 static void note_use(sh_ucx *ucx) {
-    if (ucx->absence_alarm.due_ns == SH_NEVER) sh_alarm_set(&ucx->absence_alarm, sh_now_ns() + ABSENCE_NS);
+    if (ucx->idle_alarm.due_ns == SH_NEVER) sh_alarm_set(&ucx->idle_alarm, sh_now_ns() + IDLE_NS);
 }
 
 /* Drives the worker until it is idle, and has the control thread called at its next event. */
-static void stand_in(sh_ucx *ucx) {
+static void drive_worker(sh_ucx *ucx) {
     const sh_ucx_library *library = &ucx->library;
     bool moved = false, armed = false;
     for (int step = 0; step < STEPS_A_TURN && !armed; step++) {
@@ -39,37 +39,37 @@ static void stand_in(sh_ucx *ucx) {
     if (armed)
         sh_control_watch(ucx->place.control, library->events, EPOLLIN | EPOLLONESHOT, &ucx->activity);
     else
-        sh_alarm_set(&ucx->absence_alarm, sh_now_ns() + (moved ? ABSENCE_NS / 16 : ABSENCE_NS));
+        sh_alarm_set(&ucx->idle_alarm, sh_now_ns() + (moved ? IDLE_NS / 16 : IDLE_NS));
     if (moved || !sh_list_is_empty(&ucx->arrived)) ucx->place.wake(ucx->place.receiver.owner);
 }
 
-static void look_in(sh_ucx *ucx) {
+static void drive_if_idle(sh_ucx *ucx) {
     if (ucx->was_polled && !ucx->sleepers)
         note_use(ucx);
     else
-        stand_in(ucx);
+        drive_worker(ucx);
     ucx->was_polled = false;
 }
 
-static void on_activity(sh_watch *watch) { look_in(SH_CONTAINER_OF(watch, sh_ucx, activity)); }
-static void on_absence(sh_alarm *alarm) { look_in(SH_CONTAINER_OF(alarm, sh_ucx, absence_alarm)); }
+static void on_activity(sh_watch *watch) { drive_if_idle(SH_CONTAINER_OF(watch, sh_ucx, activity)); }
+static void on_idle(sh_alarm *alarm) { drive_if_idle(SH_CONTAINER_OF(alarm, sh_ucx, idle_alarm)); }
 
-static void on_search(sh_alarm *alarm) {
-    sh_ucx *ucx = SH_CONTAINER_OF(alarm, sh_ucx, search_alarm);
-    sh_partners_seek(ucx);
-    stand_in(ucx);
+static void on_resolve(sh_alarm *alarm) {
+    sh_ucx *ucx = SH_CONTAINER_OF(alarm, sh_ucx, resolve_alarm);
+    sh_ucx_resolve(ucx);
+    drive_worker(ucx);
 }
 
 static sh_endpoint *connect_to(sh_transport *transport, int rank) {
     sh_ucx *ucx = lock(transport);
-    sh_partner *partner = sh_partner_of(ucx, rank);
+    sh_ucx_endpoint *endpoint = sh_ucx_endpoint_of(ucx, rank);
     unlock(ucx);
-    return &partner->base;
+    return &endpoint->base;
 }
 
 static ptrdiff_t send_frame(sh_endpoint *to, const sh_frame *frame, const sh_view *view, size_t offset, size_t bytes) {
     sh_ucx *ucx = lock(to->transport);
-    ptrdiff_t taken = sh_partner_send(SH_CONTAINER_OF(to, sh_partner, base), frame, view, offset, bytes);
+    ptrdiff_t taken = sh_ucx_send(SH_CONTAINER_OF(to, sh_ucx_endpoint, base), frame, view, offset, bytes);
     note_use(ucx);
     unlock(ucx);
     return taken;
@@ -88,49 +88,48 @@ static bool poll_worker(sh_transport *transport) {
 static void set_asleep(sh_transport *transport, bool asleep) {
     sh_ucx *ucx = lock(transport);
     ucx->sleepers = asleep ? ucx->sleepers + 1 : ucx->sleepers - 1;
-    if (asleep) stand_in(ucx);
+    if (asleep) drive_worker(ucx);
     unlock(ucx);
 }
 
 static bool leave(sh_transport *transport) {
     sh_ucx *ucx = lock(transport);
     ucx->leaving = true;
-    stand_in(ucx);
+    drive_worker(ucx);
     while (sh_ucx_deliver(ucx)) continue;
     bool is_done = true;
-    SH_LIST_EACH (link, &ucx->partners) is_done &= sh_partner_part(SH_CONTAINER_OF(link, sh_partner, link));
+    SH_LIST_EACH (link, &ucx->endpoints) is_done &= sh_ucx_say_goodbye(SH_CONTAINER_OF(link, sh_ucx_endpoint, link));
     unlock(ucx);
     return is_done;
 }
 
 static void destroy(sh_transport *transport) {
     sh_ucx *ucx = SH_CONTAINER_OF(transport, sh_ucx, transport);
-    sh_partners_destroy(ucx);
+    sh_ucx_destroy_endpoints(ucx);
     sh_ucx_library_close(&ucx->library);
-    sh_alarm_close(&ucx->search_alarm);
-    sh_alarm_close(&ucx->absence_alarm);
+    sh_alarm_close(&ucx->resolve_alarm);
+    sh_alarm_close(&ucx->idle_alarm);
     sh_map_destroy(&ucx->by_rank, NULL);
     free(ucx);
 }
 
 static const sh_transport_ops OPS = {connect_to, send_frame, poll_worker, set_asleep, leave, destroy};
 
-static shoal_status start(sh_ucx *ucx, bool rdma_only, sh_card *card) {
-    SH_TRY(sh_ucx_library_open(&ucx->library, rdma_only, sh_ucx_on_message, ucx, card));
-    SH_TRY(sh_alarm_open(&ucx->search_alarm, ucx->place.control, on_search));
-    SH_TRY(sh_alarm_open(&ucx->absence_alarm, ucx->place.control, on_absence));
+static shoal_status start(sh_ucx *ucx, bool rdma_only, sh_network_address *address) {
+    SH_TRY(sh_ucx_library_open(&ucx->library, rdma_only, sh_ucx_on_message, ucx, address));
+    SH_TRY(sh_alarm_open(&ucx->resolve_alarm, ucx->place.control, on_resolve));
+    SH_TRY(sh_alarm_open(&ucx->idle_alarm, ucx->place.control, on_idle));
     note_use(ucx);
     return SHOAL_OK;
 }
 
-static shoal_status open_transport(const sh_network_place *place, bool rdma_only, sh_transport **transport,
-                                   sh_card *card) {
+shoal_status sh_ucx_open(const sh_network_place *place, sh_transport **transport, sh_network_address *address) {
     sh_ucx *ucx = sh_allocate(sizeof *ucx);
     *ucx = (sh_ucx){.transport = {&OPS}, .place = *place, .activity = {on_activity}};
-    sh_list_init(&ucx->partners);
-    sh_list_init(&ucx->sought);
+    sh_list_init(&ucx->endpoints);
+    sh_list_init(&ucx->unresolved);
     sh_list_init(&ucx->arrived);
-    shoal_status status = start(ucx, rdma_only, card);
+    shoal_status status = start(ucx, place->settings->transport != SH_TRANSPORT_UCX, address);
     if (status == SHOAL_OK)
         *transport = &ucx->transport;
     else
@@ -138,17 +137,9 @@ static shoal_status open_transport(const sh_network_place *place, bool rdma_only
     return status;
 }
 
-shoal_status sh_ucx_open(const sh_network_place *place, sh_transport **transport, sh_card *card) {
-    return open_transport(place, false, transport, card);
-}
-
-shoal_status sh_ucx_open_rdma(const sh_network_place *place, sh_transport **transport, sh_card *card) {
-    return open_transport(place, true, transport, card);
-}
-
-bool sh_ucx_connect(sh_transport *transport, int peer, const sh_card *card) {
+bool sh_ucx_connect(sh_transport *transport, int peer, const sh_network_address *address) {
     sh_ucx *ucx = lock(transport);
-    bool has_way = sh_map_find(&ucx->by_rank, (uint64_t)peer) || sh_partner_try(ucx, peer, card);
+    bool has_way = sh_map_find(&ucx->by_rank, (uint64_t)peer) || sh_ucx_try_endpoint(ucx, peer, address);
     note_use(ucx);
     unlock(ucx);
     return has_way;

@@ -1,5 +1,5 @@
 /* SipHash-2-4, as Aumasson and Bernstein define it (2012). */
-#include "transport/seal.h"
+#include "transport/network.h"
 
 #include <string.h>
 
@@ -21,7 +21,7 @@ static void stir(uint64_t state[4], int rounds) {
     }
 }
 
-uint64_t sh_seal(const uint8_t secret[SH_SECRET_BYTES], const uint64_t *words, size_t count) {
+uint64_t sh_authentication_code(const uint8_t secret[SH_SECRET_BYTES], const uint64_t *words, size_t count) {
     uint64_t key[2];
     memcpy(key, secret, sizeof key);
     uint64_t state[] = {key[0] ^ 0x736f6d6570736575, key[1] ^ 0x646f72616e646f6d, key[0] ^ 0x6c7967656e657261,

@@ -10,7 +10,7 @@
 typedef struct address {
     uint32_t version;
     uint16_t tcp_bytes, ucx_bytes;
-    char cards[24];
+    char data[24];
 } address;
 
 static void assert_is_refused(address published, const char *cause) {

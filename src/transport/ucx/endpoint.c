@@ -1,0 +1,278 @@
+/* What passes between this rank and each peer: numbered frames, credit for the window, and a goodbye. */
+#include "transport/network.h"
+
+#ifdef SH_HAVE_UCX
+
+#include "base/memory.h"
+#include "transport/ucx/internal.h"
+
+/* The transport's own kinds. Only a goodbye is numbered; a loss never travels. */
+enum { GOODBYE = SH_FIRST_PRIVATE_FRAME, GOODBYE_ACK, CREDIT, LOSS };
+
+static const size_t PIECE_BYTES = 64 * SH_KIB, WINDOW_BYTES = SH_MIB;
+
+typedef struct packet {
+    sh_link link;
+    sh_ucx_endpoint *endpoint;
+    sh_ucx_header header;
+    size_t bytes;
+    void *borrowed; /* the payload, where it is still in UCX's memory */
+    char payload[];
+} packet;
+
+static size_t cost_of(size_t bytes) { return sizeof(packet) + bytes; }
+static size_t header_bytes(size_t word_count) {
+    return offsetof(sh_ucx_header, frame.words) + word_count * sizeof(uint64_t);
+}
+
+static packet *new_packet(sh_ucx_endpoint *endpoint, size_t room_bytes) {
+    packet *fresh = sh_allocate(sizeof *fresh + room_bytes);
+    *fresh = (packet){.endpoint = endpoint, .bytes = room_bytes};
+    return fresh;
+}
+
+static void free_packet(packet *spent) {
+    const sh_ucx_library *library = &spent->endpoint->ucx->library;
+    if (spent->borrowed) library->ucp_am_data_release(library->worker, spent->borrowed);
+    free(spent);
+}
+
+static void free_packets(sh_link *list) {
+    SH_LIST_EACH (link, list) free_packet(SH_CONTAINER_OF(link, packet, link));
+    sh_list_init(list);
+}
+
+static uint64_t code_with(const sh_ucx *ucx, int peer) {
+    uint64_t own = (uint64_t)ucx->place.rank, other = (uint64_t)peer;
+    return sh_authentication_code(ucx->place.secret,
+                                  (uint64_t[]){SH_WIRE_VERSION, sh_min(own, other), sh_max(own, other)}, 3);
+}
+
+/* Even a peer that only sends gets an endpoint, for the credits and so that its loss is seen. */
+sh_ucx_endpoint *sh_ucx_endpoint_of(sh_ucx *ucx, int peer) {
+    sh_ucx_endpoint *endpoint = sh_map_find(&ucx->by_rank, (uint64_t)peer);
+    if (SH_LIKELY(endpoint)) return endpoint;
+    sh_map_put(&ucx->by_rank, (uint64_t)peer, endpoint = sh_allocate(sizeof *endpoint));
+    *endpoint = (sh_ucx_endpoint){
+        .base = {&ucx->transport, peer, NULL}, .ucx = ucx, .code = code_with(ucx, peer), .since_ns = sh_now_ns()};
+    sh_list_init(&endpoint->unsent);
+    sh_list_init(&endpoint->early);
+    sh_list_append(&ucx->endpoints, &endpoint->link);
+    sh_list_append(&ucx->unresolved, &endpoint->unresolved_link);
+    sh_alarm_set(&ucx->resolve_alarm, 0);
+    return endpoint;
+}
+
+/* With a failure that sh_fail has just worded. The loss queues behind the peer's frames. */
+static void give_up(sh_ucx_endpoint *endpoint, shoal_status status) {
+    if (endpoint->failure.status) return;
+    sh_failure_set(&endpoint->failure, status);
+    packet *loss = new_packet(endpoint, 0);
+    loss->header.frame.kind = LOSS;
+    sh_list_append(&endpoint->ucx->arrived, &loss->link);
+}
+
+static void on_error(void *owner, ucp_ep_h ep, ucs_status_t status) {
+    (void)ep;
+    sh_ucx_endpoint *endpoint = owner;
+    sh_set_error("UCX reports: %s", endpoint->ucx->library.ucs_status_string(status));
+    give_up(endpoint,
+            status == UCS_ERR_ENDPOINT_TIMEOUT || status == UCS_ERR_TIMED_OUT ? SHOAL_TIMED_OUT : SHOAL_PEER_FAILED);
+}
+
+static void on_sent(void *request, ucs_status_t status, void *sent) {
+    sh_ucx_endpoint *endpoint = ((packet *)sent)->endpoint;
+    if (status != UCS_OK) on_error(endpoint, NULL, status);
+    if (request) endpoint->ucx->library.ucp_request_free(request);
+    free(sent);
+}
+
+static void dispatch(packet *outgoing) {
+    ucp_request_param_t how = {.op_attr_mask =
+                                   UCP_OP_ATTR_FIELD_CALLBACK | UCP_OP_ATTR_FIELD_USER_DATA | UCP_OP_ATTR_FIELD_FLAGS,
+                               .flags = UCP_AM_SEND_FLAG_EAGER,
+                               .cb.send = on_sent,
+                               .user_data = outgoing};
+    const sh_ucx_endpoint *endpoint = outgoing->endpoint;
+    ucs_status_ptr_t request = endpoint->ucx->library.ucp_am_send_nbx(
+        endpoint->ep, SH_UCX_MESSAGE_ID, &outgoing->header, header_bytes(outgoing->header.frame.word_count),
+        outgoing->payload, outgoing->bytes, &how);
+    if (!UCS_PTR_IS_PTR(request)) on_sent(NULL, UCS_PTR_STATUS(request), outgoing);
+}
+
+static void post(sh_ucx_endpoint *endpoint, const sh_frame *frame, const sh_view *view, size_t offset, size_t bytes) {
+    if (endpoint->failure.status) return;
+    packet *outgoing = new_packet(endpoint, bytes);
+    outgoing->header.code = endpoint->code;
+    outgoing->header.from = endpoint->ucx->place.rank;
+    if (frame->kind <= GOODBYE) outgoing->header.number = endpoint->sent++;
+    memcpy(&outgoing->header.frame, frame, header_bytes(frame->word_count) - offsetof(sh_ucx_header, frame));
+    if (bytes) sh_view_read(view, offset, outgoing->payload, bytes);
+    if (endpoint->ep)
+        dispatch(outgoing);
+    else
+        sh_list_append(&endpoint->unsent, &outgoing->link);
+}
+
+ptrdiff_t sh_ucx_send(sh_ucx_endpoint *endpoint, const sh_frame *frame, const sh_view *view, size_t offset,
+                      size_t bytes) {
+    if (endpoint->failure.status || endpoint->is_closed) return (ptrdiff_t)bytes;
+    if (endpoint->spent - endpoint->credit >= WINDOW_BYTES) return SH_NO_ROOM;
+    bytes = sh_min(bytes, PIECE_BYTES);
+    endpoint->spent += cost_of(bytes);
+    post(endpoint, frame, view, offset, bytes);
+    return (ptrdiff_t)bytes;
+}
+
+static shoal_status create_ep(sh_ucx_endpoint *endpoint, const sh_network_address *address) {
+    sh_ucx *ucx = endpoint->ucx;
+    ucp_ep_params_t how = {.field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS | UCP_EP_PARAM_FIELD_ERR_HANDLING_MODE |
+                                         UCP_EP_PARAM_FIELD_ERR_HANDLER,
+                           .address = (const ucp_address_t *)address->data,
+                           .err_mode = UCP_ERR_HANDLING_MODE_PEER,
+                           .err_handler = {on_error, endpoint}};
+    SH_TRY(sh_ucx_check(&ucx->library, "it cannot be reached through UCX",
+                        ucx->library.ucp_ep_create(ucx->library.worker, &how, &endpoint->ep)));
+    SH_LIST_EACH (link, &endpoint->unsent) dispatch(SH_CONTAINER_OF(link, packet, link));
+    sh_list_init(&endpoint->unsent);
+    return SHOAL_OK;
+}
+
+bool sh_ucx_try_endpoint(sh_ucx *ucx, int peer, const sh_network_address *address) {
+    sh_ucx_endpoint *endpoint = sh_ucx_endpoint_of(ucx, peer);
+    sh_list_remove(&endpoint->unresolved_link);
+    if (create_ep(endpoint, address) == SHOAL_OK) return true;
+    sh_list_remove(&endpoint->link);
+    sh_map_remove(&ucx->by_rank, (uint64_t)peer);
+    free(endpoint);
+    return false;
+}
+
+static shoal_status resolve(sh_ucx_endpoint *endpoint) {
+    sh_network_address address;
+    SH_TRY(sh_network_look_up(&endpoint->ucx->place, endpoint->base.rank, &address));
+    return address.bytes ? create_ep(endpoint, &address) : SHOAL_OK;
+}
+
+void sh_ucx_resolve(sh_ucx *ucx) {
+    SH_LIST_EACH (link, &ucx->unresolved) {
+        sh_ucx_endpoint *endpoint = SH_CONTAINER_OF(link, sh_ucx_endpoint, unresolved_link);
+        if (resolve(endpoint) != SHOAL_OK) give_up(endpoint, SHOAL_PEER_FAILED);
+        uint64_t now = sh_now_ns();
+        if (endpoint->ep || endpoint->failure.status)
+            sh_list_remove(link);
+        else
+            sh_alarm_set(&ucx->resolve_alarm, now + sh_look_up_pause_ns(now - endpoint->since_ns));
+    }
+}
+
+static packet *packet_at(sh_link *link) { return SH_CONTAINER_OF(link, packet, link); }
+
+/* Puts it among the early ones, and passes on all whose turn has come. */
+static void reorder(sh_ucx_endpoint *endpoint, packet *fresh) {
+    sh_link *after = &endpoint->early;
+    while (after->previous != &endpoint->early &&
+           (int32_t)(packet_at(after->previous)->header.number - fresh->header.number) > 0)
+        after = after->previous;
+    sh_list_append(after, &fresh->link);
+    SH_LIST_EACH (link, &endpoint->early) {
+        if (packet_at(link)->header.number != endpoint->received) return;
+        endpoint->received++;
+        sh_list_remove(link);
+        sh_list_append(&endpoint->ucx->arrived, link);
+        if (packet_at(link)->header.frame.kind != GOODBYE) continue;
+        endpoint->is_closed = true;
+        post(endpoint, &(sh_frame){.kind = GOODBYE_ACK}, NULL, 0, 0);
+    }
+}
+
+/* Null where it is not from a rank of this job. */
+static sh_ucx_endpoint *read_header(sh_ucx *ucx, const void *raw, size_t raw_bytes, sh_ucx_header *header) {
+    if (raw_bytes < header_bytes(0) || raw_bytes > sizeof *header) return NULL;
+    memcpy(header, raw, raw_bytes);
+    if (raw_bytes != header_bytes(header->frame.word_count) || header->from < 0 || header->from >= ucx->place.size)
+        return NULL;
+    const sh_ucx_endpoint *known = sh_map_find(&ucx->by_rank, (uint64_t)header->from);
+    return header->code == (known ? known->code : code_with(ucx, header->from)) ? sh_ucx_endpoint_of(ucx, header->from)
+                                                                                : NULL;
+}
+
+ucs_status_t sh_ucx_on_message(void *owner, const void *raw, size_t raw_bytes, void *data, size_t bytes,
+                               const ucp_am_recv_param_t *details) {
+    sh_ucx_header header = {0};
+    sh_ucx_endpoint *endpoint = read_header(owner, raw, raw_bytes, &header);
+    if (!endpoint || endpoint->failure.status || details->recv_attr & UCP_AM_RECV_ATTR_FLAG_RNDV) return UCS_OK;
+    if (header.frame.kind == CREDIT) endpoint->credit = sh_max(endpoint->credit, header.frame.words[0]);
+    if (header.frame.kind == GOODBYE_ACK) endpoint->is_closed = true;
+    if (header.frame.kind > GOODBYE) return UCS_OK;
+    bool borrows = bytes > SH_WHOLE_BYTES && details->recv_attr & UCP_AM_RECV_ATTR_FLAG_DATA;
+    packet *fresh = new_packet(endpoint, borrows ? 0 : bytes);
+    if (fresh->bytes) memcpy(fresh->payload, data, bytes);
+    fresh->header = header;
+    fresh->bytes = bytes;
+    fresh->borrowed = borrows ? data : NULL;
+    reorder(endpoint, fresh);
+    return borrows ? UCS_INPROGRESS : UCS_OK;
+}
+
+static void return_credit(sh_ucx_endpoint *endpoint, size_t bytes) {
+    endpoint->taken += cost_of(bytes);
+    if (endpoint->taken - endpoint->credited < WINDOW_BYTES / 4 || endpoint->is_closed) return;
+    endpoint->credited = endpoint->taken;
+    post(endpoint, &(sh_frame){CREDIT, 1, .words = {endpoint->taken}}, NULL, 0, 0);
+}
+
+bool sh_ucx_deliver(sh_ucx *ucx) {
+    if (sh_list_is_empty(&ucx->arrived)) return false;
+    packet *oldest = packet_at(ucx->arrived.next);
+    sh_list_remove(&oldest->link);
+    sh_ucx_endpoint *endpoint = oldest->endpoint;
+    const sh_receiver *receiver = &ucx->place.receiver;
+    const sh_frame *frame = &oldest->header.frame;
+    bool is_lost = frame->kind == LOSS && !endpoint->is_closed;
+    if (!ucx->leaving) {
+        sh_control_unlock(ucx->place.control);
+        if (is_lost) receiver->lost(receiver->owner, &endpoint->base, &endpoint->failure);
+        if (frame->kind == GOODBYE) receiver->lost(receiver->owner, &endpoint->base, NULL);
+        if (frame->kind < GOODBYE)
+            receiver->deliver(receiver->owner, &endpoint->base, frame,
+                              oldest->borrowed ? oldest->borrowed : oldest->payload, oldest->bytes);
+        sh_control_lock(ucx->place.control);
+    }
+    return_credit(endpoint, oldest->bytes);
+    free_packet(oldest);
+    return true;
+}
+
+bool sh_ucx_say_goodbye(sh_ucx_endpoint *endpoint) {
+    if (!endpoint->said_goodbye && !endpoint->is_closed) post(endpoint, &(sh_frame){.kind = GOODBYE}, NULL, 0, 0);
+    endpoint->said_goodbye = true;
+    return endpoint->is_closed || endpoint->failure.status ||
+           sh_is_known_dead(&endpoint->ucx->place, endpoint->base.rank);
+}
+
+static void close_ep(const sh_ucx_library *library, ucp_ep_h ep) {
+    ucp_request_param_t how = {.op_attr_mask = UCP_OP_ATTR_FIELD_FLAGS, .flags = UCP_EP_CLOSE_FLAG_FORCE};
+    ucs_status_ptr_t request = library->ucp_ep_close_nbx(ep, &how);
+    if (!UCS_PTR_IS_PTR(request)) return;
+    while (library->ucp_request_check_status(request) == UCS_INPROGRESS) library->ucp_worker_progress(library->worker);
+    library->ucp_request_free(request);
+}
+
+void sh_ucx_destroy_endpoints(sh_ucx *ucx) {
+    SH_LIST_EACH (link, &ucx->endpoints) {
+        sh_ucx_endpoint *endpoint = SH_CONTAINER_OF(link, sh_ucx_endpoint, link);
+        give_up(endpoint, sh_fail(SHOAL_CANCELLED, "this rank has left"));
+        if (endpoint->ep) close_ep(&ucx->library, endpoint->ep);
+    }
+    free_packets(&ucx->arrived);
+    SH_LIST_EACH (link, &ucx->endpoints) {
+        sh_ucx_endpoint *endpoint = SH_CONTAINER_OF(link, sh_ucx_endpoint, link);
+        free_packets(&endpoint->unsent);
+        free_packets(&endpoint->early);
+        sh_failure_clear(&endpoint->failure);
+        free(endpoint);
+    }
+}
+
+#endif
