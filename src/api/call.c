@@ -2,7 +2,6 @@
  * sums, which travel as accumulators. */
 #include "api/call.h"
 
-#include "api/coded.h"
 #include "base/hash.h"
 #include "base/memory.h"
 #include "data/exact.h"

@@ -7,8 +7,13 @@
 #include "api/types.h"
 #include "coll/coll.h"
 
-typedef struct sh_coding sh_coding;
 typedef struct sh_coded sh_coded;
+
+typedef struct sh_coding {
+    shoal_codec codec;
+    void *context;
+    size_t pieces; /* one where values are not split */
+} sh_coding;
 
 /* What the user asked. The kind is never one with own blocks. */
 typedef struct sh_ask {
@@ -162,5 +167,8 @@ SH_INLINE shoal_status sh_call_describe(sh_call *call, const shoal_group *group,
 
 /* Ends an elaborate call: stores what is still to be stored if it succeeded, and frees its memory. */
 void sh_call_conclude(sh_call *call, bool succeeded);
+
+/* As sh_operation_start, for a coded call in a channel with no other under way. Only success writes the output. */
+void sh_coded_start(sh_call *call, sh_group *channel);
 
 #endif

@@ -1,7 +1,6 @@
 /* Lanes. Every change of state ends in advance(), which alone decides what happens next. */
 #include "api/lane.h"
 
-#include "api/coded.h"
 #include "api/declared.h"
 #include "base/hash.h"
 #include "base/memory.h"
@@ -210,15 +209,6 @@ static void fly(sh_lane *lane, sh_call *call, epoch *epoch) {
     sh_request_then(&call->operation.request, landed);
 }
 
-static void break_off(sh_call *call) {
-    if (call->operation.request.done) return;
-    shoal_status status = sh_fail(SHOAL_CANCELLED, "the call was broken off");
-    if (sh_call_is_coded(call))
-        sh_coded_withdraw(call);
-    else
-        sh_request_withdraw(&call->operation.request, status);
-}
-
 static void agreed(sh_request *request) {
     sh_lane *lane = SH_CONTAINER_OF(request, sh_lane, agreement.request);
     epoch *settled = unsettled_epoch(lane);
@@ -298,7 +288,8 @@ static void count_if_unsettled(sh_lane *lane) {
 }
 
 static void take_steps(sh_lane *lane) {
-    if (lane->flying && (lane->failure.status != SHOAL_OK || flies_past_cut(lane))) break_off(lane->flying);
+    if (lane->flying && (lane->failure.status != SHOAL_OK || flies_past_cut(lane)))
+        sh_request_withdraw(&lane->flying->operation.request, sh_fail(SHOAL_CANCELLED, "the call was broken off"));
     count_if_unsettled(lane);
     serve_held(lane);
     epoch *cut = unsettled_epoch(lane);
@@ -334,7 +325,7 @@ static void withdraw(sh_request *request) {
 /* A call that is held behind one that flies waits for that. One that is held for an agreement is not explained. */
 static bool visit_parts(const sh_request *request, sh_visit_request *visit, void *context) {
     const sh_call *flying = SH_CONTAINER_OF(request, sh_call, request)->lane->flying;
-    visit(context, !flying ? NULL : sh_call_is_coded(flying) ? sh_coded_awaited(flying) : &flying->operation.request);
+    visit(context, flying ? &flying->operation.request : NULL);
     return false;
 }
 

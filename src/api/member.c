@@ -2,7 +2,6 @@
 #include "api/member.h"
 
 #include "api/check.h"
-#include "api/coded.h"
 #include "api/lane.h"
 #include "api/set.h"
 #include "api/types.h"
@@ -24,7 +23,6 @@ sh_member *sh_member_open(sh_rank *rank, uint64_t generation) {
     sh_list_init(&member->groups);
     sh_list_init(&member->sets);
     sh_list_init(&member->parted);
-    sh_list_init(&member->spare_parcels);
     sh_types_look_up(member->types);
     sh_rank_lock(rank);
     member->farewell = sh_group_channel(rank->world, sh_hash_text("native farewell", generation));
@@ -56,7 +54,6 @@ void sh_member_close(sh_member *member) {
     sh_sets_destroy(member);
     SH_LIST_EACH (link, &member->groups) sh_api_group_free(SH_CONTAINER_OF(link, shoal_group, link));
     sh_group_release(member->farewell);
-    sh_coded_free_spares(member);
     sh_rank_unlock(rank);
     sh_map_destroy(&member->bearers, NULL);
     sh_map_destroy(&member->names, free);

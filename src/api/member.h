@@ -27,7 +27,6 @@ struct sh_member {
     sh_group *farewell; /* for the barrier of leaving, which no failure of a group reaches */
     sh_link groups, sets;
     sh_link parted;        /* partings whose owners can be freed */
-    sh_link spare_parcels; /* of coded calls */
     sh_map names, bearers; /* of the ranks that have been asked for or given one: by rank in the job, and by name */
     sh_failure failure;    /* of another thread's function, which ends every group */
     sh_failure conflict;   /* between declarations; the first that was heard of */

@@ -2,7 +2,6 @@
 #ifndef SH_API_OPERATOR_H
 #define SH_API_OPERATOR_H
 
-#include "api/coded.h"
 #include "api/lane.h"
 
 struct shoal_operator {
