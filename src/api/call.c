@@ -7,11 +7,11 @@
 #include "data/exact.h"
 
 /* The shares of a buffer, in elements. */
-typedef struct cut {
+typedef struct share_table {
     int shares;
     size_t *starts; /* one more than there are shares, and room for one more share */
     bool even;
-} cut;
+} share_table;
 
 /* Memory that lasts as long as the call. */
 SH_INLINE shoal_status take(sh_call *call, size_t count, size_t item_bytes, void *pointer) {
@@ -31,13 +31,13 @@ SH_INLINE shoal_status take(sh_call *call, size_t count, size_t item_bytes, void
     return SHOAL_OK;
 }
 
-static bool is_exact(const sh_ask *ask) {
-    return ask->elements.reducer && ask->elements.reducer->operator_kind == SH_OPERATOR_EXACT_SUM;
+static bool is_exact(const sh_call_spec *spec) {
+    return spec->elements.reducer && spec->elements.reducer->operator_kind == SH_OPERATOR_EXACT_SUM;
 }
 
 void sh_call_conclude(sh_call *call, bool succeeded) {
-    if (succeeded && is_exact(&call->ask))
-        sh_exact_round(call->ask.output, (const sh_exact *)call->operation.arguments.output.view.base,
+    if (succeeded && is_exact(&call->spec))
+        sh_exact_round(call->spec.output, (const sh_exact *)call->operation.arguments.output.view.base,
                        call->extent.output);
     while (call->memory) {
         void **block = call->memory;
@@ -46,14 +46,15 @@ void sh_call_conclude(sh_call *call, bool succeeded) {
     }
 }
 
-static shoal_status check_order(const shoal_group *group, const sh_ask *ask, const int *order, int size, bool *listed) {
-    int contributors = group->size - ask->coordinator;
+static shoal_status check_order(const shoal_group *group, const sh_call_spec *spec, const int *order, int size,
+                                bool *listed) {
+    int contributors = group->size - spec->coordinator;
     if (size != contributors)
         return sh_fail(SHOAL_INVALID, ".order_size is %d, but there are %d contributors", size, contributors);
     memset(listed, 0, (size_t)group->size);
     for (int at = 0; at < size; at++) {
         SH_TRY(sh_check_rank(group, order[at], "rank in .order"));
-        if (ask->coordinator && order[at] == ask->root)
+        if (spec->coordinator && order[at] == spec->root)
             return sh_fail(SHOAL_INVALID, ".order has rank %d, the coordinator, which does not contribute", order[at]);
         if (listed[order[at]]) return sh_fail(SHOAL_INVALID, ".order has rank %d twice", order[at]);
         listed[order[at]] = true;
@@ -64,17 +65,17 @@ static shoal_status check_order(const shoal_group *group, const sh_ask *ask, con
 /* Copies the order, if there is one, and finds this member's place; a coordinator has none. */
 static shoal_status take_order(sh_call *call, const shoal_group *group, const shoal_options *options, int **order,
                                int *place) {
-    const sh_ask *ask = &call->ask;
+    const sh_call_spec *spec = &call->spec;
     int rank = group->position;
     *order = NULL;
-    *place = ask->coordinator && rank == ask->root ? SH_NOBODY : rank - (ask->coordinator && rank > ask->root);
+    *place = spec->coordinator && rank == spec->root ? SH_NOBODY : rank - (spec->coordinator && rank > spec->root);
     if (!options->order) return SHOAL_OK;
-    if (ask->kind == SH_BARRIER || ask->kind == SH_BROADCAST || ask->kind == SH_SCAN || ask->kind == SH_EXSCAN ||
-        ask->kind == SH_ALLTOALL)
-        return sh_fail(SHOAL_INVALID, "%s takes no .order", sh_kind_name(ask->kind));
+    if (spec->kind == SH_BARRIER || spec->kind == SH_BROADCAST || spec->kind == SH_SCAN || spec->kind == SH_EXSCAN ||
+        spec->kind == SH_ALLTOALL)
+        return sh_fail(SHOAL_INVALID, "%s takes no .order", sh_kind_name(spec->kind));
     bool *listed;
     SH_TRY(take(call, (size_t)group->size, sizeof *listed, &listed));
-    SH_TRY(check_order(group, ask, options->order, options->order_size, listed));
+    SH_TRY(check_order(group, spec, options->order, options->order_size, listed));
     SH_TRY(take(call, (size_t)options->order_size, sizeof **order, order));
     bool ascends = true;
     for (int at = 0; at < options->order_size; at++) {
@@ -94,82 +95,83 @@ size_t shoal_share(size_t count, int shares, int index) {
     return count / (size_t)shares + ((size_t)index < count % (size_t)shares);
 }
 
-static shoal_status make_cut(sh_call *call, int shares, const size_t *counts, cut *cut) {
-    const sh_ask *ask = &call->ask;
-    cut->shares = shares;
-    cut->even = !counts && (sh_ask_joins(ask->kind) || ask->count % (size_t)shares == 0);
-    SH_TRY(take(call, (size_t)shares + 2, sizeof *cut->starts, &cut->starts));
-    cut->starts[0] = 0;
+static shoal_status make_table(sh_call *call, int shares, const size_t *counts, share_table *table) {
+    const sh_call_spec *spec = &call->spec;
+    table->shares = shares;
+    table->even = !counts && (sh_call_joins(spec->kind) || spec->count % (size_t)shares == 0);
+    SH_TRY(take(call, (size_t)shares + 2, sizeof *table->starts, &table->starts));
+    table->starts[0] = 0;
     for (int at = 0; at < shares; at++) {
-        size_t length = counts                    ? counts[at]
-                        : sh_ask_joins(ask->kind) ? ask->count
-                                                  : shoal_share(ask->count, shares, at);
+        size_t length = counts                      ? counts[at]
+                        : sh_call_joins(spec->kind) ? spec->count
+                                                    : shoal_share(spec->count, shares, at);
         SH_TRY(sh_check_length(length, 1, 1));
-        cut->starts[at + 1] = cut->starts[at] + length;
-        SH_TRY(sh_check_length(cut->starts[at + 1], 1, 1));
+        table->starts[at + 1] = table->starts[at] + length;
+        SH_TRY(sh_check_length(table->starts[at + 1], 1, 1));
     }
     return SHOAL_OK;
 }
 
-static shoal_status check_counts(const sh_ask *ask, const shoal_options *options, size_t whole, size_t share,
+static shoal_status check_counts(const sh_call_spec *spec, const shoal_options *options, size_t whole, size_t share,
                                  int place) {
-    if (sh_ask_splits(ask->kind) && whole != ask->count)
-        return sh_fail(SHOAL_INVALID, ".counts add up to %zu, but the count is %zu", whole, ask->count);
-    if (sh_ask_joins(ask->kind) && place != SH_NOBODY && share != ask->count)
+    if (sh_call_splits(spec->kind) && whole != spec->count)
+        return sh_fail(SHOAL_INVALID, ".counts add up to %zu, but the count is %zu", whole, spec->count);
+    if (sh_call_joins(spec->kind) && place != SH_NOBODY && share != spec->count)
         return sh_fail(SHOAL_INVALID, ".counts[%d], this member's, is %zu, but its count is %zu", place, share,
-                       ask->count);
-    if (ask->kind == SH_ALLTOALL && !options->counts != !options->receive_counts)
+                       spec->count);
+    if (spec->kind == SH_ALLTOALL && !options->counts != !options->receive_counts)
         return sh_fail(SHOAL_INVALID, ".counts and .receive_counts go together");
     return SHOAL_OK;
 }
 
 /* Finds the call's extent, and how the buffers that hold shares are cut. */
-static shoal_status measure(sh_call *call, const shoal_group *group, const shoal_options *options, int place, cut *sent,
-                            cut *received) {
-    const sh_ask *ask = &call->ask;
-    int shares = group->size - ask->coordinator;
-    if (options->receive_counts && ask->kind != SH_ALLTOALL)
-        return sh_fail(SHOAL_INVALID, "%s takes no .receive_counts", sh_kind_name(ask->kind));
-    if (!sh_ask_splits(ask->kind) && !sh_ask_joins(ask->kind)) {
-        size_t count = ask->sums_all ? 1 : ask->count;
-        call->extent = sh_extent_of(ask, group->position, count, count, 0);
-        return options->counts ? sh_fail(SHOAL_INVALID, "%s takes no .counts", sh_kind_name(ask->kind)) : SHOAL_OK;
+static shoal_status measure(sh_call *call, const shoal_group *group, const shoal_options *options, int place,
+                            share_table *sent, share_table *received) {
+    const sh_call_spec *spec = &call->spec;
+    int shares = group->size - spec->coordinator;
+    if (options->receive_counts && spec->kind != SH_ALLTOALL)
+        return sh_fail(SHOAL_INVALID, "%s takes no .receive_counts", sh_kind_name(spec->kind));
+    if (!sh_call_splits(spec->kind) && !sh_call_joins(spec->kind)) {
+        size_t count = spec->sums_all ? 1 : spec->count;
+        call->extent = sh_extent_of(spec, group->position, count, count, 0);
+        return options->counts ? sh_fail(SHOAL_INVALID, "%s takes no .counts", sh_kind_name(spec->kind)) : SHOAL_OK;
     }
-    SH_TRY(make_cut(call, shares, options->counts, sent));
+    SH_TRY(make_table(call, shares, options->counts, sent));
     *received = *sent;
     size_t whole = sent->starts[shares], offset = place == SH_NOBODY ? 0 : sent->starts[place];
     size_t share = sent->even ? sent->starts[1] : place == SH_NOBODY ? 0 : sent->starts[place + 1] - offset;
-    SH_TRY(check_counts(ask, options, whole, share, place));
-    call->extent = sh_extent_of(ask, group->position, whole, share, offset);
-    if (ask->kind != SH_ALLTOALL) {
+    SH_TRY(check_counts(spec, options, whole, share, place));
+    call->extent = sh_extent_of(spec, group->position, whole, share, offset);
+    if (spec->kind != SH_ALLTOALL) {
         call->starts = sent->even ? NULL : sent->starts;
-        if (ask->coding)
+        if (spec->coding)
             call->digest = sh_hash(sent->starts, ((size_t)shares + 1) * sizeof *sent->starts, call->digest);
     } else if (options->counts) {
-        SH_TRY(make_cut(call, shares, options->receive_counts, received));
+        SH_TRY(make_table(call, shares, options->receive_counts, received));
         call->extent = (sh_extent){whole, received->starts[shares], 0, 0};
     } else if (!sent->even) {
-        return sh_fail(SHOAL_INVALID, "%zu elements make no %d equal shares; give .counts", ask->count, shares);
+        return sh_fail(SHOAL_INVALID, "%zu elements make no %d equal shares; give .counts", spec->count, shares);
     }
     return SHOAL_OK;
 }
 
 /* Gives an operand its own blocks; `bytes` gets their sizes. A null base stays null. */
-static shoal_status make_blocks(sh_call *call, const cut *cut, size_t unit, sh_operand *operand, size_t **bytes) {
+static shoal_status make_blocks(sh_call *call, const share_table *table, size_t unit, sh_operand *operand,
+                                size_t **bytes) {
     sh_view *blocks;
-    SH_TRY(take(call, (size_t)cut->shares, sizeof *blocks, &blocks));
-    SH_TRY(take(call, (size_t)cut->shares, sizeof **bytes, bytes));
+    SH_TRY(take(call, (size_t)table->shares, sizeof *blocks, &blocks));
+    SH_TRY(take(call, (size_t)table->shares, sizeof **bytes, bytes));
     char *base = operand->view.bytes ? operand->view.base : NULL;
-    for (int at = 0; at < cut->shares; at++) {
-        (*bytes)[at] = (cut->starts[at + 1] - cut->starts[at]) * unit;
-        blocks[at] = sh_view_of_bytes(base ? base + cut->starts[at] * unit : NULL, (*bytes)[at]);
+    for (int at = 0; at < table->shares; at++) {
+        (*bytes)[at] = (table->starts[at + 1] - table->starts[at]) * unit;
+        blocks[at] = sh_view_of_bytes(base ? base + table->starts[at] * unit : NULL, (*bytes)[at]);
     }
     operand->blocks = blocks;
     return SHOAL_OK;
 }
 
 /* No plan gathers uneven shares for a coordinator and all others, so it contributes too: an empty share, the last. */
-static shoal_status enlist_coordinator(sh_call *call, cut *received) {
+static shoal_status add_coordinator(sh_call *call, share_table *received) {
     sh_collective *shape = &call->operation.arguments.shape;
     int *order, last = received->shares++;
     SH_TRY(take(call, (size_t)received->shares, sizeof *order, &order));
@@ -181,90 +183,90 @@ static shoal_status enlist_coordinator(sh_call *call, cut *received) {
     return SHOAL_OK;
 }
 
-static shoal_status make_uneven(sh_call *call, const cut *sent, cut *received, size_t unit) {
+static shoal_status make_uneven(sh_call *call, const share_table *sent, share_table *received, size_t unit) {
     static const sh_kind UNEVEN[SH_KINDS] = {[SH_SCATTER] = SH_SCATTERV,
                                              [SH_GATHER] = SH_GATHERV,
                                              [SH_ALLGATHER] = SH_ALLGATHERV,
                                              [SH_ALLTOALL] = SH_ALLTOALLV,
                                              [SH_REDUCE_SCATTER] = SH_REDUCE_SCATTERV};
     sh_arguments *arguments = &call->operation.arguments;
-    sh_kind kind = call->ask.kind;
+    sh_kind kind = call->spec.kind;
     size_t *bytes = NULL;
-    if (kind == SH_ALLGATHER && call->ask.coordinator) SH_TRY(enlist_coordinator(call, received));
+    if (kind == SH_ALLGATHER && call->spec.coordinator) SH_TRY(add_coordinator(call, received));
     if (kind == SH_ALLTOALL && arguments->shape.in_place)
         return sh_fail(SHOAL_INVALID, "with .counts, the input and the output must not overlap");
-    if (sh_ask_splits(kind)) SH_TRY(make_blocks(call, sent, unit, &arguments->input, &bytes));
-    if (sh_ask_joins(kind) || kind == SH_ALLTOALL)
+    if (sh_call_splits(kind)) SH_TRY(make_blocks(call, sent, unit, &arguments->input, &bytes));
+    if (sh_call_joins(kind) || kind == SH_ALLTOALL)
         SH_TRY(make_blocks(call, received, unit, &arguments->output, &bytes));
     arguments->shape.kind = UNEVEN[kind];
     arguments->shape.all_bytes = kind == SH_ALLTOALL ? NULL : bytes;
     return SHOAL_OK;
 }
 
-static shoal_status widen(sh_call *call, const shoal_group *group, sh_ask *carried) {
-    const sh_ask *ask = &call->ask;
+static shoal_status widen(sh_call *call, const shoal_group *group, sh_call_spec *planned) {
+    const sh_call_spec *spec = &call->spec;
     sh_exact *sums;
     SH_TRY(take(call, call->extent.input, sizeof *sums, &sums));
-    SH_TRY(take(call, call->extent.output, sizeof *sums, &carried->output));
-    if (ask->sums_all) {
+    SH_TRY(take(call, call->extent.output, sizeof *sums, &planned->output));
+    if (spec->sums_all) {
         *sums = (sh_exact){0};
-        for (size_t at = 0; at < ask->count; at++) sh_exact_add(sums, ((const double *)ask->input)[at]);
+        for (size_t at = 0; at < spec->count; at++) sh_exact_add(sums, ((const double *)spec->input)[at]);
     } else {
-        sh_exact_widen(sums, ask->input, call->extent.input);
+        sh_exact_widen(sums, spec->input, call->extent.input);
     }
-    carried->input = sums;
-    carried->elements.bytes = sizeof *sums;
-    carried->elements.signature = group->member->types[SHOAL_BYTE].signature;
+    planned->input = sums;
+    planned->elements.bytes = sizeof *sums;
+    planned->elements.signature = group->member->types[SHOAL_BYTE].signature;
     return SHOAL_OK;
 }
 
-static shoal_status adopt_combine(sh_call *call, sh_ask *carried) {
+static shoal_status adopt_combine(sh_call *call, sh_call_spec *planned) {
     char *staging = NULL;
-    if (call->ask.elements.bytes > SH_STAGING_BYTES) SH_TRY(take(call, 2, call->ask.elements.bytes, &staging));
-    call->custom = sh_custom_reducer_of(&call->ask.elements, staging);
-    carried->elements.reducer = &call->custom.reducer;
+    if (call->spec.elements.bytes > SH_STAGING_BYTES) SH_TRY(take(call, 2, call->spec.elements.bytes, &staging));
+    call->custom = sh_custom_reducer_of(&call->spec.elements, staging);
+    planned->elements.reducer = &call->custom.reducer;
     return SHOAL_OK;
 }
 
-/* Changes `carried` from the user's buffers and elements to those that the plan works on. */
-static shoal_status choose_carrier(sh_call *call, const shoal_group *group, sh_ask *carried, bool *in_place) {
-    const sh_ask *ask = &call->ask;
+/* Changes `planned` from the user's buffers and elements to those that the plan works on. */
+static shoal_status choose_operands(sh_call *call, const shoal_group *group, sh_call_spec *planned, bool *in_place) {
+    const sh_call_spec *spec = &call->spec;
     size_t longest = sh_max(call->extent.input, call->extent.output);
-    SH_TRY(sh_check_length(longest, ask->coding ? ask->coding->pieces : 1, ask->elements.bytes));
+    SH_TRY(sh_check_length(longest, spec->coding ? spec->coding->pieces : 1, spec->elements.bytes));
     *in_place = false;
-    if (ask->sums_all) {
-        if (ask->count) SH_TRY(sh_check_pointer(ask->input, "the input"));
-        SH_TRY(sh_check_pointer(ask->output, "the place for the total"));
-        return widen(call, group, carried);
+    if (spec->sums_all) {
+        if (spec->count) SH_TRY(sh_check_pointer(spec->input, "the input"));
+        SH_TRY(sh_check_pointer(spec->output, "the place for the total"));
+        return widen(call, group, planned);
     }
-    if (ask->coding && ask->kind == SH_BROADCAST) {
-        if (ask->count && group->position != ask->root) SH_TRY(sh_check_pointer(ask->output, "the output"));
+    if (spec->coding && spec->kind == SH_BROADCAST) {
+        if (spec->count && group->position != spec->root) SH_TRY(sh_check_pointer(spec->output, "the output"));
     } else {
-        SH_TRY(sh_check_buffers(ask, call->extent, in_place));
+        SH_TRY(sh_check_buffers(spec, call->extent, in_place));
     }
-    if (ask->coding || is_exact(ask)) *in_place = false;
-    if (is_exact(ask)) return widen(call, group, carried);
-    if (ask->elements.combine) return adopt_combine(call, carried);
-    if (!ask->coding) return SHOAL_OK;
-    carried->input = carried->output = NULL;
-    carried->elements.bytes = ask->coding->pieces;
+    if (spec->coding || is_exact(spec)) *in_place = false;
+    if (is_exact(spec)) return widen(call, group, planned);
+    if (spec->elements.combine) return adopt_combine(call, planned);
+    if (!spec->coding) return SHOAL_OK;
+    planned->input = planned->output = NULL;
+    planned->elements.bytes = spec->coding->pieces;
     return SHOAL_OK;
 }
 
 static shoal_status describe(sh_call *call, const shoal_group *group, const shoal_options *options) {
     int *order, place;
-    cut sent = {.even = true}, received = sent;
-    sh_ask carried = call->ask;
+    share_table sent = {.even = true}, received = sent;
+    sh_call_spec planned = call->spec;
     bool in_place;
     SH_TRY(take_order(call, group, options, &order, &place));
     SH_TRY(measure(call, group, options, place, &sent, &received));
-    SH_TRY(choose_carrier(call, group, &carried, &in_place));
+    SH_TRY(choose_operands(call, group, &planned, &in_place));
     if (order) /* so that members whose orders differ see a mismatch, and not each other's data */
-        carried.elements.signature =
-            (sh_signature){(uint32_t)call->digest ^ carried.elements.signature.hash, SH_ELEMENT_ORDERED};
-    sh_fill_arguments(&call->operation.arguments, &carried, call->extent, carried.elements.bytes, in_place);
+        planned.elements.signature =
+            (sh_signature){(uint32_t)call->digest ^ planned.elements.signature.hash, SH_ELEMENT_ORDERED};
+    sh_fill_arguments(&call->operation.arguments, &planned, call->extent, planned.elements.bytes, in_place);
     call->operation.arguments.shape.order = order;
-    return sent.even ? SHOAL_OK : make_uneven(call, &sent, &received, carried.elements.bytes);
+    return sent.even ? SHOAL_OK : make_uneven(call, &sent, &received, planned.elements.bytes);
 }
 
 shoal_status sh_call_describe_elaborate(sh_call *call, const shoal_group *group, const shoal_options *options) {

@@ -54,7 +54,8 @@ void shoal_check(shoal_status status) {
     exit(1);
 }
 
-shoal_status sh_blame(shoal_status status, const char *call, const shoal_group *group, const char *subject) {
+shoal_status sh_add_call_to_error(shoal_status status, const char *call, const shoal_group *group,
+                                  const char *subject) {
     if (status == SHOAL_MISMATCH) group->member->conflict_reported = true;
     char of[SH_LONGEST_NAME + 16] = "", in[SH_LONGEST_NAME + 16] = "";
     if (subject) snprintf(of, sizeof of, " \"%s\"", subject);

@@ -10,7 +10,8 @@ enum { SH_LONGEST_NAME = 200 };
 #define SH_THIS_CALL ((sh_caller){.name = __func__, .return_address = __builtin_return_address(0)})
 
 /* Puts the call, the member, its group and the operator or mailbox (which may be null) before the cause. */
-SH_COLD shoal_status sh_blame(shoal_status status, const char *call, const shoal_group *group, const char *subject);
+SH_COLD shoal_status sh_add_call_to_error(shoal_status status, const char *call, const shoal_group *group,
+                                          const char *subject);
 
 /* Remembers where the user's call was, if its failure is a mistake, so that shoal_error can add the source line. */
 SH_COLD shoal_status sh_note_place(const sh_rank *rank, shoal_status status, const void *return_address);
@@ -30,7 +31,7 @@ SH_INLINE shoal_status sh_enter(shoal_group *group, const char *call) {
 
 SH_INLINE shoal_status sh_exit(shoal_group *group, const char *call, const char *subject, shoal_status status) {
     if (SH_UNLIKELY(status != SHOAL_OK))
-        sh_note_place(group->rank, sh_blame(status, call, group, subject), __builtin_return_address(0));
+        sh_note_place(group->rank, sh_add_call_to_error(status, call, group, subject), __builtin_return_address(0));
     sh_rank_leave(group->rank);
     return status;
 }

@@ -300,7 +300,7 @@ static shoal_status load_input(sh_coded *run) {
     }
     sh_buffer buffer = is_broadcast_root(run) ? SH_OUTPUT : SH_INPUT;
     for (size_t at = 0; at < lengths[buffer]; at++)
-        SH_TRY(split(run, ((void *const *)call->ask.input)[at / pieces], at % pieces, &run->cells[buffer][at]));
+        SH_TRY(split(run, ((void *const *)call->spec.input)[at / pieces], at % pieces, &run->cells[buffer][at]));
     return SHOAL_OK;
 }
 
@@ -309,8 +309,8 @@ static void empty_cells(sh_coded *run, sh_buffer buffer) {
 }
 
 static shoal_status make_results(sh_coded *run) {
-    const sh_ask *ask = &run->call->ask;
-    if (is_broadcast_root(run) && (!ask->output || ask->output == ask->input)) return SHOAL_OK;
+    const sh_call_spec *spec = &run->call->spec;
+    if (is_broadcast_root(run) && (!spec->output || spec->output == spec->input)) return SHOAL_OK;
     empty_cells(run, SH_INPUT);
     empty_cells(run, SH_SCRATCH);
     run->result_count = run->call->extent.output;
@@ -343,7 +343,7 @@ static void end(sh_coded *run) {
     }
     for (size_t at = 0; at < run->result_count; at++) {
         if (request->status == SHOAL_OK)
-            ((void **)run->call->ask.output)[at] = run->results[at];
+            ((void **)run->call->spec.output)[at] = run->results[at];
         else
             free_decoded(run, run->results[at]);
     }
@@ -410,8 +410,8 @@ void sh_coded_start(sh_call *call, sh_group *channel) {
     run->rank = channel->rank;
     run->call = call;
     run->request = &call->operation.request;
-    run->coding = call->ask.coding;
-    run->digest = sh_hash_number(call->starts ? 0 : call->ask.count, call->digest + call->number);
+    run->coding = call->spec.coding;
+    run->digest = sh_hash_number(call->starts ? 0 : call->spec.count, call->digest + call->number);
     run->incoming.run = run;
     channel->traits.relays = true;
     sh_task_init(&run->task, advance);

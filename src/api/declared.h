@@ -4,12 +4,12 @@
  * would only wait. Each therefore sends its declaration to the next member, without waiting. If any two differ, so do
  * two neighbours, and the one that sees it tells everybody.
  *
- * A name may be declared again once its bearer is destroyed. Members count their declarations of each name, and those
+ * A name may be declared again once its holder is destroyed. Members count their declarations of each name, and those
  * of one number, or generation, belong together. That count is all that stays of a declaration. */
 #ifndef SH_API_DECLARED_H
 #define SH_API_DECLARED_H
 
-#include "api/notice.h"
+#include "api/member.h"
 
 typedef enum sh_declared_kind { SH_DECLARED_GROUP = 1, SH_DECLARED_OPERATOR } sh_declared_kind;
 
@@ -23,9 +23,10 @@ struct sh_declared {
     /* What this member declared, if it has. */
     shoal_group *group;
     shoal_operator *op;
+    sh_call_queue *queue; /* the operator's */
 };
 
-/* Refuses a name that is none, or whose bearer has not been destroyed. */
+/* Refuses a name that is none, or whose holder has not been destroyed. */
 shoal_status sh_declared_check_free(shoal_group *group, sh_declared_kind kind, const char *name);
 
 /* The entry for the next generation of a name that is free. */
@@ -34,16 +35,16 @@ sh_declared *sh_declared_add(shoal_group *group, sh_declared_kind kind, const ch
 /* Counts a generation in which this member has no part. */
 void sh_declared_skip(shoal_group *group, sh_declared_kind kind, const char *name);
 
-/* The entry of the name's bearer. */
+/* The entry of the name's holder. */
 shoal_status sh_declared_find(shoal_group *group, sh_declared_kind kind, const char *name, sh_declared **declared);
 
 /* Once the entry has its group or operator: shows the declaration to two members, who may be the same or this one. */
 void sh_declared_announce(sh_declared *declared, uint64_t digest, const char *text, int first_peer, int second_peer);
 
-/* Whether the notice is about a declaration that this member has skipped, or has freed. */
-bool sh_declared_is_past(const shoal_group *group, const sh_notice *notice);
-void sh_declared_compare(shoal_group *group, const sh_notice *notice);
-void sh_declared_condemn(shoal_group *group, const sh_notice *notice);
+/* Whether the message is about a declaration that this member has skipped, or has freed. */
+bool sh_declared_is_past(const shoal_group *group, const sh_control_message *message);
+void sh_declared_compare(shoal_group *group, const sh_control_message *message);
+void sh_declared_note_conflict(shoal_group *group, const sh_control_message *message);
 
 /* Frees the name, though the entry stays. */
 void sh_declared_retire(sh_declared *declared);
@@ -51,5 +52,8 @@ void sh_declared_retire(sh_declared *declared);
 /* These free an operator with its entry. A group outlives it. */
 void sh_declared_remove(sh_declared *declared);
 void sh_declared_remove_all(shoal_group *group);
+
+/* In operator.c. Its queue has gone already. */
+void sh_operator_free(shoal_operator *op);
 
 #endif

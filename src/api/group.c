@@ -1,14 +1,46 @@
-/* Groups: making them, naming them, and ending them. */
+/* Groups: making them, acting on what befalls them, and ending them. */
+#include "api/call_queue.h"
 #include "api/check.h"
 #include "api/declared.h"
-#include "api/lane.h"
-#include "api/mailbox.h"
-#include "api/recovery.h"
 #include "api/set.h"
 #include "base/hash.h"
 #include "base/memory.h"
 
 #include <stdio.h>
+
+/* Those that are declared later fail too. */
+static void fail_all_groups(sh_member *member, shoal_status status, const char *cause) {
+    if (member->failure.status != SHOAL_OK) return;
+    sh_failure_keep(&member->failure, status, cause);
+    SH_LIST_EACH (link, &member->groups)
+        sh_api_group_fail(SH_CONTAINER_OF(link, shoal_group, link), status, member->failure.cause);
+}
+
+static void on_message(sh_group_listener *listener, const void *payload, size_t bytes) {
+    shoal_group *group = SH_CONTAINER_OF(listener, shoal_group, control_listener);
+    sh_control_message message = {0};
+    memcpy(&message, payload, sh_min(bytes, sizeof message - 1));
+    if (group->member->closing || sh_declared_is_past(group, &message)) return;
+    switch (message.kind) {
+    case SH_CONTROL_DECLARED: sh_declared_compare(group, &message); break;
+    case SH_CONTROL_CONFLICT: sh_declared_note_conflict(group, &message); break;
+    case SH_CONTROL_GAVE_UP: sh_call_queue_on_gave_up(sh_call_queue_find(group, message.queue), &message); break;
+    case SH_CONTROL_QUIT: fail_all_groups(group->member, message.status, message.text); break;
+    }
+}
+
+/* The core has failed the group's channels; this fails the calls that wait in its queues. */
+static void on_broken(sh_group_listener *listener) {
+    shoal_group *group = SH_CONTAINER_OF(listener, shoal_group, core_listener);
+    const sh_group *core = group->core;
+    if (group->member->closing || group->failure.status != SHOAL_OK) return;
+    if (core->revoked) sh_failure_keep(&group->failure, core->failure.status, core->failure.cause);
+    SH_LIST_EACH (link, &group->queue_list) {
+        sh_call_queue *queue = SH_CONTAINER_OF(link, sh_call_queue, link);
+        if (core->revoked) sh_failure_keep(&queue->failure, core->failure.status, core->failure.cause);
+        sh_call_queue_fail(queue, core->failure.status, core->failure.cause);
+    }
+}
 
 shoal_group *sh_api_group_create(sh_member *member, sh_group *core, const char *name) {
     shoal_group *group = sh_allocate(sizeof *group);
@@ -18,24 +50,34 @@ shoal_group *sh_api_group_create(sh_member *member, sh_group *core, const char *
     group->name = name ? sh_duplicate_text(name) : NULL;
     sh_group_set_name(core, name ? name : "the default group");
     group->control = sh_group_create(member->rank, core->members, sh_hash_text("control", core->context));
-    sh_list_init(&group->lane_list);
+    sh_list_init(&group->queue_list);
+    sh_list_init(&group->transfers);
     sh_list_append(&member->groups, &group->link);
-    group->direct = sh_lane_find(group, 0);
+    group->direct = sh_call_queue_find(group, 0);
     if (member->failure.status != SHOAL_OK) sh_api_group_fail(group, member->failure.status, member->failure.cause);
-    group->core_listener.on_failure = sh_api_group_on_broken;
+    group->core_listener.on_failure = on_broken;
     core->listener = &group->core_listener;
-    if (core->failure.status) sh_api_group_on_broken(core->listener);
-    sh_notices_listen(group);
+    if (core->failure.status) on_broken(core->listener);
+    group->control_listener.on_message = on_message;
+    sh_group_listen(group->control, &group->control_listener);
     return group;
+}
+
+/* An idle agreement state stays with the rank, for members that still need its last decision. */
+static void end_agreements(shoal_group *group) {
+    if (group->agreement_state && group->is_agreeing && !group->agreement.request.done)
+        sh_agreement_state_destroy(group->agreement_state);
+    free(group->agreement.request.error);
+    sh_members_release(group->agreement.survivors);
 }
 
 void sh_api_group_free(shoal_group *group) {
     group->destroyed = true;
     group->control->listener = group->core->listener = NULL;
-    sh_api_group_end_agreements(group);
-    sh_parting_forget(&group->parting);
+    end_agreements(group);
+    sh_teardown_forget(&group->teardown);
     if (group->declaration) sh_declared_remove(group->declaration);
-    sh_map_destroy(&group->lanes, sh_lane_destroy);
+    sh_map_destroy(&group->queues, sh_call_queue_destroy);
     sh_map_destroy(&group->mailboxes, sh_mailbox_destroy);
     sh_declared_remove_all(group);
     sh_group_release(group->control);
@@ -46,21 +88,22 @@ void sh_api_group_free(shoal_group *group) {
     sh_member_discard(group->member, group);
 }
 
-static void free_parted(sh_parting *parting) {
-    shoal_group *group = SH_CONTAINER_OF(parting, shoal_group, parting);
+static void free_torn_down(sh_teardown *teardown) {
+    shoal_group *group = SH_CONTAINER_OF(teardown, shoal_group, teardown);
     if (group->agreement_state) sh_agreement_state_destroy(group->agreement_state);
     group->agreement_state = NULL;
     sh_api_group_free(group);
 }
 
 static shoal_status destroy_group(shoal_group *group) {
-    sh_partings_reap(group->member);
+    sh_teardowns_reap(group->member);
     if (group == group->member->world) return sh_fail(SHOAL_INVALID, "the default group lasts until shoal_leave");
-    SH_TRY(sh_sets_check_none_of(group, NULL));
-    SH_LIST_EACH (link, &group->lane_list) SH_TRY(sh_lane_check_idle(SH_CONTAINER_OF(link, sh_lane, link)));
+    SH_TRY(sh_sets_check_none_of(&group->transfers));
+    SH_LIST_EACH (link, &group->queue_list)
+        SH_TRY(sh_call_queue_check_unused(SH_CONTAINER_OF(link, sh_call_queue, link)));
     group->destroyed = true;
     if (group->declaration) sh_declared_retire(group->declaration);
-    sh_parting_begin(&group->parting, group->member, group->control, free_parted);
+    sh_teardown_begin(&group->teardown, group->member, group->control, free_torn_down);
     return SHOAL_OK;
 }
 
@@ -73,7 +116,8 @@ shoal_status shoal_destroy_group(shoal_group *group) {
 void sh_api_group_fail(shoal_group *group, shoal_status status, const char *cause) {
     if (group->failure.status != SHOAL_OK) return;
     sh_failure_keep(&group->failure, status, cause);
-    SH_LIST_EACH (link, &group->lane_list) sh_lane_fail(SH_CONTAINER_OF(link, sh_lane, link), status, cause);
+    SH_LIST_EACH (link, &group->queue_list)
+        sh_call_queue_fail(SH_CONTAINER_OF(link, sh_call_queue, link), status, cause);
     sh_group_revoke_here(group->core, sh_failure_check(&group->failure)); /* for its mailboxes */
 }
 
@@ -153,7 +197,7 @@ static shoal_status take_part(shoal_group *parent, const char *name, sh_members 
 static shoal_status declare_group(shoal_group *parent, const char *name, const shoal_group_declaration *declaration,
                                   shoal_group **group) {
     sh_members *members;
-    sh_partings_reap(parent->member);
+    sh_teardowns_reap(parent->member);
     SH_TRY(sh_check_struct(declaration, sizeof *declaration, "the declaration"));
     SH_TRY(sh_check_name(name));
     SH_TRY(choose_members(parent, declaration, &members));

@@ -1,7 +1,9 @@
-/* The three ways to come by ranks: as a process of a job, as threads, or all in the hands of one thread. */
+/* A member's life, and the three ways to come by ranks: as a process of a job, driven by one thread, or as threads. */
 #include "api/check.h"
-#include "api/notice.h"
+#include "api/set.h"
+#include "base/hash.h"
 #include "base/memory.h"
+#include "fault/fault.h"
 #include "record/recorder.h"
 #include "runtime/runtime.h"
 
@@ -11,6 +13,71 @@
 #include <unistd.h>
 
 enum { MOST_LOCAL_RANKS = 4096 };
+
+/* Members that pass the same `generation` belong together. It never blocks. */
+static sh_member *open_member(sh_rank *rank, uint64_t generation) {
+    sh_member *member = sh_allocate_zeroed(1, sizeof *member);
+    member->rank = rank;
+    sh_list_init(&member->groups);
+    sh_list_init(&member->sets);
+    sh_list_init(&member->torn_down);
+    sh_types_look_up(member->types);
+    sh_rank_lock(rank);
+    member->leaving = sh_group_channel(rank->world, sh_hash_text("native farewell", generation));
+    member->leaving->traits.is_farewell = member->leaving->traits.is_passing = true;
+    member->world =
+        sh_api_group_create(member, sh_group_channel(rank->world, sh_hash_text("native", generation)), NULL);
+    sh_rank_unlock(rank);
+    return member;
+}
+
+/* Waits for every member to come this far, and answers their messages meanwhile. */
+static shoal_status wait_for_others(sh_member *member, const sh_caller *caller) {
+    sh_rank_enter(member->rank, caller->name);
+    shoal_status status = sh_barrier_of_living(member->leaving, caller);
+    sh_member_catch_up(member);
+    if (status == SHOAL_OK && !member->conflict_reported) status = sh_failure_check(&member->conflict);
+    sh_rank_leave(member->rank);
+    return status == SHOAL_OK ? SHOAL_OK : sh_add_call_to_error(status, caller->name, member->world, NULL);
+}
+
+static void close_member(sh_member *member) {
+    sh_rank *rank = member->rank;
+    sh_rank_lock(rank);
+    member->closing = true;
+    if (rank->settings.strict) sh_sets_list_leaks(member);
+    sh_sets_destroy(member);
+    SH_LIST_EACH (link, &member->groups) sh_api_group_free(SH_CONTAINER_OF(link, shoal_group, link));
+    sh_group_release(member->leaving);
+    sh_rank_unlock(rank);
+    sh_map_destroy(&member->holders, NULL);
+    sh_map_destroy(&member->names, free);
+    for (size_t at = 0; at < SH_KEPT_HANDLES; at++) free(member->kept[at]);
+    free(member->failure.cause);
+    free(member->conflict.cause);
+    free(member);
+}
+
+/* Keeps the words of a failure from being lost to the closing. */
+static sh_failure depart(sh_member *member, const sh_caller *caller) {
+    sh_failure outcome = {SHOAL_OK, NULL};
+    shoal_status status = wait_for_others(member, caller);
+    if (status != SHOAL_OK) sh_failure_keep(&outcome, status, sh_error_text());
+    close_member(member);
+    return outcome;
+}
+
+static shoal_status deliver(sh_failure outcome, shoal_status otherwise) {
+    shoal_status status = outcome.status == SHOAL_OK ? otherwise : sh_failure_check(&outcome);
+    free(outcome.cause);
+    return status;
+}
+
+void shoal_allow_threads(shoal_group *group) {
+    if (group && !group->rank->threaded) group->rank->threaded = true;
+}
+
+/* Processes */
 
 /* The process's member. A program and its libraries may each join, and the last to leave closes it. */
 static struct {
@@ -32,7 +99,7 @@ static shoal_status join(bool surviving, shoal_group **world) {
     if (!process.member) {
         sh_rank *rank;
         SH_TRY(sh_process_join(surviving, &rank));
-        process.member = sh_member_open(rank, process.generation++);
+        process.member = open_member(rank, process.generation++);
         process.id = getpid();
     }
     process.joins++;
@@ -50,28 +117,13 @@ static shoal_status join_locked(bool surviving, shoal_group **world) {
 shoal_status shoal_join(shoal_group **world) { return named(__func__, join_locked(false, world)); }
 shoal_status shoal_join_surviving(shoal_group **world) { return named(__func__, join_locked(true, world)); }
 
-/* Parts and closes, and keeps the words of a failure from being lost to the closing. */
-static sh_failure depart(sh_member *member, const sh_caller *caller) {
-    sh_failure verdict = {SHOAL_OK, NULL};
-    shoal_status status = sh_member_part(member, caller);
-    if (status != SHOAL_OK) sh_failure_keep(&verdict, status, sh_error_text());
-    sh_member_close(member);
-    return verdict;
-}
-
-static shoal_status deliver(sh_failure verdict, shoal_status otherwise) {
-    shoal_status status = verdict.status == SHOAL_OK ? otherwise : sh_failure_check(&verdict);
-    free(verdict.cause);
-    return status;
-}
-
 static shoal_status leave(const shoal_group *world, const sh_caller *caller) {
     if (!process.member || world != process.member->world)
         return sh_fail(SHOAL_INVALID, "shoal_leave: this is not a group that shoal_join gave, or it has been left");
     if (process.id != getpid() || --process.joins > 0) return SHOAL_OK;
-    sh_failure verdict = depart(process.member, caller);
+    sh_failure outcome = depart(process.member, caller);
     process.member = NULL;
-    return deliver(verdict, named(caller->name, sh_process_leave(caller)));
+    return deliver(outcome, named(caller->name, sh_process_leave(caller)));
 }
 
 shoal_status shoal_leave(shoal_group *world) {
@@ -86,6 +138,8 @@ void shoal_abort(shoal_group *group, int exit_code) {
     exit(exit_code);
 }
 
+/* Many ranks in one process */
+
 static int usable_cpus(void) {
     cpu_set_t cpus;
     return sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus) : 1;
@@ -96,7 +150,7 @@ static shoal_status open_rank(int descriptor, int local_rank, shoal_group **worl
     sh_rank *rank;
     SH_TRY(sh_job_attach(&job, descriptor, local_rank));
     SH_TRY(sh_rank_open(&job, &rank));
-    *world = sh_member_open(rank, 0)->world;
+    *world = open_member(rank, 0)->world;
     return SHOAL_OK;
 }
 
@@ -106,7 +160,7 @@ void shoal_destroy_ranks(int size, shoal_group **worlds) {
     for (int local_rank = 0; worlds && local_rank < size; local_rank++) {
         if (!worlds[local_rank]) continue;
         sh_rank *rank = worlds[local_rank]->rank;
-        sh_member_close(worlds[local_rank]->member);
+        close_member(worlds[local_rank]->member);
         sh_rank_close(rank);
         worlds[local_rank] = NULL;
     }
@@ -152,71 +206,73 @@ shoal_status shoal_create_ranks(int size, shoal_group **worlds) {
     return SHOAL_OK;
 }
 
-typedef struct crew {
+/* Threads */
+
+typedef struct thread_job {
     shoal_status (*function)(shoal_group *world, void *context);
     void *context;
     sh_caller caller;
     pthread_mutex_t lock; /* held until all threads exist; afterwards it guards `failure` */
     bool complete;        /* all threads exist */
     sh_failure failure;   /* the first */
-} crew;
+} thread_job;
 
-typedef struct hand {
-    crew *crew;
+typedef struct rank_thread {
+    thread_job *job;
     shoal_group *world;
     sh_rank *rank;
-    pthread_t thread;
-} hand;
+    pthread_t id;
+} rank_thread;
 
-static void note_failure(crew *crew, shoal_status status, const char *cause) {
-    pthread_mutex_lock(&crew->lock);
-    if (status != SHOAL_OK && crew->failure.status == SHOAL_OK) sh_failure_keep(&crew->failure, status, cause);
-    pthread_mutex_unlock(&crew->lock);
+static void note_failure(thread_job *job, shoal_status status, const char *cause) {
+    pthread_mutex_lock(&job->lock);
+    if (status != SHOAL_OK && job->failure.status == SHOAL_OK) sh_failure_keep(&job->failure, status, cause);
+    pthread_mutex_unlock(&job->lock);
 }
 
 /* Releases the other ranks from whatever they expect of this one. */
-static void quit(hand *hand, shoal_status status) {
-    sh_notice notice = {.kind = SH_NOTICE_QUIT, .status = SHOAL_REVOKED};
+static void quit(rank_thread *self, shoal_status status) {
+    sh_control_message message = {.kind = SH_CONTROL_QUIT, .status = SHOAL_REVOKED};
     const char *cause = sh_error_text();
-    snprintf(notice.text, sizeof notice.text, "the function of rank %d failed (%s)%s%.1800s", hand->world->position,
+    snprintf(message.text, sizeof message.text, "the function of rank %d failed (%s)%s%.1800s", self->world->position,
              shoal_status_name(status), *cause ? ": " : "", cause);
-    note_failure(hand->crew, status, notice.text);
-    sh_rank_lock(hand->rank);
-    sh_notice_send_to_others(hand->world, &notice);
-    sh_rank_unlock(hand->rank);
+    note_failure(self->job, status, message.text);
+    sh_rank_lock(self->rank);
+    sh_control_send_to_others(self->world, &message);
+    sh_rank_unlock(self->rank);
 }
 
 static void *run_rank(void *argument) {
-    hand *hand = argument;
-    crew *crew = hand->crew;
-    pthread_mutex_lock(&crew->lock);
-    pthread_mutex_unlock(&crew->lock);
-    if (!crew->complete) return NULL;
-    shoal_status status = crew->function(hand->world, crew->context);
-    if (status != SHOAL_OK) quit(hand, status);
-    sh_failure verdict = depart(hand->world->member, &crew->caller);
-    sh_rank_lock(hand->rank);
-    status = deliver(verdict, sh_rank_finalize(hand->rank, &crew->caller));
-    sh_rank_unlock(hand->rank);
-    note_failure(crew, status, sh_error_text());
+    rank_thread *self = argument;
+    thread_job *job = self->job;
+    pthread_mutex_lock(&job->lock);
+    pthread_mutex_unlock(&job->lock);
+    if (!job->complete) return NULL;
+    shoal_status status = job->function(self->world, job->context);
+    if (status != SHOAL_OK) quit(self, status);
+    sh_failure outcome = depart(self->world->member, &job->caller);
+    sh_rank_lock(self->rank);
+    status = deliver(outcome, sh_rank_finalize(self->rank, &job->caller));
+    sh_rank_unlock(self->rank);
+    note_failure(job, status, sh_error_text());
     return NULL;
 }
 
-static shoal_status run_crew(crew *crew, int size, shoal_group **worlds) {
-    hand *hands = sh_allocate_zeroed((size_t)size, sizeof *hands);
+static shoal_status run_job(thread_job *job, int size, shoal_group **worlds) {
+    rank_thread *threads = sh_allocate_zeroed((size_t)size, sizeof *threads);
     int started = 0, refusal = 0;
-    pthread_mutex_lock(&crew->lock);
+    pthread_mutex_lock(&job->lock);
     while (started < size && !refusal) {
-        hands[started] = (hand){.crew = crew, .world = worlds[started], .rank = worlds[started]->rank};
-        refusal = pthread_create(&hands[started].thread, NULL, run_rank, &hands[started]);
+        threads[started] = (rank_thread){.job = job, .world = worlds[started], .rank = worlds[started]->rank};
+        refusal = pthread_create(&threads[started].id, NULL, run_rank, &threads[started]);
         started += !refusal;
     }
-    crew->complete = !refusal;
-    pthread_mutex_unlock(&crew->lock);
-    for (int local_rank = 0; local_rank < started; local_rank++) pthread_join(hands[local_rank].thread, NULL);
-    for (int local_rank = 0; crew->complete && local_rank < size; local_rank++) sh_rank_close(hands[local_rank].rank);
-    free(hands);
-    if (crew->complete) return deliver(crew->failure, SHOAL_OK);
+    job->complete = !refusal;
+    pthread_mutex_unlock(&job->lock);
+    for (int local_rank = 0; local_rank < started; local_rank++) pthread_join(threads[local_rank].id, NULL);
+    for (int local_rank = 0; job->complete && local_rank < size; local_rank++) sh_rank_close(threads[local_rank].rank);
+    free(threads);
+    if (job->complete) return deliver(job->failure, SHOAL_OK);
     shoal_destroy_ranks(size, worlds);
     errno = refusal;
     return sh_fail_system("cannot start a thread for rank %d", started);
@@ -233,11 +289,12 @@ static shoal_status record_ranks(int size, shoal_group **worlds) {
 shoal_status shoal_run_threads(int size, shoal_status (*function)(shoal_group *world, void *context), void *context) {
     SH_TRY(named(__func__, check_size(size)));
     if (!function) return sh_fail(SHOAL_INVALID, "%s: the function is NULL", __func__);
-    crew crew = {.function = function, .context = context, .caller = SH_THIS_CALL, .lock = PTHREAD_MUTEX_INITIALIZER};
+    thread_job job = {
+        .function = function, .context = context, .caller = SH_THIS_CALL, .lock = PTHREAD_MUTEX_INITIALIZER};
     shoal_group **worlds = sh_allocate_zeroed((size_t)size, sizeof(shoal_group *));
     shoal_status status = open_ranks(size, worlds);
     if (status == SHOAL_OK) status = record_ranks(size, worlds);
-    if (status == SHOAL_OK) status = run_crew(&crew, size, worlds);
+    if (status == SHOAL_OK) status = run_job(&job, size, worlds);
     free(worlds);
     return named(__func__, status);
 }

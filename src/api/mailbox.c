@@ -1,6 +1,4 @@
 /* Mailboxes. A name stands for a channel of the group, which each member makes when it first uses the name. */
-#include "api/mailbox.h"
-
 #include "api/set.h"
 #include "base/hash.h"
 #include "base/memory.h"
@@ -63,7 +61,7 @@ SH_INLINE shoal_status send_to(shoal_group *group, sh_caller *caller, int receiv
     if (!options || !options->set) return sh_send(mailbox->channel, caller, receiver, 0, &view, SH_SEND_STANDARD);
     SH_TRY(sh_set_prepare(options, group, caller->name, mailbox->name, &pending));
     sh_send_start(&pending->transfer, mailbox->channel, receiver, 0, &view, SH_SEND_STANDARD);
-    sh_set_add(pending);
+    sh_set_add(pending, &group->transfers);
     return SHOAL_OK;
 }
 
@@ -91,7 +89,7 @@ SH_INLINE shoal_status receive_from(shoal_group *group, sh_caller *caller, int s
     SH_TRY(sh_set_prepare(options, group, caller->name, mailbox->name, &pending));
     pending->envelope = envelope;
     sh_receive_start(&pending->transfer, mailbox->channel, source, 0, &view);
-    sh_set_add(pending);
+    sh_set_add(pending, &group->transfers);
     return SHOAL_OK;
 }
 

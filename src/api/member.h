@@ -2,15 +2,15 @@
 #ifndef SH_API_MEMBER_H
 #define SH_API_MEMBER_H
 
-#include "api/parting.h"
 #include "data/reducer.h"
 #include "fault/agreement.h"
 
 #include <shoal.h>
 
 typedef struct sh_declared sh_declared;
-typedef struct sh_lane sh_lane;
+typedef struct sh_call_queue sh_call_queue;
 typedef struct sh_mailbox sh_mailbox;
+typedef struct sh_member sh_member;
 
 enum { SH_TYPES = SHOAL_DOUBLE_COMPLEX + 1, SH_REDUCTIONS = SHOAL_EXACT_SUM + 1, SH_KEPT_HANDLES = 256 };
 
@@ -21,13 +21,24 @@ typedef struct sh_type_facts {
     const sh_reducer *reducers[SH_REDUCTIONS]; /* null where there is no kernel */
 } sh_type_facts;
 
+/* The end of a group or operator. Destroying one is local, but the other members may still need this one: to get back
+ * in step after a call that one of them gives up, or for the outcome of an agreement. So it is only marked, and is
+ * freed once the living members have agreed, in the background, that each has destroyed it. Zeroed until it begins. */
+typedef struct sh_teardown {
+    sh_agreement agreement;
+    sh_agreement_state *agreement_state;
+    sh_member *member;
+    void (*free_owner)(struct sh_teardown *teardown);
+    sh_link link; /* among the member's `torn_down`, once all have agreed */
+} sh_teardown;
+
 struct sh_member {
     sh_rank *rank;
     shoal_group *world;
-    sh_group *farewell; /* for the barrier of leaving, which no failure of a group reaches */
+    sh_group *leaving; /* for the barrier of leaving, which no failure of a group reaches */
     sh_link groups, sets;
-    sh_link parted;        /* partings whose owners can be freed */
-    sh_map names, bearers; /* of the ranks that have been asked for or given one: by rank in the job, and by name */
+    sh_link torn_down;     /* teardowns whose owners can be freed */
+    sh_map names, holders; /* of the ranks that have been asked for or given one: by rank in the job, and by name */
     sh_failure failure;    /* of another thread's function, which ends every group */
     sh_failure conflict;   /* between declarations; the first that was heard of */
     bool conflict_reported;
@@ -42,38 +53,64 @@ struct shoal_group {
     sh_rank *rank;
     int position, size;
     bool destroyed;
-    sh_lane *direct;          /* of the calls that are made on the group itself */
+    sh_call_queue *direct;    /* of the calls that are made on the group itself */
     sh_mailbox *last_mailbox; /* that was used; or null */
-    size_t unsettled_lanes;   /* whose members are still agreeing on where to resume */
-    sh_group *core;           /* carries nothing itself: lanes and mailboxes are its channels */
+    size_t recovering_queues; /* those whose members are still agreeing on where to resume */
+    sh_group *core;           /* carries nothing itself: queues and mailboxes are its channels */
     sh_group_listener core_listener, control_listener;
-    sh_group *control; /* for notices and agreements; it is never revoked */
+    sh_group *control; /* for control messages and agreements; it is never revoked */
     char *name;        /* null for the default group */
     sh_failure failure;
     sh_declared *declaration; /* in its parent, while it has one */
-    sh_map names, declared, lanes, mailboxes;
-    sh_link lane_list, link;
+    sh_map names, declared, queues, mailboxes;
+    sh_link queue_list, link;
+    sh_link transfers; /* those of its mailboxes that sets hold */
     sh_agreement_state *agreement_state;
     sh_agreement agreement; /* the latest */
     bool is_agreeing;       /* no call has seen its end yet */
-    sh_parting parting;
+    sh_teardown teardown;
 };
 
-/* Members that pass the same `generation` belong together. It never blocks. */
-sh_member *sh_member_open(sh_rank *rank, uint64_t generation);
+/* What the members of a group tell each other unasked. It is an active message, so a member acts on it inside whichever
+ * call it makes next, MPI's included. */
+typedef struct sh_control_message {
+    enum {
+        SH_CONTROL_DECLARED, /* the sender's declaration, whose digest is `number` */
+        SH_CONTROL_CONFLICT, /* two declarations differ */
+        SH_CONTROL_GAVE_UP,  /* the sender gave up call `number` of `queue` in `epoch` */
+        SH_CONTROL_QUIT      /* the sender's thread has failed */
+    } kind;
+    shoal_status status;
+    uint64_t name, generation; /* of the declaration that it concerns, if any */
+    uint64_t queue, epoch, number;
+    char text[2000]; /* only what it holds travels */
+} sh_control_message;
 
-/* Waits for every member to come this far, answering their notices meanwhile. */
-shoal_status sh_member_part(sh_member *member, const sh_caller *caller);
-void sh_member_close(sh_member *member);
+/* member.c */
 
-/* Fails every group of the member, those declared later too. */
-void sh_member_fail(sh_member *member, shoal_status status, const char *cause);
+const char *sh_member_name(const shoal_group *group, int rank);
+
+/* These never block. */
+void sh_control_send(shoal_group *group, int peer, const sh_control_message *message);
+void sh_control_send_to_others(shoal_group *group, const sh_control_message *message);
+
+/* Takes in the messages that have arrived. With ranks that one thread drives, that is all which were ever sent. */
+void sh_member_catch_up(sh_member *member);
+
+/* `among` gives the members, and a context that serves no other agreement. It never blocks. */
+void sh_teardown_begin(sh_teardown *teardown, sh_member *member, sh_group *among, void (*free_owner)(sh_teardown *));
+
+/* Before its owner is freed, at whatever stage it is. */
+void sh_teardown_forget(sh_teardown *teardown);
+
+/* Frees what all have destroyed. Only for the start of a public call, where nothing points into it. */
+void sh_teardowns_reap(sh_member *member);
 
 /* Frees what is left of a group, operator or set, but only after SH_KEPT_HANDLES others. Until then a call that is
  * given it can see that it is destroyed. */
 void sh_member_discard(sh_member *member, void *handle);
 
-const char *sh_member_name(const shoal_group *group, int rank);
+/* group.c */
 
 /* Takes over `core`. */
 shoal_group *sh_api_group_create(sh_member *member, sh_group *core, const char *name);
@@ -82,7 +119,8 @@ void sh_api_group_fail(shoal_group *group, shoal_status status, const char *caus
 
 static inline bool sh_api_group_is_usable(const shoal_group *group) { return group && !group->destroyed; }
 
-/* Takes in the notices that have arrived. With ranks that one thread drives, that is all which were ever sent. */
-void sh_member_catch_up(sh_member *member);
+/* mailbox.c */
+
+void sh_mailbox_destroy(void *object);
 
 #endif

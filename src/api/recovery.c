@@ -1,23 +1,6 @@
 /* Going on after deaths: revoking, agreeing and shrinking. */
-#include "api/recovery.h"
-
 #include "api/check.h"
-#include "api/lane.h"
-#include "base/memory.h"
 #include "fault/fault.h"
-
-/* The core has failed the group's channels; this fails the calls that its lanes hold back. */
-void sh_api_group_on_broken(sh_group_listener *listener) {
-    shoal_group *group = SH_CONTAINER_OF(listener, shoal_group, core_listener);
-    const sh_group *core = group->core;
-    if (group->member->closing || group->failure.status != SHOAL_OK) return;
-    if (core->revoked) sh_failure_keep(&group->failure, core->failure.status, core->failure.cause);
-    SH_LIST_EACH (link, &group->lane_list) {
-        sh_lane *lane = SH_CONTAINER_OF(link, sh_lane, link);
-        if (core->revoked) sh_failure_keep(&lane->failure, core->failure.status, core->failure.cause);
-        sh_lane_fail(lane, core->failure.status, core->failure.cause);
-    }
-}
 
 bool shoal_survives(const shoal_group *group) { return group && group->rank->failure_detector; }
 
@@ -95,11 +78,4 @@ static shoal_status shrink(shoal_group *group, sh_caller *caller, shoal_group **
 shoal_status shoal_shrink(shoal_group *group, shoal_group **survivors, const shoal_options *options) {
     SH_TRY(sh_enter(group, __func__));
     return sh_exit(group, __func__, NULL, shrink(group, &SH_THIS_CALL, survivors, options));
-}
-
-void sh_api_group_end_agreements(shoal_group *group) {
-    if (group->agreement_state && group->is_agreeing && !group->agreement.request.done)
-        sh_agreement_state_destroy(group->agreement_state);
-    free(group->agreement.request.error);
-    sh_members_release(group->agreement.survivors);
 }

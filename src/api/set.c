@@ -2,8 +2,6 @@
  * reports it, so reporting costs O(1) and a set that is reused allocates nothing. */
 #include "api/set.h"
 
-#include "api/lane.h"
-#include "api/mailbox.h"
 #include "base/memory.h"
 
 enum { MOST_LISTED = 8 };
@@ -70,28 +68,39 @@ static void ended(sh_request *request) {
     if (set->group->rank->threaded) sh_wake_threads(set->group->rank);
 }
 
-void sh_set_add(sh_pending *pending) {
+void sh_set_add(sh_pending *pending, sh_link *owners_list) {
     pending->set->size++;
-    if (pending->request.done) {
-        ended(&pending->request);
-    } else {
-        move(pending, &pending->set->running);
-        pending->request.on_done = ended;
-    }
+    sh_list_append(owners_list, &pending->owner_link);
+    move(pending, &pending->set->running);
+    sh_request_then(&pending->request, ended);
+}
+
+shoal_status sh_call_defer(sh_call_queue *queue, sh_call_spec spec, const sh_caller *caller,
+                           const shoal_options *options) {
+    sh_pending *pending;
+    SH_TRY(sh_set_prepare(options, queue->group, caller->name, queue->name, &pending));
+    SH_TRY(sh_call_describe(&pending->call, queue->group, &spec, options));
+    pending->call.site = sh_site_of(caller);
+    sh_call_queue_start(queue, &pending->call);
+    sh_set_add(pending, &queue->in_sets);
+    /* With threads a coded call begins only in a turn of progress that may let the lock go. */
+    if (spec.coding && queue->group->rank->threaded) sh_poll(queue->group->rank);
+    return SHOAL_OK;
 }
 
 static shoal_status report(shoal_set *set, size_t *label) {
     sh_pending *pending = first_of(&set->ended);
     move(pending, &set->spare);
+    sh_list_remove(&pending->owner_link);
     set->size--;
     *label = pending->label;
     shoal_status status = sh_request_finish(&pending->request);
     if (SH_LIKELY(status == SHOAL_OK)) return SHOAL_OK;
-    sh_blame(status, pending->name, pending->group, pending->subject);
+    sh_add_call_to_error(status, pending->name, pending->group, pending->subject);
     return sh_fail(status, "the request labelled %zu failed: %s", pending->label, sh_error_text());
 }
 
-/* From the last, so that the collectives of a lane are lost in one agreement. */
+/* From the last, so that the collectives of a queue are lost in one agreement. */
 static void cancel_all(shoal_set *set) {
     while (!sh_list_is_empty(&set->running)) {
         sh_pending *last = SH_CONTAINER_OF(set->running.previous, sh_pending, link);
@@ -109,22 +118,17 @@ static void destroy(shoal_set *set) {
     sh_member_discard(set->group->member, set);
 }
 
-static shoal_status check_none_in(const sh_link *list, const shoal_group *group, const sh_lane *lane) {
-    SH_LIST_EACH (link, list) {
-        const sh_pending *pending = SH_CONTAINER_OF(link, sh_pending, link);
-        if (lane ? pending->request.kind == SH_REQUEST_OTHER && pending->call.lane == lane : pending->group == group)
-            return sh_fail(SHOAL_INVALID, "a set still holds its %s labelled %zu: wait for that, or destroy the set",
-                           pending->name, pending->label);
-    }
-    return SHOAL_OK;
+shoal_status sh_sets_check_none_of(const sh_link *owners_list) {
+    if (sh_list_is_empty(owners_list)) return SHOAL_OK;
+    const sh_pending *pending = SH_CONTAINER_OF(owners_list->next, sh_pending, owner_link);
+    return sh_fail(SHOAL_INVALID, "a set still holds its %s labelled %zu: wait for that, or destroy the set",
+                   pending->name, pending->label);
 }
 
-shoal_status sh_sets_check_none_of(const shoal_group *group, const sh_lane *lane) {
-    SH_LIST_EACH (link, &group->member->sets) {
-        SH_TRY(check_none_in(&SH_CONTAINER_OF(link, shoal_set, link)->running, group, lane));
-        SH_TRY(check_none_in(&SH_CONTAINER_OF(link, shoal_set, link)->ended, group, lane));
-    }
-    return SHOAL_OK;
+shoal_status sh_call_queue_check_unused(const sh_call_queue *queue) {
+    SH_TRY(sh_sets_check_none_of(&queue->in_sets));
+    if (!queue->active && sh_list_is_empty(&queue->waiting)) return SHOAL_OK;
+    return sh_fail(SHOAL_INVALID, "another thread is in a call on it");
 }
 
 void sh_sets_destroy(sh_member *member) {
@@ -242,7 +246,7 @@ SH_INLINE shoal_status wait_on(way_of_waiting *way, shoal_set *set, sh_caller *c
     if (SH_UNLIKELY(!set || set->destroyed)) return sh_refuse_handle(set, caller->name, "set");
     sh_rank_enter(set->group->rank, caller->name);
     shoal_status status = wait_locked(way, set, caller, label, options);
-    if (status != SHOAL_OK && *label == SHOAL_NO_LABEL) sh_blame(status, caller->name, set->group, NULL);
+    if (status != SHOAL_OK && *label == SHOAL_NO_LABEL) sh_add_call_to_error(status, caller->name, set->group, NULL);
     sh_rank_leave(set->group->rank);
     if (status == SHOAL_OK) return SHOAL_OK;
     if (*label != SHOAL_NO_LABEL) sh_set_error("%s: %s", caller->name, sh_error_text());
