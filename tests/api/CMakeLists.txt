@@ -1,10 +1,11 @@
 # These run both as the processes of a job and as threads; the second is what ThreadSanitizer can see.
-foreach(name collectives cancel groups lifetimes)
+foreach(name callbacks collectives cancel groups lifetimes)
   shoal_job_test(${name} shoal RANKS 2 5)
   shoal_test(${name}.threads api_${name} 4)
   set_property(TEST api.${name}.threads APPEND PROPERTY LABELS threads)
   add_dependencies(threaded_tests api_${name})
 endforeach()
+shoal_job_test(same_bits shoal RANKS 3 4 5 6)
 shoal_test(collectives.alone api_collectives)
 
 shoal_unit_test(local shoal_static)

@@ -26,15 +26,15 @@ static void the_others_see_who_cancelled(shoal_group *group) {
                            SHOAL_CANCELLED, "cancelled");
         else
             assert_refused(shoal_allreduce(group, &one, &sum, 1, SHOAL_INT, SHOAL_SUM, NULL), SHOAL_CANCELLED, words);
-        for (int again = 0; again < (round == 1 ? 50 : 1); again++) assert_usable(group); /* 50 bring shared buffers */
+        for (int again = 0; again < (round == 1 ? 50 : 1); again++) assert_usable(group);
     }
 }
 
-static void wait_for_word(shoal_group *group, int from) {
+static void wait_for_go(shoal_group *group, int from) {
     assert_ok(shoal_receive(group, from, "go", NULL, 0, NULL, NULL));
 }
 
-static void give_word_to_others(shoal_group *group) {
+static void let_others_go(shoal_group *group) {
     for (int peer = 0; peer < shoal_size(group); peer++)
         if (peer != shoal_rank(group)) assert_ok(shoal_send(group, peer, "go", NULL, 0, NULL));
 }
@@ -47,9 +47,9 @@ static void latecomers_lose_only_the_cancelled_call(shoal_group *group) {
         assert_ok(shoal_broadcast(group, &values[0], 1, SHOAL_INT, 0, NULL));
         assert_status(shoal_broadcast(group, &values[1], 1, SHOAL_INT, 0, SHOAL_WITH(.token = &CANCELLED)),
                       SHOAL_CANCELLED);
-        give_word_to_others(group);
+        let_others_go(group);
     } else {
-        wait_for_word(group, 0);
+        wait_for_go(group, 0);
         assert_ok(shoal_broadcast(group, &values[0], 1, SHOAL_INT, 0, NULL));
         assert_status(shoal_broadcast(group, &values[1], 1, SHOAL_INT, 0, NULL), SHOAL_CANCELLED);
         assert_int_equal(values[1], 0);
@@ -64,7 +64,7 @@ static void a_sender_that_ran_ahead_stays_in_step(shoal_group *group) {
     shoal_operator *op;
     assert_ok(shoal_declare_operator(
         group, "news", SHOAL_OPERATOR(.kind = SHOAL_BROADCAST, .type = SHOAL_INT, .fan_out = SHOAL_FLAT), &op));
-    if (is_last(group)) wait_for_word(group, 0);
+    if (is_last(group)) wait_for_go(group, 0);
     for (int value = 0, got; value < 3; value++) {
         shoal_status status =
             shoal_apply(op, &value, &got, 1, SHOAL_WITH(.token = is_last(group) && !value ? &CANCELLED : NULL));
@@ -83,14 +83,14 @@ static void a_sender_that_ran_ahead_stays_in_step(shoal_group *group) {
 
 static void a_deadline_releases_the_others(shoal_group *group) {
     if (is_last(group)) {
-        wait_for_word(group, 0);
+        wait_for_go(group, 0);
         assert_refused(shoal_barrier(group, SHOAL_WITH(.token = &CANCELLED)), SHOAL_CANCELLED, "cancelled");
     } else if (shoal_rank(group) == 0) {
         uint64_t deadline = shoal_after(0.01);
         assert_refused(shoal_barrier(group, SHOAL_WITH(.deadline = deadline)), SHOAL_TIMED_OUT,
                        "shoal_barrier at rank 0");
         assert_true(shoal_after(0) >= deadline);
-        for (int peer = 1; peer < shoal_size(group) - 1; peer++) wait_for_word(group, peer);
+        for (int peer = 1; peer < shoal_size(group) - 1; peer++) wait_for_go(group, peer);
         assert_ok(shoal_send(group, shoal_size(group) - 1, "go", NULL, 0, NULL));
     } else {
         assert_refused(shoal_barrier(group, NULL), SHOAL_CANCELLED, "the deadline passed");

@@ -1,4 +1,4 @@
-/* Destroying groups and operators, and a lane's way to its shared buffers, as members that run at once see them. */
+/* Destroying groups and operators, and how far their senders may run ahead, as members that run at once see it. */
 #include "api/suite.h"
 
 #include <math.h>
@@ -42,7 +42,7 @@ static void members_come_and_go_under_one_name(shoal_group *world) {
     }
 }
 
-static void a_member_that_has_destroyed_an_operator_still_settles_it(shoal_group *group) {
+static void a_member_that_has_destroyed_an_operator_still_answers_for_it(shoal_group *group) {
     shoal_operator *op = declare_broadcast(group, "news", 0);
     int value = 0;
     if (shoal_rank(group) == 0) {
@@ -110,8 +110,8 @@ static void an_allreduce_rounds_alike_from_its_first_call(shoal_group *group) {
     }
 }
 
-/* Before the question about shared buffers, while it is open, at the change, and after. */
-static void a_call_can_be_given_up_on_the_way_to_the_boards(shoal_group *group) {
+/* With the root more or less far ahead in its shared buffer. */
+static void a_call_can_be_given_up_after_any_number_of_others(shoal_group *group) {
     static const int CALLS[] = {7, 8, 9, 39, 40, 41};
     int last = shoal_size(group) - 1, value;
     shoal_operator *op = declare_broadcast(group, "news", last);
@@ -126,7 +126,7 @@ static void a_call_can_be_given_up_on_the_way_to_the_boards(shoal_group *group) 
     }
 }
 
-/* All members draw the same lives. Each gives calls up by itself, and so leaves lanes unsettled as it destroys them. */
+/* All members draw the same lives. Each gives calls up by itself, and so destroys queues that are still recovering. */
 static void random_lives_end_without_a_hang(shoal_group *world) {
     const char *seed = getenv("TEST_SEED");
     test_random common = test_random_seeded(seed ? (uint32_t)strtol(seed, NULL, 10) : 0),
@@ -156,11 +156,11 @@ int main(int argc, char **argv) {
         MEMBER_TEST(a_sender_can_always_be_32_calls_ahead),
         MEMBER_TEST(a_name_serves_again_at_once),
         MEMBER_TEST(members_come_and_go_under_one_name),
-        MEMBER_TEST(a_member_that_has_destroyed_an_operator_still_settles_it),
+        MEMBER_TEST(a_member_that_has_destroyed_an_operator_still_answers_for_it),
         MEMBER_TEST(what_was_made_from_a_group_outlives_it),
         MEMBER_TEST(two_roots_can_always_send_first),
         MEMBER_TEST(an_allreduce_rounds_alike_from_its_first_call),
-        MEMBER_TEST(a_call_can_be_given_up_on_the_way_to_the_boards),
+        MEMBER_TEST(a_call_can_be_given_up_after_any_number_of_others),
         MEMBER_TEST(random_lives_end_without_a_hang),
     };
     return run_member_suite(argc, argv, tests, sizeof tests / sizeof *tests);

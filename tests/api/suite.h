@@ -1,6 +1,6 @@
 /* Tests that every member of a group runs. With a number as its argument a test program runs them on so many threads,
  * and otherwise as one rank of a job. Each gets a new group of all the members, and the first is also run on the
- * default group, which has a shared buffer of its own. Assertions must abort, since cmocka can only jump out of the
+ * default group. Assertions must abort, since cmocka can only jump out of the
  * main thread. */
 #ifndef SH_TESTS_API_SUITE_H
 #define SH_TESTS_API_SUITE_H
