@@ -35,8 +35,7 @@ static void add(script *script, int rank, sh_event_type type, uint32_t request, 
                                              .position = rank,
                                              .peer = !rank,
                                              .bytes = bytes,
-                                             .shape = &script->shape,
-                                             .settled = true};
+                                             .shape = &script->shape};
 }
 
 static void add_blocking(script *script, int rank, sh_event_type type, size_t bytes) {

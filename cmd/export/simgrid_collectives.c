@@ -1,6 +1,7 @@
 /* Collectives, as SimGrid's own actions or as messages. A count without a type is in bytes. */
 #include "simgrid.h"
 
+#include "plan/stepper.h"
 #include "plan/steps.h"
 
 /* Each letter is a field: a block's bytes, its elements with no flops, the root, the elements' type, and the lists of
@@ -81,18 +82,32 @@ void sh_script_write_collective(sh_script *script, const sh_collective *shape) {
     fputc('\n', script->file);
 }
 
+typedef struct spelling {
+    sh_script *script;
+    const sh_recorded_group *group;
+    int tag;
+    bool blocks;
+    sh_legs *pending;
+} spelling;
+
+static bool start_leg(void *context, const sh_step *step) {
+    const spelling *it = context;
+    sh_leg leg = {step->action == SH_STEP_SEND, sh_recorded_member(it->group, step->peer), it->tag, step->bytes};
+    sh_script_start(it->script, leg, it->pending);
+    return !ferror(it->script->file);
+}
+
+static bool wait_or_skip(void *context, const sh_step *step) {
+    const spelling *it = context;
+    if (step->action == SH_STEP_WAIT && it->blocks) sh_script_wait(it->script, it->pending);
+    return true;
+}
+
 void sh_script_spell_out(sh_script *script, const sh_event *collective, int tag, bool blocks, sh_legs *pending) {
-    sh_plan plan;
-    sh_steps steps;
-    sh_plan_start(&plan, collective->shape, sh_plan_select(collective->shape));
-    while (!plan.finished && !ferror(script->file)) {
-        sh_plan_next(&plan, &steps);
-        for (const sh_step *step = steps.step; step < steps.step + steps.count; step++) {
-            if (step->action == SH_STEP_WAIT && blocks) sh_script_wait(script, pending);
-            if (step->action != SH_STEP_SEND && step->action != SH_STEP_RECEIVE) continue;
-            int peer = sh_recorded_member(collective->group, step->peer);
-            sh_script_start(script, (sh_leg){step->action == SH_STEP_SEND, peer, tag, step->bytes}, pending);
-        }
-    }
-    if (blocks) sh_script_wait(script, pending);
+    static const sh_executor EXECUTOR = {start_leg, start_leg, wait_or_skip, .copy = wait_or_skip,
+                                         .reduce = wait_or_skip};
+    spelling it = {script, collective->group, tag, blocks, pending};
+    sh_stepper stepper;
+    sh_stepper_start(&stepper, collective->shape, sh_plan_select(collective->shape));
+    sh_stepper_run(&stepper, &EXECUTOR, &it, SIZE_MAX, &(bool){false});
 }

@@ -156,7 +156,7 @@ static sh_advance emit_reduce(sh_plan *plan, sh_steps *steps) {
     return sh_turn_ends(plan, turns_for(plan, longest));
 }
 
-const sh_algorithm sh_pairwise_reduce = {"pairwise fold", reduce_applies, prepare_reduce, emit_reduce};
+const sh_algorithm sh_pairwise_reduce = {"pairwise reduce", reduce_applies, prepare_reduce, emit_reduce};
 
 /* Bruck's all-to-all for short blocks, in ceil(log2 p) messages. SCRATCH holds the blocks by the distance that they
  * must go, then a bundle to send and one to receive. Turn k moves the blocks whose distance has bit k, by 2^k; they lie

@@ -17,8 +17,10 @@ void sh_plan_next(sh_plan *plan, sh_steps *steps) {
 }
 
 void sh_stepper_refill(sh_stepper *stepper) {
-    sh_plan_next(&stepper->plan, &stepper->steps);
-    stepper->next = 0;
-    stepper->has_last = stepper->plan.finished && stepper->steps.count < SH_STEPS_CAPACITY;
-    if (stepper->has_last) sh_steps_wait(&stepper->steps);
+    sh_plan *plan = &stepper->plan;
+    sh_steps *steps = &stepper->steps;
+    stepper->next = steps->count = 0;
+    while (!plan->finished && steps->count + SH_STEPS_AN_ITEM <= stepper->capacity) sh_plan_emit(plan, steps);
+    stepper->has_last = plan->finished && steps->count < stepper->capacity;
+    if (stepper->has_last) sh_steps_wait(steps);
 }

@@ -213,9 +213,9 @@ static sh_advance direct_emit(sh_plan *plan, sh_steps *steps) {
     return sh_turn_ends(plan, chunks + lag);
 }
 
-static const sh_algorithm DIRECT = {"board direct", direct_applies, direct_prepare, direct_emit};
+static const sh_algorithm DIRECT = {"shared-memory direct", direct_applies, direct_prepare, direct_emit};
 
-/* Shared out: all publish a chunk, each reduces one share of it from every slot and publishes that, and whoever needs
+/* Partitioned: all publish a chunk, each reduces one share of it from every slot and publishes that, and whoever needs
  * the result collects the shares. Three passes over the data and two crossings, for any number of members. */
 
 static bool reduces(const sh_collective *call) { return call->kind == SH_REDUCE || call->kind == SH_ALLREDUCE; }
@@ -282,7 +282,7 @@ static sh_advance shared_emit(sh_plan *plan, sh_steps *steps) {
     return sh_turn_ends(plan, chunks_of(plan));
 }
 
-static const sh_algorithm SHARED = {"board shared out", shared_applies, shared_prepare, shared_emit};
+static const sh_algorithm SHARED = {"shared-memory partitioned", shared_applies, shared_prepare, shared_emit};
 
 /* Chain: each member reduces its chunk onto its predecessor's slot and publishes that; the last one's slot is the
  * result. Two passes over the data, the least there can be, but the first chunk crosses once for each member. */
@@ -330,7 +330,7 @@ static sh_advance chain_emit(sh_plan *plan, sh_steps *steps) {
     return sh_turn_ends(plan, chunks + lag);
 }
 
-static const sh_algorithm CHAIN = {"board chain", chain_applies, chain_prepare, chain_emit};
+static const sh_algorithm CHAIN = {"shared-memory chain", chain_applies, chain_prepare, chain_emit};
 
 const sh_algorithm *const sh_shared_algorithms[] = {&DIRECT, &SHARED, &CHAIN, NULL};
 

@@ -10,7 +10,7 @@ extern const sh_algorithm *const sh_shared_algorithms[];
 /* The best of them for the call, or null where none applies or messages do better. */
 const sh_algorithm *sh_shared_select(const sh_collective *call);
 
-/* Calls of a kind with fewer bytes than this select "board direct" and take it one round, unless they ask for
+/* Calls of a kind with fewer bytes than this select "shared-memory direct" and take it one round, unless they ask for
  * more than the defaults. It is zero for a team without shared buffers, and fits in 16 bits. */
 size_t sh_shared_one_round_below(const sh_team *team, sh_kind kind);
 

@@ -16,7 +16,8 @@ typedef struct sh_executor {
 typedef struct sh_stepper {
     sh_plan plan;
     size_t next;
-    bool has_last; /* `steps` ends with the closing wait */
+    bool has_last;    /* `steps` ends with the closing wait */
+    uint8_t capacity; /* of `steps` */
     sh_steps steps;
 } sh_stepper;
 
@@ -24,6 +25,16 @@ static inline void sh_stepper_start(sh_stepper *stepper, const sh_collective *ca
     sh_plan_start(&stepper->plan, call, algorithm);
     stepper->next = stepper->steps.count = 0;
     stepper->has_last = false;
+    stepper->capacity = SH_STEPS_CAPACITY;
+}
+
+/* A small stepper holds one item's steps at a time, and needs only this much memory: a replay has one for each rank. */
+#define SH_SMALL_STEPPER_BYTES offsetof(sh_stepper, steps.step[SH_STEPS_AN_ITEM])
+
+static inline void sh_stepper_start_small(sh_stepper *stepper, const sh_collective *call,
+                                          const sh_algorithm *algorithm) {
+    sh_stepper_start(stepper, call, algorithm);
+    stepper->capacity = SH_STEPS_AN_ITEM;
 }
 
 /* The step that it has stopped at, or null. */
@@ -50,6 +61,17 @@ SH_INLINE bool sh_executor_take(const sh_executor *executor, void *context, cons
 }
 
 typedef enum sh_stepper_state { SH_STEPPER_FINISHED, SH_STEPPER_BLOCKED, SH_STEPPER_PAUSED } sh_stepper_state;
+
+/* Takes one step, and pauses. */
+SH_INLINE sh_stepper_state sh_stepper_step(sh_stepper *stepper, const sh_executor *executor, void *context) {
+    if (stepper->next == stepper->steps.count) {
+        if (stepper->has_last) return SH_STEPPER_FINISHED;
+        sh_stepper_refill(stepper);
+    }
+    if (!sh_executor_take(executor, context, &stepper->steps.step[stepper->next])) return SH_STEPPER_BLOCKED;
+    stepper->next++;
+    return SH_STEPPER_PAUSED;
+}
 
 /* Takes steps until one must wait, or it has taken `most_bytes` worth and pauses. Sets `moved` if it took any. It is in
  * line so that a constant executor costs no indirect call. */

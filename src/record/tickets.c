@@ -116,8 +116,6 @@ static void start_collective(sh_operation *operation) {
     event->scattered = measure(&arguments->input, inputs, sizes);
     event->scattered |= measure(&arguments->output, outputs, sizes + inputs);
     event->shape = &shape;
-    event->settled = true;
-    event->settles = false;
     write_start(&operation->request);
     event->shape = NULL;
 }

@@ -231,8 +231,7 @@ static void take_collective(sh_record_stream *stream, sh_fields *fields, sh_even
     if (!take_group(stream, fields, event)) return;
     uint64_t flags = take_any(fields);
     event->scattered = flags & SH_SHAPE_SCATTERED;
-    event->settled = flags & SH_SHAPE_SETTLED;
-    event->settles = flags & SH_SHAPE_SETTLES;
+    event->sets_up_buffers = flags & SH_SHAPE_SET_UP_BUFFERS;
     stream->team = (sh_team){.rank = event->position,
                              .size = event->group->size,
                              .first_side = event->group->first_side,

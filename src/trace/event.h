@@ -89,8 +89,7 @@ typedef struct sh_event {
     /* Of COLLECTIVE. The shape is whole, with element size, commutativity and own blocks. Its team has `rank`, `size`,
      * `first_side` and `reproducible`, on one host and without shared buffers: copy both, and place the team. */
     const sh_collective *shape;
-    bool settled; /* by now the group has shared buffers, where members share a host and it has one side */
-    bool settles; /* and gets them just before this call, by an allgather of a few bytes that is not in the stream */
+    bool sets_up_buffers; /* only in recordings of 1.0.0, which did that by messages; a replay has no use for it */
 } sh_event;
 
 typedef struct sh_rank_facts {

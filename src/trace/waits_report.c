@@ -1,5 +1,5 @@
 /* Words a deadlock. Ranks whose call and needs read alike share a line, which lists their places. Where that leaves
- * too many lines, lone ranks name their peers by distance, which folds a ring or a stencil. Every list is cut short,
+ * too many lines, lone ranks name their peers by distance, which sums up a ring or a stencil. Every list is cut short,
  * so the report's length does not grow with the job. */
 #include "trace/waits.h"
 

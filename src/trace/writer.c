@@ -162,10 +162,10 @@ static void add_message(sh_writer *writer, const sh_event *event) {
 
 static unsigned flags_of_collective(const sh_event *event) {
     const sh_collective *shape = event->shape;
-    return (event->scattered ? SH_SHAPE_SCATTERED : 0U) | (event->settled ? SH_SHAPE_SETTLED : 0U) |
-           (event->settles ? SH_SHAPE_SETTLES : 0U) | (shape->commutative ? SH_SHAPE_COMMUTATIVE : 0U) |
-           (shape->in_place ? SH_SHAPE_IN_PLACE : 0U) | (shape->team->reproducible ? SH_SHAPE_REPRODUCIBLE : 0U) |
-           (shape->coordinator ? SH_SHAPE_COORDINATOR : 0U) | (shape->on_grid ? SH_SHAPE_ON_GRID : 0U);
+    return (event->scattered ? SH_SHAPE_SCATTERED : 0U) | SH_SHAPE_HAS_BUFFERS |
+           (shape->commutative ? SH_SHAPE_COMMUTATIVE : 0U) | (shape->in_place ? SH_SHAPE_IN_PLACE : 0U) |
+           (shape->team->reproducible ? SH_SHAPE_REPRODUCIBLE : 0U) | (shape->coordinator ? SH_SHAPE_COORDINATOR : 0U) |
+           (shape->on_grid ? SH_SHAPE_ON_GRID : 0U);
 }
 
 static void add_collective(sh_writer *writer, const sh_event *event) {

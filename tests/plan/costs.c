@@ -32,7 +32,7 @@ static void two_ranks_send_one_message_and_copy_only_their_own_block(void **stat
             for (const member *self = run.machine.members; self < run.machine.members + 2; self++) {
                 assert_in_range(self->done.messages_sent, 0, 1);
                 assert_in_range(self->done.bytes_copied, 0, kind == SH_SCAN || kind >= SH_SCATTER ? bytes : 0);
-                assert_int_equal(self->plan.scratch_bytes, 0);
+                assert_int_equal(self->stepper.plan.scratch_bytes, 0);
             }
             trial_destroy(&run);
         }
@@ -50,7 +50,7 @@ static void a_long_allreduce_has_the_least_volume_in_bounded_scratch(void **stat
             for (const member *self = run.machine.members; self < run.machine.members + size; self++) {
                 assert_int_equal(self->done.bytes_sent, 2 * (size_t)(size - 1) * share_bytes);
                 assert_int_equal(self->done.bytes_reduced, (size_t)(size - 1) * share_bytes);
-                assert_in_range(self->plan.scratch_bytes, 0, given.call.bytes / 8);
+                assert_in_range(self->stepper.plan.scratch_bytes, 0, given.call.bytes / 8);
             }
             trial_destroy(&run);
         }
@@ -118,11 +118,10 @@ static void a_host_uses_its_shared_buffers_and_only_its_leader_the_network(void 
 }
 
 static size_t steps_of(const sh_collective *call) {
-    sh_plan plan;
-    sh_steps steps;
+    sh_stepper stepper;
     size_t count = 0;
-    sh_plan_start(&plan, call, sh_plan_select(call));
-    for (; !plan.finished; count += steps.count) sh_plan_next(&plan, &steps);
+    for (sh_stepper_start(&stepper, call, sh_plan_select(call)); !stepper.has_last; count += stepper.steps.count)
+        sh_stepper_refill(&stepper);
     return count;
 }
 

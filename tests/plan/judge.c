@@ -122,7 +122,7 @@ static const member *first_to_take_part(const trial *run) {
 bool trial_applies(trial *run, const sh_algorithm *algorithm) {
     bool applies = algorithm->applies(&first_to_take_part(run)->call);
     for (member *self = run->machine.members; self < run->machine.members + run->machine.size; self++) {
-        self->plan.algorithm = algorithm;
+        self->stepper.plan.algorithm = algorithm;
         if (!stands_by(self) && algorithm->applies(&self->call) != applies)
             machine_fail(&run->machine, self, "members disagree on whether it applies");
     }
@@ -145,9 +145,9 @@ bool trial_run(trial *run, const sh_algorithm *algorithm) {
     for (member *self = members; self < end; self++) {
         forget_run(self);
         fill_input(run, self);
-        sh_plan_start(&self->plan, &self->call,
-                      algorithm && !stands_by(self) ? algorithm : sh_plan_select(&self->call));
-        if (!algorithm && !stands_by(self) && self->plan.algorithm != selected)
+        sh_stepper_start(&self->stepper, &self->call,
+                         algorithm && !stands_by(self) ? algorithm : sh_plan_select(&self->call));
+        if (!algorithm && !stands_by(self) && self->stepper.plan.algorithm != selected)
             machine_fail(&run->machine, self, "members select different algorithms");
         check_block_counts(run, self);
     }
@@ -167,6 +167,6 @@ void trial_report(const trial *run) {
     fprintf(stderr, "coordinator %d, shuffled %d, overwriting %d, first side %d, placing %d on %d hosts, ",
             call->coordinator, given->shuffled_order, given->overwriting, team->first_side, given->placing,
             team->hosts);
-    fprintf(stderr, "boards of %zu bytes and %u rounds, crowded %d, reproducible %d\n", team->buffer_bytes,
-            team->buffer_rounds, team->oversubscribed, team->reproducible);
+    fprintf(stderr, "shared buffers of %zu bytes and %u rounds, oversubscribed %d, reproducible %d\n",
+            team->buffer_bytes, team->buffer_rounds, team->oversubscribed, team->reproducible);
 }

@@ -28,8 +28,7 @@ typedef struct slot {
 } slot;
 
 typedef struct progress {
-    sh_steps steps;
-    size_t next_step;
+    machine *job;
     bool ended;
     transfer *open;
     size_t open_count, open_capacity, unmet;
@@ -40,7 +39,8 @@ typedef struct progress {
 
 bool machine_fail(machine *job, const member *culprit, const char *format, ...) {
     if (job->fault[0]) return false;
-    int used = snprintf(job->fault, FAULT_BYTES, "rank %d in %s: ", culprit->team.rank, culprit->plan.algorithm->name);
+    int used =
+        snprintf(job->fault, FAULT_BYTES, "rank %d in %s: ", culprit->team.rank, culprit->stepper.plan.algorithm->name);
     va_list values;
     va_start(values, format);
     vsnprintf(job->fault + used, FAULT_BYTES - (size_t)used, format, values);
@@ -82,9 +82,11 @@ static size_t retired_by_all(const machine *job, const member *self) {
     return least;
 }
 
-static bool reserve(machine *job, member *self, const sh_step *step) {
+static bool reserve(void *context, const sh_step *step) {
+    member *self = context;
+    machine *job = self->progress->job;
     progress *state = self->progress;
-    if (!self->team.buffer_bytes) return machine_fail(job, self, "the team has no boards");
+    if (!self->team.buffer_bytes) return machine_fail(job, self, "the team has no shared buffers");
     if (step->round < state->slot_count || step->round < state->retired_rounds)
         return machine_fail(job, self, "it reserves round %u out of order", step->round);
     size_t retired = retired_by_all(job, self), needed_bytes = 2 * step->bytes;
@@ -97,7 +99,10 @@ static bool reserve(machine *job, member *self, const sh_step *step) {
     return true;
 }
 
-static bool publish(machine *job, member *self, uint32_t round) {
+static bool publish(void *context, const sh_step *step) {
+    member *self = context;
+    machine *job = self->progress->job;
+    uint32_t round = step->round;
     slot *own = slot_of(self, round);
     if (!own || round < self->progress->published_rounds || round < self->progress->retired_rounds)
         return machine_fail(job, self, "it publishes round %u out of order", round);
@@ -109,7 +114,7 @@ static bool publish(machine *job, member *self, uint32_t round) {
 
 static slot *await(machine *job, member *self, int owner, uint32_t round) {
     if (!is_rank(job, self, owner)) return NULL;
-    if (!share_host(self, owner)) machine_fail(job, self, "the board of rank %d is on another host", owner);
+    if (!share_host(self, owner)) machine_fail(job, self, "the shared buffer of rank %d is on another host", owner);
     if (round < self->progress->retired_rounds) machine_fail(job, self, "it uses round %u after retiring it", round);
     slot *found = slot_of(&job->members[owner], round);
     if (job->fault[0] || !found || (owner != self->team.rank && !found->published)) return NULL;
@@ -117,7 +122,10 @@ static slot *await(machine *job, member *self, int owner, uint32_t round) {
     return found;
 }
 
-static bool retire(machine *job, member *self, uint32_t round) {
+static bool retire(void *context, const sh_step *step) {
+    member *self = context;
+    machine *job = self->progress->job;
+    uint32_t round = step->round;
     if (round + (size_t)1 < self->progress->retired_rounds) return machine_fail(job, self, "it retires backwards");
     self->progress->retired_rounds = round + (size_t)1;
     return true;
@@ -166,7 +174,9 @@ static bool move(machine *job, const member *reader, range to, range from) {
     return true;
 }
 
-static bool copy(machine *job, member *self, const sh_step *step) {
+static bool copy(void *context, const sh_step *step) {
+    member *self = context;
+    machine *job = self->progress->job;
     range to = {0}, from = {0};
     if (!locate(job, self, step, step->from, false, &from) || !locate(job, self, step, step->to, true, &to))
         return false;
@@ -175,19 +185,21 @@ static bool copy(machine *job, member *self, const sh_step *step) {
     return move(job, self, to, from);
 }
 
-static bool reduce(machine *job, member *self, const sh_step *step) {
+static bool reduce(void *context, const sh_step *step) {
+    member *self = context;
+    machine *job = self->progress->job;
     range to = {0}, left = {0}, right = {0};
     if (!locate(job, self, step, step->from, false, &left) || !locate(job, self, step, step->with, false, &right) ||
         !locate(job, self, step, step->to, true, &to))
         return false;
     if ((overlap(to, left) && to.offset != left.offset) || (overlap(to, right) && to.offset != right.offset))
-        return machine_fail(job, self, "the regions of a fold overlap in part");
+        return machine_fail(job, self, "the regions of a reduction overlap in part");
     extent first = {0}, second = {0};
     for (size_t reduced = 0; reduced < to.bytes; reduced += first.bytes) {
         if (!read_run(job, self, left, reduced, &first) || !read_run(job, self, right, reduced, &second)) return false;
-        if (first.lane != second.lane) return machine_fail(job, self, "it folds unrelated elements");
+        if (first.lane != second.lane) return machine_fail(job, self, "it reduces unrelated elements");
         if (reduced == 0 && (first.lane % self->call.element_bytes || to.bytes % self->call.element_bytes))
-            return machine_fail(job, self, "a fold cuts an element");
+            return machine_fail(job, self, "a reduction cuts an element");
         first = (extent){to.offset + reduced, sh_min(first.bytes, second.bytes), first.lane,
                          expression_fold(first.value, second.value)};
         symbols_write(&to.buffer->memory, first);
@@ -224,7 +236,9 @@ static bool meet(machine *job, member *sender, transfer *send, member *receiver,
     return move(job, sender, receive->range, send->range);
 }
 
-static bool start_transfer(machine *job, member *self, const sh_step *step) {
+static bool start_transfer(void *context, const sh_step *step) {
+    member *self = context;
+    machine *job = self->progress->job;
     progress *state = self->progress;
     transfer started = {.sends = step->action == SH_STEP_SEND, .peer = step->peer, .ticks = self->done.ticks};
     sh_region region = started.sends ? step->from : step->to;
@@ -232,7 +246,7 @@ static bool start_transfer(machine *job, member *self, const sh_step *step) {
     if (!is_rank(job, self, step->peer) || !locate(job, self, step, region, !started.sends, &started.range))
         return false;
     if (state->open_count == MOST_OPEN_TRANSFERS && self->call.kind != SH_NEIGHBOURS &&
-        !is_simgrid(self->plan.algorithm))
+        !is_simgrid(self->stepper.plan.algorithm))
         return machine_fail(job, self, "it has too many transfers open");
     if (job->watch) job->watch(self, step);
     if (started.sends) started.heard = tell(job, self);
@@ -264,44 +278,28 @@ static bool finish_transfers(machine *job, member *self) {
 
 /* Running */
 
-static bool take_step(machine *job, member *self, const sh_step *step) {
-    switch (step->action) {
-    case SH_STEP_SEND:
-    case SH_STEP_RECEIVE: return start_transfer(job, self, step);
-    case SH_STEP_WAIT: return finish_transfers(job, self);
-    case SH_STEP_COPY: return copy(job, self, step);
-    case SH_STEP_REDUCE: return reduce(job, self, step);
-    case SH_STEP_RESERVE: return reserve(job, self, step);
-    case SH_STEP_PUBLISH: return publish(job, self, step->round);
-    case SH_STEP_AWAIT: return await(job, self, step->peer, step->round) != NULL;
-    case SH_STEP_RETIRE: return retire(job, self, step->round);
-    }
-    return machine_fail(job, self, "there is no action %d", step->action);
+static bool take_wait(void *context, const sh_step *step) {
+    member *self = context;
+    return (void)step, finish_transfers(self->progress->job, self);
+}
+
+static bool take_await(void *context, const sh_step *step) {
+    member *self = context;
+    return await(self->progress->job, self, step->peer, step->round);
 }
 
 /* Whether the member got any further. */
-static bool advance(machine *job, member *self) {
-    progress *state = self->progress;
+static bool advance(member *self) {
+    static const sh_executor EXECUTOR = {start_transfer, start_transfer, take_wait,  copy,  reduce,
+                                         reserve,        publish,        take_await, retire};
     bool moved = false;
-    while (!state->ended) {
-        if (state->next_step == state->steps.count && !self->plan.finished) {
-            sh_plan_next(&self->plan, &state->steps);
-            state->next_step = 0;
-        } else if (state->next_step == state->steps.count) {
-            if (!finish_transfers(job, self)) return moved;
-            state->ended = true;
-        } else {
-            if (!take_step(job, self, &state->steps.step[state->next_step])) return moved;
-            state->next_step++;
-        }
-        moved = true;
-    }
+    self->progress->ended = sh_stepper_run(&self->stepper, &EXECUTOR, self, SIZE_MAX, &moved) == SH_STEPPER_FINISHED;
     return moved;
 }
 
 static void check_ended(machine *job, const member *self) {
     if (!self->progress->ended)
-        machine_fail(job, self, "deadlock before turn %zu, item %d", self->plan.turn, self->plan.item);
+        machine_fail(job, self, "deadlock before turn %zu, item %d", self->stepper.plan.turn, self->stepper.plan.item);
 }
 
 static void check_retired(machine *job, const member *self) {
@@ -326,14 +324,15 @@ bool machine_run(machine *job) {
     for (int rank = 0; rank < job->size; rank++) {
         member *self = &job->members[rank];
         self->progress = &states[rank];
-        self->buffers[SH_SCRATCH].bytes = self->plan.scratch_bytes;
+        states[rank].job = job;
+        self->buffers[SH_SCRATCH].bytes = self->stepper.plan.scratch_bytes;
         if (self->call.kind != SH_BARRIER) continue;
         self->heard = sh_allocate_zeroed(heard_words(job), sizeof(uint64_t));
         self->heard[rank / 64] = (uint64_t)1 << rank % 64;
     }
     for (bool moved = true; moved && !job->fault[0];) {
         moved = false;
-        for (int rank = 0; rank < job->size; rank++) moved |= advance(job, &job->members[rank]);
+        for (int rank = 0; rank < job->size; rank++) moved |= advance(&job->members[rank]);
     }
     for (int rank = 0; rank < job->size; rank++) check_ended(job, &job->members[rank]);
     for (int rank = 0; rank < job->size; rank++) check_retired(job, &job->members[rank]);

@@ -4,7 +4,7 @@
 #ifndef SH_TESTS_PLAN_MACHINE_H
 #define SH_TESTS_PLAN_MACHINE_H
 
-#include "plan/plan.h"
+#include "plan/stepper.h"
 #include "plan/symbols.h"
 
 #include <string.h>
@@ -33,7 +33,7 @@ typedef struct member {
     sh_team team;
     sh_collective call;
     buffer buffers[SH_SLOT];
-    sh_plan plan;
+    sh_stepper stepper;
     tally done;
     uint64_t *heard; /* in a barrier, a bit for each member that it knows to have arrived */
     struct progress *progress;

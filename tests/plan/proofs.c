@@ -31,7 +31,7 @@ static void prove(const scenario *given, bool only_selected) {
     trial_create(&run, given);
     trial_run(&run, NULL);
     insist(&run);
-    const sh_algorithm *selected = run.machine.members[given->call.root].plan.algorithm;
+    const sh_algorithm *selected = run.machine.members[given->call.root].stepper.plan.algorithm;
     for (size_t index = 0; index < algorithm_count; index++) {
         if (is_simgrid(algorithms[index]) && given->overwriting != NOBODY_IN_PLACE) continue;
         bool runs = algorithms[index] != selected && !only_selected && trial_applies(&run, algorithms[index]);

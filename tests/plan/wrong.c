@@ -29,7 +29,7 @@ static void expect_fault(const mistake *made) {
     trial_create(&run, made->scenario);
     assert_true(trial_run(&run, NULL));
     current = made;
-    right = run.machine.members[0].plan.algorithm;
+    right = run.machine.members[0].stepper.plan.algorithm;
     sh_algorithm spoilt = {"a spoilt plan", right->applies, right->prepare, emit_spoilt};
     assert_false(trial_run(&run, &spoilt));
     assert_contains(run.machine.fault, made->fault);
@@ -96,7 +96,7 @@ static void wrong_results_are_found(void **state) {
         {&ALLREDUCE, SH_STEP_REDUCE, fold_twice, "does not hold each contribution once"},
         {&ALLREDUCE, SH_STEP_REDUCE, shorten, "byte 24 of the result does not hold"},
         {&ALLREDUCE, SH_STEP_REDUCE, shorten_by_a_byte, "cuts an element"},
-        {&ALLREDUCE, SH_STEP_REDUCE, skew_operand, "folds unrelated elements"},
+        {&ALLREDUCE, SH_STEP_REDUCE, skew_operand, "reduces unrelated elements"},
         {&COMMUTATIVE, SH_STEP_REDUCE, swap_at_rank_1, "may get other bits"},
         {&SCATTER, SH_STEP_SEND, take_first_block, "comes from another offset"},
         {&SCATTER, SH_STEP_COPY, omit, "of the result was never written"},

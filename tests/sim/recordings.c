@@ -81,7 +81,7 @@ static sh_event barrier_in(int rank, uint32_t group) {
     static sh_team team;
     static const sh_collective SHAPE = {&team, SH_BARRIER, .element_bytes = 1};
     team = (sh_team){.rank = rank, .size = made.ranks, .hosts = 1};
-    return (sh_event){SH_EVENT_COLLECTIVE, .request = group, .group_number = group, .shape = &SHAPE, .settled = true};
+    return (sh_event){SH_EVENT_COLLECTIVE, .request = group, .group_number = group, .shape = &SHAPE};
 }
 
 static void cut(int rank) {

@@ -2,6 +2,7 @@
 #include "support/test.h"
 
 #include "base/memory.h"
+#include "plan/stepper.h"
 #include "plan/steps.h"
 #include "trace/format.h"
 #include "trace/reader.h"
@@ -194,10 +195,9 @@ static shoal_status read_all(void) {
             assert_in_range(sh_recorded_member(event.group, event.peer < 0 ? 0 : event.peer), 0,
                             sh_recording_ranks(recording) - 1);
         if (!event.shape) continue;
-        sh_plan plan;
-        sh_steps steps;
-        sh_plan_start(&plan, event.shape, sh_plan_select(event.shape));
-        sh_plan_next(&plan, &steps);
+        sh_stepper stepper;
+        sh_stepper_start(&stepper, event.shape, sh_plan_select(event.shape));
+        sh_stepper_refill(&stepper);
     }
     sh_recording_close(recording);
     return status;

@@ -42,7 +42,7 @@ static void print_collective(const sh_event *event) {
     print_sizes(" gives ", shape->input_bytes, sh_collective_input_blocks(shape));
     print_sizes(" gets ", shape->output_bytes, sh_collective_output_blocks(shape));
     for (int i = 0; i < shape->source_count; i++) printf("%s%d", i ? "," : " from ", shape->sources[i]);
-    printf("%s;", event->settles ? " settles" : "");
+    printf("%s;", event->sets_up_buffers ? " settles" : "");
 }
 
 static void list(sh_recording *recording, int rank) {

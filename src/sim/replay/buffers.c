@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "plan/placement.h"
+#include "plan/steps.h"
 
 static int rank_at(const sh_recorded_group *group, int member) {
     return group ? sh_recorded_member(group, member) : member;
@@ -80,30 +81,60 @@ static bool has_room(sh_sim_buffer *own, uint64_t round, size_t bytes) {
            own->slot_bytes + 2 * bytes <= SH_SHARED_BUFFER_BYTES;
 }
 
-bool sh_sim_buffer_reserve(sh_world *world, sh_sim_buffer *own, uint32_t round, size_t bytes) {
-    sh_sim_buffer *slowest = own;
-    if (!has_room(own, own->base + round, bytes)) {
+bool sh_sim_reserve(void *context, const sh_step *step) {
+    const sh_sim_member *member = context;
+    sh_sim_buffer *own = &member->buffers[member->position], *slowest = own;
+    uint64_t round = own->base + step->round;
+    if (!has_room(own, round, step->bytes)) {
         for (sh_sim_buffer *other = own->companion; other != own; other = other->companion)
             if (other->retired < slowest->retired) slowest = other;
         own->retired_by_all = slowest->retired;
-        if (!has_room(own, own->base + round, bytes)) return watch(own, slowest);
+        if (!has_room(own, round, step->bytes)) return watch(own, slowest);
     }
-    if (!own->slots) own->slots = sh_pool_take(&world->pool, SH_SHARED_BUFFER_ROUNDS * sizeof *own->slots);
-    own->slots[own->end_slot++ % SH_SHARED_BUFFER_ROUNDS] = (struct sh_sim_buffer_lease){own->base + round, bytes};
-    own->slot_bytes += bytes;
+    if (!own->slots) own->slots = sh_pool_take(&member->world->pool, SH_SHARED_BUFFER_ROUNDS * sizeof *own->slots);
+    own->slots[own->end_slot++ % SH_SHARED_BUFFER_ROUNDS] = (struct sh_sim_buffer_lease){round, step->bytes};
+    own->slot_bytes += step->bytes;
     return true;
 }
 
-bool sh_sim_buffer_await(sh_sim_buffer *own, sh_sim_buffer *other, uint32_t round) {
-    return other == own || other->published > own->base + round || watch(own, other);
+bool sh_sim_publish(void *context, const sh_step *step) {
+    const sh_sim_member *member = context;
+    sh_sim_buffer *own = &member->buffers[member->position];
+    own->published = own->base + step->round + 1;
+    tell_watchers(member->world, own);
+    return true;
 }
 
-void sh_sim_buffer_publish(sh_world *world, sh_sim_buffer *own, uint32_t round) {
-    own->published = own->base + round + 1;
-    tell_watchers(world, own);
+bool sh_sim_retire(void *context, const sh_step *step) {
+    const sh_sim_member *member = context;
+    sh_sim_buffer *own = &member->buffers[member->position];
+    own->retired = own->base + step->round + 1;
+    tell_watchers(member->world, own);
+    return true;
 }
 
-void sh_sim_buffer_retire(sh_world *world, sh_sim_buffer *own, uint32_t round) {
-    own->retired = own->base + round + 1;
-    tell_watchers(world, own);
+static bool can_read(const sh_sim_member *member, sh_region region, uint32_t round) {
+    if (!sh_is_foreign_slot(member, region)) return true;
+    sh_sim_buffer *own = &member->buffers[member->position], *owner = &member->buffers[region.block];
+    return owner->published > own->base + round || watch(own, owner);
+}
+
+bool sh_sim_await(void *member, const sh_step *step) {
+    return can_read(member, sh_slot_at(step->peer, 0), step->round);
+}
+
+bool sh_sim_can_read(const sh_sim_member *member, const sh_step *step) {
+    return can_read(member, step->from, step->round) && can_read(member, step->with, step->round);
+}
+
+static void tell_read(const sh_sim_member *member, sh_region region, size_t bytes, double start) {
+    if (!sh_is_foreign_slot(member, region)) return;
+    int from = member->buffers[region.block].rank, to = member->buffers[member->position].rank;
+    sh_tell_delivery(member->world, (sh_delivery){from, to, bytes, true, start, .started = start}, false);
+}
+
+void sh_sim_tell_reads(const sh_sim_member *member, const sh_step *step, double start) {
+    if (!member->world->replay->observer.message_arrives) return;
+    tell_read(member, step->from, step->bytes, start);
+    tell_read(member, step->with, step->bytes, start);
 }

@@ -1,10 +1,11 @@
 /* The shared collective buffers of a group's members on one host, under Shoal's own collectives: who has published and
- * retired which round. plan/plan.h gives the rules. Each of the functions that return a bool either succeeds, or has
- * the member watch another, whose next move rouses it to ask again. */
+ * retired which round. plan/plan.h gives the rules. A step that must wait has the member watch another, whose next move
+ * rouses it to ask again. */
 #ifndef SH_SIM_REPLAY_BUFFERS_H
 #define SH_SIM_REPLAY_BUFFERS_H
 
 #include "base/limits.h"
+#include "plan/stepper.h"
 #include "sim/replay/world.h"
 
 /* Rounds here are counted over all plans, and `published` and `retired` are one past the last such round. */
@@ -30,9 +31,22 @@ void sh_placed_group_destroy(sh_placed_group *placed);
 /* Rounds count from zero in each plan. */
 static inline void sh_sim_buffer_begin_plan(sh_sim_buffer *own) { own->base = own->retired; }
 
-bool sh_sim_buffer_reserve(sh_world *world, sh_sim_buffer *own, uint32_t round, size_t bytes);
-bool sh_sim_buffer_await(sh_sim_buffer *own, sh_sim_buffer *other, uint32_t round);
-void sh_sim_buffer_publish(sh_world *world, sh_sim_buffer *own, uint32_t round);
-void sh_sim_buffer_retire(sh_world *world, sh_sim_buffer *own, uint32_t round);
+/* A member that runs a plan. An executor's context starts with this. */
+typedef struct sh_sim_member {
+    sh_world *world;
+    sh_sim_buffer *buffers; /* its group's */
+    int position;
+} sh_sim_member;
+
+/* These take no time. */
+sh_take_step sh_sim_reserve, sh_sim_publish, sh_sim_await, sh_sim_retire;
+
+static inline bool sh_is_foreign_slot(const sh_sim_member *member, sh_region region) {
+    return region.buffer == SH_SLOT && region.block != member->position;
+}
+
+/* Of a copy or reduction: whether the slots that it reads are published; and that it has read them since `start`. */
+bool sh_sim_can_read(const sh_sim_member *member, const sh_step *step);
+void sh_sim_tell_reads(const sh_sim_member *member, const sh_step *step, double start);
 
 #endif

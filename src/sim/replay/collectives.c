@@ -1,128 +1,90 @@
-/* Times a collective by running its plan. A batch of the plan's steps is boiled down to the moves that take time or
- * wait, which keeps an actor small. Copies and reductions are free, as in SimGrid, unless they touch a slot. */
+/* Times a trace's collective by running its plan. Copies and reductions are free, as in SimGrid, unless they touch a
+ * slot. */
 #include "sim/replay/buffers.h"
 
 #include "plan/steps.h"
 #include "sim/platform/simgrid.h"
 
-typedef struct move {
-    size_t bytes;
-    int peer, other_peer; /* the owners of the slots that a copy or reduction reads, or SH_NOBODY */
-    uint32_t round;
-    sh_action action;
-} move;
-
 typedef struct sh_running_plan {
-    sh_plan plan;
-    uint8_t next, count;
-    bool paid; /* for the next move */
-    move moves[SH_STEPS_CAPACITY + 1];
     sh_team team;
     sh_collective collective;
+    bool has_stopped;   /* for the pending step, which is offered again once the actor runs */
+    sh_stepper stepper; /* a small one */
 } sh_running_plan;
 
-static int slot_owner(sh_region region) { return region.buffer == SH_SLOT ? region.block : SH_NOBODY; }
+#define RUNNING_PLAN_BYTES (offsetof(sh_running_plan, stepper) + SH_SMALL_STEPPER_BYTES)
 
-static void add_move(sh_running_plan *call, const sh_step *step) {
-    move next = {step->bytes, step->peer, SH_NOBODY, step->round, step->action};
-    if (step->action == SH_STEP_COPY || step->action == SH_STEP_REDUCE) {
-        next.peer = slot_owner(step->from);
-        if (step->action == SH_STEP_REDUCE) next.other_peer = slot_owner(step->with);
-        if (next.peer == SH_NOBODY && next.other_peer == SH_NOBODY && step->to.buffer != SH_SLOT) return;
-    }
-    call->moves[call->count++] = next;
-}
+typedef struct actor_turn {
+    sh_sim_member member;
+    sh_actor *actor;
+    shoal_status status;
+} actor_turn;
 
-/* The end of a plan waits too. */
-static void refill(sh_running_plan *call) {
-    sh_steps steps;
-    sh_plan_next(&call->plan, &steps);
-    call->next = call->count = 0;
-    for (size_t i = 0; i < steps.count; i++) add_move(call, &steps.step[i]);
-    if (call->plan.finished) call->moves[call->count++] = (move){.action = SH_STEP_WAIT};
+static bool goes_on(sh_actor *actor) {
+    actor->call->has_stopped = actor->state != SH_ACTOR_RUNNING;
+    return !actor->call->has_stopped;
 }
 
 /* False if the actor must first sleep. */
-static bool has_paid(sh_world *world, sh_actor *actor, double seconds) {
-    actor->call->paid = seconds > 0 && !actor->call->paid;
-    if (actor->call->paid) sh_actor_sleep(world, actor, seconds);
-    return !actor->call->paid;
-}
-
-static sh_sim_buffer *buffer_of(const sh_world *world, const sh_actor *actor) {
-    return &world->placed.buffers[actor->rank];
-}
-
-static bool or_wait(sh_world *world, sh_actor *actor, bool succeeded) {
-    if (!succeeded) sh_actor_set_state(world, actor, SH_ACTOR_WAITING);
-    return succeeded;
-}
-
-static bool can_read(sh_world *world, sh_actor *actor, int owner, uint32_t round) {
-    return owner == SH_NOBODY ||
-           or_wait(world, actor, sh_sim_buffer_await(buffer_of(world, actor), &world->placed.buffers[owner], round));
+static bool has_paid(const actor_turn *turn, double seconds) {
+    if (!turn->actor->call->has_stopped) sh_actor_sleep(turn->member.world, turn->actor, seconds);
+    return goes_on(turn->actor);
 }
 
 /* Each kind has a channel of its own, so that different collectives never match. */
 static int channel_of(const sh_actor *actor) { return 1 + (int)actor->task.kind; }
 
-/* Does whatever must come before the move. False if the actor has stopped for that. */
-static bool prepare(sh_world *world, sh_actor *actor, const move *move) {
-    const sh_model *model = world->model;
-    bool blocking = !model->shoal_collectives && move->round == SH_SIMGRID_BLOCKING_SEND;
-    switch (move->action) {
-    case SH_STEP_SEND:
-        return has_paid(world, actor, sh_send_overhead(world, actor, move->bytes, channel_of(actor), blocking));
-    case SH_STEP_COPY:
-    case SH_STEP_REDUCE:
-        return can_read(world, actor, move->peer, move->round) &&
-               can_read(world, actor, move->other_peer, move->round) &&
-               has_paid(world, actor, (double)move->bytes / model->slot_bandwidth);
-    case SH_STEP_RESERVE:
-        return or_wait(world, actor, sh_sim_buffer_reserve(world, buffer_of(world, actor), move->round, move->bytes));
-    case SH_STEP_PUBLISH: return has_paid(world, actor, model->slot_seconds);
-    case SH_STEP_AWAIT: return can_read(world, actor, move->peer, move->round);
-    default: return true;
-    }
+static bool send(void *context, const sh_step *step) {
+    actor_turn *turn = context;
+    sh_world *world = turn->member.world;
+    bool blocking = !world->model->shoal_collectives && step->round == SH_SIMGRID_BLOCKING_SEND;
+    if (!has_paid(turn, sh_send_overhead(world, turn->actor, step->bytes, channel_of(turn->actor), blocking)))
+        return false;
+    turn->status = sh_post_send(world, turn->actor, step->peer, 0, channel_of(turn->actor), step->bytes);
+    return turn->status == SHOAL_OK;
 }
 
-static void tell_read(sh_world *world, const sh_actor *actor, int owner, size_t bytes) {
-    if (!world->replay->observer.message_arrives || owner == SH_NOBODY || owner == actor->rank) return;
-    double start = world->clock.now - (double)bytes / world->model->slot_bandwidth;
-    sh_tell_delivery(world, (sh_delivery){owner, actor->rank, bytes, true, start, .started = start}, false);
+static bool receive(void *context, const sh_step *step) {
+    actor_turn *turn = context;
+    sh_world *world = turn->member.world;
+    size_t room = world->source->legacy ? SIZE_MAX : step->bytes; /* MSG's receives have no size */
+    turn->status = sh_post_receive(world, turn->actor, step->peer, 0, channel_of(turn->actor), room);
+    return turn->status == SHOAL_OK;
 }
 
-static shoal_status make(sh_world *world, sh_actor *actor, const move *move) {
-    /* MSG's receives have no size. */
-    size_t room = world->source->legacy ? SIZE_MAX : move->bytes;
-    switch (move->action) {
-    case SH_STEP_SEND: return sh_post_send(world, actor, move->peer, 0, channel_of(actor), move->bytes);
-    case SH_STEP_RECEIVE: return sh_post_receive(world, actor, move->peer, 0, channel_of(actor), room);
-    case SH_STEP_WAIT: sh_await_current(world, actor); break;
-    case SH_STEP_COPY:
-    case SH_STEP_REDUCE:
-        tell_read(world, actor, move->peer, move->bytes);
-        tell_read(world, actor, move->other_peer, move->bytes);
-        break;
-    case SH_STEP_PUBLISH: sh_sim_buffer_publish(world, buffer_of(world, actor), move->round); break;
-    case SH_STEP_RETIRE: sh_sim_buffer_retire(world, buffer_of(world, actor), move->round); break;
-    default: break;
-    }
-    return SHOAL_OK;
+static bool wait_for_transfers(void *context, const sh_step *step) {
+    const actor_turn *turn = context;
+    if (!turn->actor->call->has_stopped) sh_await_current(turn->member.world, turn->actor);
+    return (void)step, goes_on(turn->actor);
+}
+
+static bool work(void *context, const sh_step *step) {
+    const actor_turn *turn = context;
+    if (step->to.buffer != SH_SLOT && step->from.buffer != SH_SLOT && step->with.buffer != SH_SLOT) return true;
+    double seconds = (double)step->bytes / turn->member.world->model->slot_bandwidth;
+    if (!sh_sim_can_read(&turn->member, step) || !has_paid(turn, seconds)) return false;
+    sh_sim_tell_reads(&turn->member, step, turn->member.world->clock.now - seconds);
+    return true;
+}
+
+static bool publish(void *context, const sh_step *step) {
+    const actor_turn *turn = context;
+    return has_paid(turn, turn->member.world->model->slot_seconds) && sh_sim_publish(context, step);
 }
 
 shoal_status sh_collective_proceed(sh_world *world, sh_actor *actor) {
-    for (sh_running_plan *call = actor->call; actor->call && actor->state == SH_ACTOR_RUNNING;) {
-        if (call->next < call->count) {
-            if (prepare(world, actor, &call->moves[call->next])) SH_TRY(make(world, actor, &call->moves[call->next++]));
-        } else if (!call->plan.finished) {
-            refill(call);
-        } else {
-            sh_pool_give(&world->pool, call, sizeof *call);
-            actor->call = NULL;
-        }
+    static const sh_executor EXECUTOR = {send,           receive, wait_for_transfers, work,         work,
+                                         sh_sim_reserve, publish, sh_sim_await,       sh_sim_retire};
+    actor_turn turn = {{world, world->placed.buffers, actor->rank}, actor, SHOAL_OK};
+    if (!actor->call) return SHOAL_OK;
+    if (sh_stepper_run(&actor->call->stepper, &EXECUTOR, &turn, SIZE_MAX, &(bool){false}) == SH_STEPPER_FINISHED) {
+        sh_pool_give(&world->pool, actor->call, RUNNING_PLAN_BYTES);
+        actor->call = NULL;
+    } else {
+        actor->phase--;
+        if (actor->state == SH_ACTOR_RUNNING) sh_actor_set_state(world, actor, SH_ACTOR_WAITING);
     }
-    return SHOAL_OK;
+    return turn.status;
 }
 
 /* MSG's barrier has no messages and no cost. */
@@ -140,8 +102,8 @@ static const sh_algorithm *choose(const sh_model *model, const sh_collective *co
 
 static shoal_status start_call(sh_world *world, sh_actor *actor) {
     const sh_sim_task *task = &actor->task;
-    sh_running_plan *call = actor->call = sh_pool_take(&world->pool, sizeof *call);
-    call->next = call->count = call->paid = 0;
+    sh_running_plan *call = actor->call = sh_pool_take(&world->pool, RUNNING_PLAN_BYTES);
+    call->has_stopped = false;
     call->team = world->placed.team;
     call->team.rank = actor->rank;
     call->collective = (sh_collective){.team = &call->team,
@@ -156,8 +118,8 @@ static shoal_status start_call(sh_world *world, sh_actor *actor) {
     if (!algorithm->applies(&call->collective))
         return sh_fail(SHOAL_UNSUPPORTED, "the algorithm %s cannot do %s on %d ranks", algorithm->name, task->name,
                        world->placed.team.size);
-    sh_plan_start(&call->plan, &call->collective, algorithm);
-    if (world->placed.buffers) sh_sim_buffer_begin_plan(buffer_of(world, actor));
+    sh_stepper_start_small(&call->stepper, &call->collective, algorithm);
+    if (world->placed.buffers) sh_sim_buffer_begin_plan(&world->placed.buffers[actor->rank]);
     return SHOAL_OK;
 }
 

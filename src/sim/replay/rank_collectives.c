@@ -8,33 +8,32 @@
 
 #include <string.h>
 
-/* What each member tells the others when a group gets its shared buffers. */
-enum { BUFFER_ADDRESS_BYTES = 24 };
-
-typedef struct operation {
+typedef struct sim_operation {
     sh_link link;
-    sh_sim_request *request; /* null for one that the program did not call */
-    size_t bytes;            /* of this, with its arrays */
+    sh_sim_request *request;
+    size_t bytes; /* of this, with its arrays */
     bool scattered;
     sh_team team;
     sh_collective shape;
     size_t arrays[];
-} operation;
+} sim_operation;
 
-typedef struct runner {
-    sh_plan plan;
+typedef struct sim_runner {
+    sh_sim_member member;
+    struct sh_collective_queue *queue;
     sh_sim_request legs;
-    size_t next;
-    sh_steps steps;
-} runner;
+    sh_stepper stepper; /* a small one */
+} sim_runner;
+
+#define RUNNER_BYTES (offsetof(sim_runner, stepper) + SH_SMALL_STEPPER_BYTES)
 
 /* A member's place in a group. */
 typedef struct sh_collective_queue {
     struct sh_sim_group *group;
     int position;
     sh_link operations;
-    sh_link busy;   /* among its rank's, while it has operations */
-    runner *runner; /* of the first */
+    sh_link busy;       /* among its rank's, while it has operations */
+    sim_runner *runner; /* of the first */
 } collective_queue;
 
 typedef struct sh_sim_group {
@@ -69,11 +68,8 @@ void sh_sim_groups_destroy(sh_sim_job *job) {
 static int rank_of(const collective_queue *queue) {
     return sh_recorded_member(queue->group->recorded, queue->position);
 }
-static operation *first_of(const collective_queue *queue) {
-    return SH_CONTAINER_OF(queue->operations.next, operation, link);
-}
-static sh_sim_buffer *buffer_of(const collective_queue *queue, int position) {
-    return &queue->group->placed.buffers[position];
+static sim_operation *first_of(const collective_queue *queue) {
+    return SH_CONTAINER_OF(queue->operations.next, sim_operation, link);
 }
 
 /* Copies the array to `to` plus `*offset`, unless that is null, and counts its room. */
@@ -95,154 +91,111 @@ static size_t keep_arrays(sh_collective *shape, char *to) {
     return bytes;
 }
 
-static operation *enqueue(sh_world *world, collective_queue *queue, sh_collective shape, bool in_buffers) {
-    size_t bytes = sizeof(operation) + keep_arrays(&shape, NULL);
-    operation *fresh = sh_pool_take(&world->pool, bytes);
+void sh_sim_rank_collect(sh_world *world, sh_sim_rank *self, const sh_event *event, sh_sim_request *request) {
+    collective_queue *queue = request->queue = self->starting = &group_of(world, event->group)->queues[event->position];
+    sh_collective shape = *event->shape;
+    size_t bytes = sizeof(sim_operation) + keep_arrays(&shape, NULL);
+    sim_operation *fresh = sh_pool_take(&world->pool, bytes);
     keep_arrays(&shape, (char *)fresh->arrays);
-    *fresh = (operation){.bytes = bytes, .team = queue->group->placed.team, .shape = shape};
+    *fresh = (sim_operation){.request = request, bytes, event->scattered, queue->group->placed.team, shape};
     fresh->team.rank = queue->position;
     fresh->team.reproducible = shape.team->reproducible;
-    if (!in_buffers) fresh->team.buffer_bytes = fresh->team.buffer_rounds = 0;
     fresh->shape.team = &fresh->team;
-    sh_sim_rank *self = sh_sim_rank_at(world, rank_of(queue));
     if (sh_list_is_empty(&queue->operations)) sh_list_append(&self->queues, &queue->busy);
     sh_list_append(&queue->operations, &fresh->link);
     self->open++;
-    return fresh;
-}
-
-void sh_sim_rank_collect(sh_world *world, sh_sim_rank *self, const sh_event *event, sh_sim_request *request) {
-    sim_group *group = group_of(world, event->group);
-    collective_queue *queue = request->queue = self->starting = &group->queues[event->position];
-    sh_collective addresses = {event->shape->team, SH_ALLGATHER, .bytes = BUFFER_ADDRESS_BYTES, .element_bytes = 1};
-    if (event->settles && group->placed.buffers) enqueue(world, queue, addresses, false);
-    operation *operation = enqueue(world, queue, *event->shape, event->settled);
-    operation->request = request;
-    operation->scattered = event->scattered;
     request->open++;
 }
 
 static void begin(sh_world *world, collective_queue *queue) {
     const sh_collective *shape = &first_of(queue)->shape;
-    runner *runner = queue->runner = sh_pool_take(&world->pool, sizeof *runner);
+    sh_sim_buffer *buffers = queue->group->placed.buffers;
+    sim_runner *runner = queue->runner = sh_pool_take(&world->pool, RUNNER_BYTES);
+    runner->member = (sh_sim_member){world, buffers, queue->position};
+    runner->queue = queue;
     runner->legs = (sh_sim_request){0};
-    runner->next = runner->steps.count = 0;
-    sh_plan_start(&runner->plan, shape, sh_plan_select(shape));
-    if (shape->team->buffer_bytes) sh_sim_buffer_begin_plan(buffer_of(queue, queue->position));
+    sh_stepper_start_small(&runner->stepper, shape, sh_plan_select(shape));
+    if (buffers) sh_sim_buffer_begin_plan(&buffers[queue->position]);
 }
 
 static void end(sh_world *world, collective_queue *queue) {
-    operation *operation = first_of(queue);
+    sim_operation *operation = first_of(queue);
     sh_list_remove(&operation->link);
     if (sh_list_is_empty(&queue->operations)) sh_list_remove(&queue->busy);
     sh_sim_rank_at(world, rank_of(queue))->open--;
-    if (operation->request) sh_sim_request_advance(world, operation->request, rank_of(queue));
+    sh_sim_request_advance(world, operation->request, rank_of(queue));
     sh_pool_give(&world->pool, operation, operation->bytes);
-    sh_pool_give(&world->pool, queue->runner, sizeof(runner));
+    sh_pool_give(&world->pool, queue->runner, RUNNER_BYTES);
     queue->runner = NULL;
 }
 
-static bool is_foreign(const collective_queue *queue, sh_region region) {
-    return region.buffer == SH_SLOT && region.block != queue->position;
+static sh_sim_rank *payer_of(const sim_runner *runner) {
+    return sh_sim_rank_at(runner->member.world, rank_of(runner->queue));
 }
 
-static bool can_read(const collective_queue *queue, sh_region region, uint32_t round) {
-    return !is_foreign(queue, region) ||
-           sh_sim_buffer_await(buffer_of(queue, queue->position), buffer_of(queue, region.block), round);
-}
+static const sh_costs *costs_of(const sim_runner *runner) { return &runner->member.world->model->costs; }
 
 /* A chunk costs its share of the whole block, since it is the block that fits a cache or does not. */
-static double cost_of(const sh_world *world, const collective_queue *queue, const sh_curve *curve, size_t bytes) {
-    const sh_costs *costs = &world->model->costs;
-    size_t whole = bytes ? sh_max(bytes, first_of(queue)->shape.bytes) : 0;
+static void charge(const sim_runner *runner, const sh_curve *curve, size_t bytes) {
+    const sh_costs *costs = costs_of(runner);
+    size_t whole = bytes ? sh_max(bytes, first_of(runner->queue)->shape.bytes) : 0;
     double share = bytes ? (double)bytes / (double)whole : 1;
     bool is_local = curve == &costs->copy || curve == &costs->reduce;
-    return share * (is_local ? sh_curve_at(curve, (double)whole) : sh_way_cost(&costs->host, curve, whole));
+    payer_of(runner)->owed +=
+        share * (is_local ? sh_curve_at(curve, (double)whole) : sh_way_cost(&costs->host, curve, whole));
 }
 
-static void tell_read(sh_world *world, const collective_queue *queue, sh_region region, size_t bytes) {
-    if (!world->replay->observer.message_arrives || !is_foreign(queue, region)) return;
-    double now = world->clock.now;
-    sh_tell_delivery(
-        world, (sh_delivery){buffer_of(queue, region.block)->rank, rank_of(queue), bytes, true, now, .started = now},
-        false);
-}
-
-static double work(sh_world *world, const collective_queue *queue, const sh_step *step) {
-    const sh_costs *costs = &world->model->costs;
+static bool work(void *context, const sh_step *step) {
+    const sim_runner *runner = context;
+    const sh_costs *costs = costs_of(runner);
+    if (!sh_sim_can_read(&runner->member, step)) return false;
     bool reduces = step->action == SH_STEP_REDUCE, writes = step->to.buffer == SH_SLOT;
-    int reads = is_foreign(queue, step->from) + (reduces && is_foreign(queue, step->with));
-    double seconds = writes ? cost_of(world, queue, &costs->slot_write, step->bytes) : 0;
-    if (reads) seconds += cost_of(world, queue, reduces ? &costs->slot_reduce : &costs->slot_read, step->bytes);
-    if (reads > 1) seconds += cost_of(world, queue, &costs->slot_read, step->bytes);
-    if (!reads && (reduces || !writes))
-        seconds += cost_of(world, queue, reduces ? &costs->reduce : &costs->copy, step->bytes);
-    if (first_of(queue)->scattered) seconds += cost_of(world, queue, &costs->copy, step->bytes);
-    tell_read(world, queue, step->from, step->bytes);
-    if (reduces) tell_read(world, queue, step->with, step->bytes);
-    return seconds;
+    int reads = sh_is_foreign_slot(&runner->member, step->from) + sh_is_foreign_slot(&runner->member, step->with);
+    if (writes) charge(runner, &costs->slot_write, step->bytes);
+    if (reads) charge(runner, reduces ? &costs->slot_reduce : &costs->slot_read, step->bytes);
+    if (reads > 1) charge(runner, &costs->slot_read, step->bytes);
+    if (!reads && (reduces || !writes)) charge(runner, reduces ? &costs->reduce : &costs->copy, step->bytes);
+    if (first_of(runner->queue)->scattered) charge(runner, &costs->copy, step->bytes);
+    sh_sim_tell_reads(&runner->member, step, runner->member.world->clock.now);
+    return true;
 }
 
-static void start_leg(sh_world *world, const collective_queue *queue, const sh_step *step) {
-    const sh_recorded_group *group = queue->group->recorded;
+static bool start_leg(void *context, const sh_step *step) {
+    sim_runner *runner = context;
+    const collective_queue *queue = runner->queue;
     bool sends = step->action == SH_STEP_SEND;
-    sh_sim_request *legs = &queue->runner->legs;
-    sh_message_half half = {
-        sh_message_key(group, sends ? queue->position : step->peer, sends ? step->peer : queue->position, 0, true),
-        step->bytes, .scattered = first_of(queue)->scattered};
-    if (!sends || !legs->open)
-        legs->need = (sh_need){.kind = sends ? SH_NEED_SEND : SH_NEED_RECEIVE, .member = step->peer};
-    (sends ? sh_sim_rank_send : sh_sim_rank_receive)(world, &half, legs);
+    int from = sends ? queue->position : step->peer, to = sends ? step->peer : queue->position;
+    sh_message_half half = {sh_message_key(queue->group->recorded, from, to, 0, true), step->bytes,
+                            .scattered = first_of(queue)->scattered};
+    if (!sends || !runner->legs.open)
+        runner->legs.need = (sh_need){.kind = sends ? SH_NEED_SEND : SH_NEED_RECEIVE, .member = step->peer};
+    (sends ? sh_sim_rank_send : sh_sim_rank_receive)(runner->member.world, &half, &runner->legs);
+    return true;
 }
 
-/* False where the step must wait. */
-static bool take_step(sh_world *world, const collective_queue *queue, const sh_step *step) {
-    const sh_costs *costs = &world->model->costs;
-    double *owed = &sh_sim_rank_at(world, rank_of(queue))->owed;
-    switch (step->action) {
-    case SH_STEP_SEND:
-    case SH_STEP_RECEIVE:
-        if (step->action == SH_STEP_SEND && !can_read(queue, step->from, step->round)) return false;
-        start_leg(world, queue, step);
-        return true;
-    case SH_STEP_WAIT: return !queue->runner->legs.open;
-    case SH_STEP_COPY:
-    case SH_STEP_REDUCE:
-        if (!can_read(queue, step->from, step->round)) return false;
-        if (step->action == SH_STEP_REDUCE && !can_read(queue, step->with, step->round)) return false;
-        *owed += work(world, queue, step);
-        return true;
-    case SH_STEP_RESERVE:
-        sh_sim_rank_warm_up(sh_sim_rank_at(world, rank_of(queue)), &costs->host);
-        if (!sh_sim_buffer_reserve(world, buffer_of(queue, queue->position), step->round, step->bytes)) return false;
-        if (step->bytes == 0) *owed += cost_of(world, queue, &costs->slot_write, 0);
-        return true;
-    case SH_STEP_AWAIT:
-        if (!can_read(queue, sh_slot_at(step->peer, 0), step->round)) return false;
-        *owed += cost_of(world, queue, &costs->slot_read, 0);
-        return true;
-    case SH_STEP_PUBLISH: sh_sim_buffer_publish(world, buffer_of(queue, queue->position), step->round); return true;
-    case SH_STEP_RETIRE: sh_sim_buffer_retire(world, buffer_of(queue, queue->position), step->round); return true;
-    }
+static bool wait_for_legs(void *runner, const sh_step *step) { return (void)step, !((sim_runner *)runner)->legs.open; }
+
+static bool reserve(void *runner, const sh_step *step) {
+    sh_sim_rank_warm_up(payer_of(runner), &costs_of(runner)->host);
+    if (!sh_sim_reserve(runner, step)) return false;
+    if (step->bytes == 0) charge(runner, &costs_of(runner)->slot_write, 0);
+    return true;
+}
+
+static bool await(void *runner, const sh_step *step) {
+    if (!sh_sim_await(runner, step)) return false;
+    charge(runner, &costs_of(runner)->slot_read, 0);
     return true;
 }
 
 bool sh_collective_queue_advance(sh_world *world, collective_queue *queue) {
+    static const sh_executor EXECUTOR = {start_leg, start_leg,      wait_for_legs, work,         work,
+                                         reserve,   sh_sim_publish, await,         sh_sim_retire};
     if (sh_list_is_empty(&queue->operations)) return false;
     if (!queue->runner) begin(world, queue);
-    runner *runner = queue->runner;
-    if (runner->next < runner->steps.count) {
-        if (!take_step(world, queue, &runner->steps.step[runner->next])) return false;
-        runner->next++;
-    } else if (!runner->plan.finished) {
-        sh_plan_next(&runner->plan, &runner->steps);
-        runner->next = 0;
-    } else if (runner->legs.open) {
-        return false;
-    } else {
-        end(world, queue);
-    }
-    return true;
+    sh_stepper_state state = sh_stepper_step(&queue->runner->stepper, &EXECUTOR, queue->runner);
+    if (state == SH_STEPPER_FINISHED) end(world, queue);
+    return state != SH_STEPPER_BLOCKED;
 }
 
 bool sh_sim_rank_advance(sh_world *world, sh_sim_rank *self) {
@@ -253,7 +206,7 @@ bool sh_sim_rank_advance(sh_world *world, sh_sim_rank *self) {
 
 sh_need sh_collective_queue_need(const collective_queue *queue) {
     const sim_group *group = queue->group;
-    const sh_sim_buffer *watched = group->placed.buffers ? buffer_of(queue, queue->position)->watched : NULL;
+    const sh_sim_buffer *watched = group->placed.buffers ? group->placed.buffers[queue->position].watched : NULL;
     sh_need need = queue->runner->legs.need;
     if (watched) need = (sh_need){.kind = SH_NEED_RECEIVE, .member = (int)(watched - group->placed.buffers)};
     need.group = group->recorded->name;

@@ -119,8 +119,7 @@ static void rest(sh_world *world, sh_sim_rank *self, double seconds) {
 }
 
 static void finish(sh_world *world, sh_sim_rank *self) {
-    world->outcome->ranks[self->actor->rank].end = world->outcome->makespan = world->clock.now;
-    sh_actor_set_state(world, self->actor, SH_ACTOR_FINISHED);
+    sh_actor_finish(world, self->actor);
     sh_core_leave(world, self);
 }
 

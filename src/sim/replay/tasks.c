@@ -106,15 +106,8 @@ static shoal_status pass_if_alone(sh_world *world, sh_actor *actor) {
     return SHOAL_OK;
 }
 
-static shoal_status proceed(sh_world *world, sh_actor *actor) {
-    SH_TRY(sh_collective_proceed(world, actor));
-    if (actor->call) actor->phase--;
-    return SHOAL_OK;
-}
-
 static shoal_status end(sh_world *world, sh_actor *actor) {
-    world->outcome->ranks[actor->rank].end = world->outcome->makespan = world->clock.now;
-    sh_actor_set_state(world, actor, SH_ACTOR_FINISHED);
+    sh_actor_finish(world, actor);
     return SHOAL_OK;
 }
 
@@ -131,10 +124,11 @@ static sh_phase *const PHASES[SH_TASK_TYPES][8] = {
     [SH_TASK_TEST] = {sh_begin_test, sh_pay_to_test, sh_test_next, sh_end_test, await},
     [SH_TASK_TEST_ALL] = {sh_begin_test_all, sh_pay_to_test, sh_test_next, sh_end_test, await},
     [SH_TASK_TEST_ANY] = {sh_pay_to_test_any, sh_test_any, await},
-    [SH_TASK_COLLECTIVE] = {sh_collective_enter, proceed},
+    [SH_TASK_COLLECTIVE] = {sh_collective_enter, sh_collective_proceed},
     [SH_TASK_START_COLLECTIVE] = {sh_collective_post, keep},
     [SH_TASK_FLUSH] = {sh_choose_one_sided, await},
-    [SH_TASK_FENCE] = {sh_collective_enter, proceed, sh_choose_one_sided, await, sh_collective_enter, proceed},
+    [SH_TASK_FENCE] = {sh_collective_enter, sh_collective_proceed, sh_choose_one_sided, await, sh_collective_enter,
+                       sh_collective_proceed},
     [SH_TASK_END] = {end},
 };
 

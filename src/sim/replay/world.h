@@ -112,10 +112,19 @@ struct sh_callback {
     sh_callback_function *run;
 };
 
-/* replay.c */
+/* actors.c */
 
-void sh_actor_set_state(sh_world *world, sh_actor *actor, sh_actor_state state);
+void sh_span_end(const sh_world *world, const sh_actor *actor);
+
+static inline void sh_actor_set_state(sh_world *world, sh_actor *actor, sh_actor_state state) {
+    if (world->span_starts) sh_span_end(world, actor);
+    world->in_state[actor->state]--;
+    world->in_state[state]++;
+    actor->state = (uint8_t)state;
+}
+
 void sh_actor_wake(sh_world *world, sh_actor *actor);
+void sh_actor_finish(sh_world *world, sh_actor *actor);
 
 /* Wakes the rank if it waits for others. */
 void sh_actor_rouse(sh_world *world, int rank);
@@ -132,11 +141,7 @@ shoal_status sh_actor_compute(sh_world *world, sh_actor *actor, double flops);
 /* Gives a failure the place of the actor's task. */
 shoal_status sh_at_task(const sh_world *world, const sh_actor *actor, shoal_status status);
 
-/* Each of these is for a replay whose observer has that function. */
-
-void sh_span_end(const sh_world *world, const sh_actor *actor);
-
-/* It arrives now. */
+/* It arrives now. Only for a replay whose observer has `message_arrives`. */
 void sh_tell_delivery(sh_world *world, sh_delivery delivery, bool routed);
 
 /* messages.c. Channel zero is that of point-to-point messages. The request is left among the actor's current ones. */
@@ -178,14 +183,10 @@ bool sh_cut_waits_short(sh_world *world);
 
 /* collectives.c */
 
-/* Posts the messages of a nonblocking collective with one peer, and asks to be run again for the next. */
-sh_phase sh_collective_post;
-
 void sh_collectives_init(sh_world *world);
-shoal_status sh_collective_enter(sh_world *world, sh_actor *actor);
 
-/* Runs steps until the actor stops. Its `call` is null once they are done. */
-shoal_status sh_collective_proceed(sh_world *world, sh_actor *actor);
+/* A blocking collective is entered, and then proceeds. A nonblocking one posts its messages, a peer at a time. */
+sh_phase sh_collective_enter, sh_collective_proceed, sh_collective_post;
 
 /* ranks.c and its fellows take the place of the three files above for a recording. */
 
