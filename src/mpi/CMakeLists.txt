@@ -15,12 +15,12 @@ function(add_mpi_objects name)
   target_compile_options(${name} PRIVATE -Wno-unused-parameter)
 endfunction()
 
-# Only bindings.c is compiled for each binary interface.
+# Only abi.c and bindings.c are compiled for each binary interface.
 file(GLOB sources CONFIGURE_DEPENDS *.c)
-list(FILTER sources EXCLUDE REGEX "/bindings\\.c$")
+list(FILTER sources EXCLUDE REGEX "/(abi|bindings)\\.c$")
 add_mpi_objects(mpi_objects ${sources})
-add_mpi_objects(mpi_standard_objects bindings.c)
-add_mpi_objects(mpi_mpich_objects bindings.c mpich/symbols.c)
+add_mpi_objects(mpi_standard_objects abi.c bindings.c)
+add_mpi_objects(mpi_mpich_objects abi.c bindings.c mpich/symbols.c)
 foreach(interface standard mpich)
   target_include_directories(mpi_${interface}_objects PRIVATE ${interface} ${generated}/${interface})
   set(${interface}_objects $<TARGET_OBJECTS:mpi_objects> $<TARGET_OBJECTS:mpi_${interface}_objects>)

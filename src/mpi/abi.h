@@ -1,5 +1,5 @@
 /* What the hand-written functions ask of the binary interface that they are linked with, for what its wrappers leave
- * unconverted: the elements of arrays, statuses, and the arguments of callbacks. bindings.c answers. */
+ * unconverted: the elements of arrays, statuses, and the arguments of callbacks. abi.c answers. */
 #ifndef SH_MPI_ABI_H
 #define SH_MPI_ABI_H
 
@@ -13,15 +13,24 @@ typedef struct sh_mpi_abi_facts {
     size_t processor_name_bytes, object_name_bytes, error_string_bytes;
     size_t status_bytes, error_offset;
     bool has_wide_handles;
-    uintptr_t null_request;
+    uintptr_t nulls[SH_MPI_SESSION + 1]; /* the null handle of each kind */
 } sh_mpi_abi_facts;
 
+/* The wrappers have their own copy of conversions.h, so that its facts are constants there. */
+#ifdef SH_MPI_IN_WRAPPERS
+#define SH_MPI_ABI_DATA static
+#define SH_MPI_ABI_FUNCTION SH_INLINE
+static const sh_mpi_abi_facts sh_mpi_abi;
+#else
+#define SH_MPI_ABI_DATA
+#define SH_MPI_ABI_FUNCTION
 extern __attribute__((visibility("hidden"))) const sh_mpi_abi_facts sh_mpi_abi;
+#endif
 
 /* From the program's constants to the standard ABI's, and back. Each undoes the other for every integer, so one that
  * is not among the constants never becomes one. */
-int sh_mpi_import(sh_mpi_constants constants, int value);
-int sh_mpi_export(sh_mpi_constants constants, int value);
+SH_MPI_ABI_FUNCTION int sh_mpi_import(sh_mpi_constants constants, int value);
+SH_MPI_ABI_FUNCTION int sh_mpi_export(sh_mpi_constants constants, int value);
 
 /* Arrays of handles */
 
@@ -39,8 +48,9 @@ SH_INLINE void sh_mpi_handle_put(sh_mpi_handles *handles, size_t index, uintptr_
 /* The kind's null handle for a null object. */
 uintptr_t sh_mpi_handle_of(sh_mpi_kind kind, const void *object);
 
-/* Never null: see sh_mpi_null_type. */
-sh_mpi_datatype *sh_mpi_datatype_at(const sh_mpi_handles *handles, size_t index);
+/* Null for a bad handle, and for the kind's null one. A predefined object is made from its value in the standard ABI.
+ */
+void *sh_mpi_find(sh_mpi_kind kind, uintptr_t given, void *(*make_predefined)(sh_mpi_kind kind, intptr_t value));
 
 /* Sets the cause and the class of the call's failure. */
 SH_COLD void sh_mpi_explain_bad_handle(sh_mpi_call *call, sh_mpi_kind kind, uintptr_t handle);
@@ -59,7 +69,7 @@ typedef struct sh_mpi_status_room {
 } sh_mpi_status_room;
 
 sh_mpi_status_fields sh_mpi_status_load(const sh_mpi_status *status);
-void sh_mpi_status_store(sh_mpi_status *status, int source, int tag, size_t bytes, bool cancelled);
+SH_MPI_ABI_FUNCTION void sh_mpi_status_store(sh_mpi_status *status, int source, int tag, size_t bytes, bool cancelled);
 
 /* All but the error field. */
 SH_INLINE void sh_mpi_status_fill(sh_mpi_status *status, int source, int tag, size_t bytes, bool cancelled) {

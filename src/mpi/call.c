@@ -1,6 +1,5 @@
-/* The slow ways into and out of a call, and the one map from Shoal's statuses to MPI's classes. */
-#include "mpi/abi.h"
-#include "mpi/errors.h"
+/* The slow ways into a call, and the one map from Shoal's statuses to MPI's classes. */
+#include "mpi/call.h"
 
 #include <sched.h>
 #include <stdlib.h>
@@ -26,13 +25,13 @@ shoal_status sh_mpi_enter_anytime(sh_mpi_call *call) {
     return SHOAL_OK;
 }
 
-static void end_recording(sh_mpi_call *call) {
+void sh_mpi_end_recording(sh_mpi_call *call) {
     if (call->is_recorded && sh_mpi.rank) sh_mpi.rank->tracer->leave(sh_mpi.rank);
     call->is_recorded = false;
 }
 
 void sh_mpi_forget_rank(sh_mpi_call *call) {
-    end_recording(call);
+    sh_mpi_end_recording(call);
     sh_mpi_unlock(call);
     pthread_mutex_lock(call->lock = &early_lock);
     while (calls_between_locks) sched_yield();
@@ -45,17 +44,6 @@ void sh_mpi_hold(sh_mpi_call *call, sh_mpi_scope *scope) {
     sh_mpi_retain(scope);
     sh_mpi_release(call->held);
     call->scope = call->held = scope;
-}
-
-int sh_mpi_leave_slowly(sh_mpi_call *call, shoal_status status) {
-    int code = sh_mpi_take_error_code(call, status);
-    end_recording(call); /* a handler may never return */
-    if (status != SHOAL_OK && !call->lock) (void)sh_mpi_enter_anytime(call);
-    if (status != SHOAL_OK) sh_mpi_raise(call, code);
-    sh_mpi_release(call->held);
-    sh_mpi_unlock(call);
-    if (status == SHOAL_OK) return MPI_SUCCESS;
-    return sh_mpi_export(SH_MPI_ERROR_CONSTANTS, call->is_in_status ? MPI_ERR_IN_STATUS : code);
 }
 
 static int class_of(shoal_status status) {
@@ -77,12 +65,6 @@ int sh_mpi_take_error_code(sh_mpi_call *call, shoal_status status) {
     int code = status != SHOAL_OK && call->error_code ? call->error_code : class_of(status);
     call->error_code = 0;
     return code;
-}
-
-shoal_status sh_mpi_callback_outcome(sh_mpi_call *call, int code, const char *callback) {
-    if (code == MPI_SUCCESS) return SHOAL_OK;
-    return sh_mpi_fail(call, sh_mpi_import(SH_MPI_ERROR_CONSTANTS, code), "the program's %s returned %d", callback,
-                       code);
 }
 
 void sh_mpi_explain_outside(sh_mpi_call *call) {

@@ -129,6 +129,9 @@ SH_INLINE int sh_mpi_leave(sh_mpi_call *call, shoal_status status) {
     return sh_mpi_leave_slowly(call, status);
 }
 
+/* Tells the recorder now that the call is over. */
+void sh_mpi_end_recording(sh_mpi_call *call);
+
 /* Before the rank and its lock go: the call goes on as one that works at any time. */
 void sh_mpi_forget_rank(sh_mpi_call *call);
 

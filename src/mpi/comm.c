@@ -4,7 +4,6 @@
 #include "base/hash.h"
 #include "mpi/environment.h"
 #include "mpi/errors.h"
-#include "mpi/message.h"
 
 #include <stdlib.h>
 
@@ -81,22 +80,6 @@ void sh_mpi_explain_bad_rank(const sh_mpi_comm *comm, const char *role, int rank
                  sh_mpi_export(SH_MPI_RANK_CONSTANTS, rank), comm->remote ? "the remote group of " : "",
                  sh_mpi_comm_label(comm), comm->peers, comm->peers - 1);
 }
-
-static shoal_status dispose(sh_mpi_call *call, sh_mpi_comm **comm, bool together) {
-    sh_mpi_scope *scope = &(*comm)->scope;
-    if (sh_mpi_is_predefined(&scope->object))
-        return sh_mpi_fail(call, MPI_ERR_COMM, "MPI_COMM_WORLD and MPI_COMM_SELF cannot be freed");
-    SH_TRY(sh_mpi_attributes_clear(call, &scope->object) ?: sh_mpi_await_buffered(call, scope));
-    if (together)
-        SH_TRY(sh_mpi_await_detached(call, scope)
-                   ?: sh_mpi_exchange(call, (*comm)->group, SH_BARRIER, 0, NULL, NULL, 0));
-    sh_mpi_take_back(&scope->object);
-    *comm = NULL;
-    return SHOAL_OK;
-}
-
-shoal_status sh_mpi_comm_free(sh_mpi_call *call, sh_mpi_comm **comm) { return dispose(call, comm, false); }
-shoal_status sh_mpi_comm_disconnect(sh_mpi_call *call, sh_mpi_comm **comm) { return dispose(call, comm, true); }
 
 void sh_mpi_comm_get_parent(sh_mpi_comm **parent) { *parent = NULL; }
 

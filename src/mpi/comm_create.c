@@ -1,9 +1,10 @@
-/* The calls that make communicators out of one that exists, or out of a group. Members that all take part derive the
- * new context from their parent's, so only those calls communicate that must learn who the members are. */
+/* The calls that make communicators out of one that exists, or out of a group, and that free them. Members that all
+ * take part derive the new context from their parent's, so only those calls communicate that must learn who the members
+ * are. */
 #include "base/hash.h"
 #include "base/memory.h"
 #include "mpi/environment.h"
-#include "mpi/request.h"
+#include "mpi/message.h"
 #include "mpi/topology.h"
 
 static shoal_status check_unrevoked(const sh_mpi_comm *comm) {
@@ -222,3 +223,19 @@ shoal_status sh_mpi_comm_create_from_group(sh_mpi_call *call, sh_mpi_group *grou
     *newcomm = sh_mpi_comm_take_hints(sh_mpi_comm_make(call, group->session, group->members, NULL, context), info);
     return SHOAL_OK;
 }
+
+static shoal_status dispose(sh_mpi_call *call, sh_mpi_comm **comm, bool together) {
+    sh_mpi_scope *scope = &(*comm)->scope;
+    if (sh_mpi_is_predefined(&scope->object))
+        return sh_mpi_fail(call, MPI_ERR_COMM, "MPI_COMM_WORLD and MPI_COMM_SELF cannot be freed");
+    SH_TRY(sh_mpi_attributes_clear(call, &scope->object) ?: sh_mpi_await_buffered(call, scope));
+    if (together)
+        SH_TRY(sh_mpi_await_detached(call, scope)
+                   ?: sh_mpi_exchange(call, (*comm)->group, SH_BARRIER, 0, NULL, NULL, 0));
+    sh_mpi_take_back(&scope->object);
+    *comm = NULL;
+    return SHOAL_OK;
+}
+
+shoal_status sh_mpi_comm_free(sh_mpi_call *call, sh_mpi_comm **comm) { return dispose(call, comm, false); }
+shoal_status sh_mpi_comm_disconnect(sh_mpi_call *call, sh_mpi_comm **comm) { return dispose(call, comm, true); }

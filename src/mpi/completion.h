@@ -96,7 +96,7 @@ SH_INLINE shoal_status find_active(sh_mpi_call *call, const sh_mpi_handles *requ
 SH_INLINE shoal_status conclude_at(sh_mpi_call *call, sh_mpi_completion how, sh_mpi_request *request,
                                    const sh_mpi_handles *requests, int index, sh_mpi_status *status) {
     shoal_status outcome = sh_mpi_conclude(call, how, &request, status);
-    if (!request) sh_mpi_handle_put((sh_mpi_handles *)requests, (size_t)index, sh_mpi_abi.null_request);
+    if (!request) sh_mpi_handle_put((sh_mpi_handles *)requests, (size_t)index, sh_mpi_abi.nulls[SH_MPI_REQUEST]);
     return outcome;
 }
 

@@ -35,6 +35,9 @@ static inline bool sh_mpi_type_is(const sh_mpi_datatype *type, MPI_Datatype name
  * the check of a buffer refuses them at no cost to the others. The first will do for no items. */
 extern __attribute__((visibility("hidden"))) sh_mpi_datatype sh_mpi_null_type, sh_mpi_invalid_type;
 
+/* An element of the program's array, which may be one of those two. */
+sh_mpi_datatype *sh_mpi_datatype_at(const sh_mpi_handles *handles, size_t index);
+
 /* Refuses those two. */
 shoal_status sh_mpi_check_type(sh_mpi_call *call, const sh_mpi_datatype *type);
 

@@ -39,6 +39,14 @@ sh_mpi_datatype *sh_mpi_named_type(MPI_Datatype value) {
     return type;
 }
 
+static void *make_named(sh_mpi_kind kind, intptr_t value) { return sh_mpi_named_type((MPI_Datatype)value); }
+
+sh_mpi_datatype *sh_mpi_datatype_at(const sh_mpi_handles *handles, size_t index) {
+    uintptr_t handle = sh_mpi_handle_at(handles, index);
+    if (handle == sh_mpi_abi.nulls[SH_MPI_DATATYPE]) return &sh_mpi_null_type;
+    return sh_mpi_find(SH_MPI_DATATYPE, handle, make_named) ?: &sh_mpi_invalid_type;
+}
+
 static const struct {
     int typeclass;
     MPI_Datatype types[5];

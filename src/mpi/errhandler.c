@@ -32,7 +32,8 @@ static bool is_fatal(const sh_mpi_scope *scope) {
 
 bool sh_mpi_default_is_fatal(void) { return is_fatal(default_scope()); }
 
-void sh_mpi_raise(sh_mpi_call *call, int code) {
+/* That of the call's scope, or else the default one. */
+SH_COLD static void run_handler(sh_mpi_call *call, int code) {
     sh_mpi_note_failure(call->caller.name, code, call->is_in_status);
     sh_mpi_scope *scope = call->scope ? call->scope : default_scope();
     if (is_fatal(scope))
@@ -46,6 +47,17 @@ void sh_mpi_raise(sh_mpi_call *call, int code) {
     sh_mpi_unlock(call);
     sh_mpi_run_errhandler(function, kind, has_handle ? scope : NULL, code);
     sh_mpi_relock(call);
+}
+
+int sh_mpi_leave_slowly(sh_mpi_call *call, shoal_status status) {
+    int code = sh_mpi_take_error_code(call, status);
+    sh_mpi_end_recording(call); /* a handler may never return */
+    if (status != SHOAL_OK && !call->lock) (void)sh_mpi_enter_anytime(call);
+    if (status != SHOAL_OK) run_handler(call, code);
+    sh_mpi_release(call->held);
+    sh_mpi_unlock(call);
+    if (status == SHOAL_OK) return MPI_SUCCESS;
+    return sh_mpi_export(SH_MPI_ERROR_CONSTANTS, call->is_in_status ? MPI_ERR_IN_STATUS : code);
 }
 
 static shoal_status set_handler(sh_mpi_call *call, sh_mpi_scope *scope, sh_mpi_errhandler *errhandler) {
@@ -102,6 +114,6 @@ shoal_status sh_mpi_set_errhandler(sh_mpi_call *call, sh_mpi_errhandler *errhand
 
 shoal_status sh_mpi_call_errhandler(sh_mpi_call *call, int errorcode) {
     sh_set_error("the program raised error code %d", sh_mpi_export(SH_MPI_ERROR_CONSTANTS, errorcode));
-    sh_mpi_raise(call, errorcode);
+    run_handler(call, errorcode);
     return SHOAL_OK;
 }

@@ -41,6 +41,12 @@ const char *sh_mpi_note_failure(const char *call_name, int code, bool is_in_stat
     return sh_error_text();
 }
 
+shoal_status sh_mpi_callback_outcome(sh_mpi_call *call, int code, const char *callback) {
+    if (code == MPI_SUCCESS) return SHOAL_OK;
+    return sh_mpi_fail(call, sh_mpi_import(SH_MPI_ERROR_CONSTANTS, code), "the program's %s returned %d", callback,
+                       code);
+}
+
 static const char *predefined_text(int code) {
     for (size_t i = 0; i < SH_COUNT_OF(CLASSES); i++)
         if (CLASSES[i].error_class == code) return CLASSES[i].text;

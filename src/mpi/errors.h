@@ -12,9 +12,6 @@ int *sh_mpi_last_used_code(void);
  * call's name with that cause. */
 const char *sh_mpi_note_failure(const char *call_name, int code, bool is_in_status);
 
-/* Runs the handler of the call's scope, or else the default one. */
-SH_COLD void sh_mpi_raise(sh_mpi_call *call, int code);
-
 sh_mpi_errhandler *sh_mpi_predefined_errhandler(MPI_Errhandler value);
 
 /* For a call that is given the handler of the object that it makes: its own failures go there too. */

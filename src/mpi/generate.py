@@ -248,7 +248,7 @@ def convert(function: Function, p: Parameter) -> Conversion:
         return convert_handle(p)
     if p.kind.form == "constant":
         constants = f"SH_MPI_{p.kind.name.upper()}_CONSTANTS"
-        return convert_number(p, f"import({constants}, {{}})", f"export({constants}, {{}})", "int")
+        return convert_number(p, f"sh_mpi_import({constants}, {{}})", f"sh_mpi_export({constants}, {{}})", "int")
     return convert_number(p, "{}", "narrow({})", "MPI_Count") if p.kind.large_type and is_narrow else Conversion(p.name)
 
 
@@ -312,7 +312,7 @@ def pass_through(function: Function) -> list[str]:
         work = f'sh_mpi_refuse_quietly("{function.name}", "{function.chapter}")'
     if function.result:
         return [f"return ({in_abi(function.result)}){work};"]
-    return [f"return export(SH_MPI_ERROR_CONSTANTS, {work});"]
+    return [f"return sh_mpi_export(SH_MPI_ERROR_CONSTANTS, {work});"]
 
 
 def define(head: str, statements: list[str]) -> str:

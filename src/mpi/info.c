@@ -78,6 +78,16 @@ sh_mpi_info *sh_mpi_info_make(void) {
 
 /* The environment */
 
+const char *sh_mpi_thread_level_name(int level) {
+    switch (level) {
+    case MPI_THREAD_SINGLE: return "MPI_THREAD_SINGLE";
+    case MPI_THREAD_FUNNELED: return "MPI_THREAD_FUNNELED";
+    case MPI_THREAD_SERIALIZED: return "MPI_THREAD_SERIALIZED";
+    case MPI_THREAD_MULTIPLE: return "MPI_THREAD_MULTIPLE";
+    default: return NULL;
+    }
+}
+
 const char *sh_mpi_first_folder(void) {
     static char *folder;
     return folder ?: (folder = getcwd(NULL, 0));

@@ -21,16 +21,6 @@ static pid_t member_process; /* that joined; a child that it forks must not spea
 static bool has_had_session, is_exiting;
 static size_t open_sessions;
 
-const char *sh_mpi_thread_level_name(int level) {
-    switch (level) {
-    case MPI_THREAD_SINGLE: return "MPI_THREAD_SINGLE";
-    case MPI_THREAD_FUNNELED: return "MPI_THREAD_FUNNELED";
-    case MPI_THREAD_SERIALIZED: return "MPI_THREAD_SERIALIZED";
-    case MPI_THREAD_MULTIPLE: return "MPI_THREAD_MULTIPLE";
-    default: return NULL;
-    }
-}
-
 /* glibc gives the top of the heap back to the kernel once 128 KiB of it are free, so a program that makes and frees
  * its arrays in each time step has their pages faulted in again each time. Freeing one mapped block raises that
  * threshold to twice the block, unless the user has set it. */

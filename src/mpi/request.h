@@ -159,7 +159,7 @@ SH_INLINE shoal_status sh_mpi_request_at(sh_mpi_call *call, const sh_mpi_handles
                                          sh_mpi_request **request) {
     uintptr_t handle = sh_mpi_handle_at(requests, (size_t)index);
     *request = sh_mpi_object_find(handle, SH_MPI_REQUEST);
-    if (SH_LIKELY(*request) || handle == sh_mpi_abi.null_request) return SHOAL_OK;
+    if (SH_LIKELY(*request) || handle == sh_mpi_abi.nulls[SH_MPI_REQUEST]) return SHOAL_OK;
     return sh_mpi_explain_bad_handle(call, SH_MPI_REQUEST, handle), SHOAL_INVALID;
 }
 

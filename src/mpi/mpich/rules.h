@@ -1,4 +1,4 @@
-/* What bindings.c must know of MPICH's binary interface beyond its header: see standard/rules.h. */
+/* What the conversions must know of MPICH's binary interface beyond its header: see standard/rules.h. */
 #include "abi_names.h"
 
 #include <string.h>

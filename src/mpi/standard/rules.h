@@ -1,4 +1,4 @@
-/* What bindings.c must know of the standard ABI beyond its header. */
+/* What the conversions must know of the standard ABI beyond its header. */
 #include "abi_names.h"
 
 #include <string.h>
