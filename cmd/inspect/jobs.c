@@ -3,6 +3,7 @@
 
 #include "base/memory.h"
 #include "base/number.h"
+#include "base/platform.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -14,20 +15,8 @@
 
 static const char HOST_TABLE_LINK[] = "/memfd:shoal (deleted)";
 
-static pid_t parent_of(pid_t process) {
-    char path[64], text[512] = "";
-    snprintf(path, sizeof path, "/proc/%d/stat", process);
-    FILE *file = fopen(path, "re");
-    /* "PID (NAME) S PARENT ...", where the name may hold anything. */
-    const char *name_end = file && fread(text, 1, sizeof text - 1, file) ? strrchr(text, ')') : NULL;
-    if (file) fclose(file);
-    long parent = 0;
-    if (name_end) sh_scan_integer(&(const char *){name_end + strlen(") S")}, 0, INT_MAX, &parent);
-    return (pid_t)parent;
-}
-
 static bool descends_from(pid_t process, pid_t ancestor) {
-    while (process > 0 && process != ancestor) process = parent_of(process);
+    while (process > 0 && process != ancestor) process = sh_status_of_process(process).parent;
     return process == ancestor;
 }
 

@@ -4,13 +4,13 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <linux/futex.h>
 #include <poll.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -112,6 +112,27 @@ void sh_set_time_slice(uint64_t slice_ns) {
     if (!is_shared_fairly(&wanted)) return;
     wanted.runtime_ns = slice_ns;
     syscall(SYS_sched_setattr, 0, &wanted, 0);
+}
+
+sh_host_name sh_name_of_this_host(void) {
+    sh_host_name name = {""};
+    gethostname(name.text, HOST_NAME_MAX);
+    return name;
+}
+
+sh_process_status sh_status_of_process(pid_t process) {
+    char path[32], text[1024] = "";
+    snprintf(path, sizeof path, "/proc/%d/stat", process);
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    const char *rest = read(file, text, sizeof text - 1) > 0 ? strrchr(text, ')') : NULL; /* a name may hold anything */
+    if (file >= 0) close(file);
+    if (!rest) return (sh_process_status){0};
+    sh_process_status it = {.process = process};
+    sscanf(rest, ") %c %d %d %d %d %d", &it.state, &it.parent, &it.group, &it.session, &it.terminal,
+           &it.foreground_group);
+    for (int field = 2; field < 34 && rest; field++) rest = strchr(rest + 1, ' ');
+    if (rest) sscanf(rest, "%lu", &it.caught_signals);
+    return it;
 }
 
 bool sh_read_process(pid_t process, void *to, uint64_t address, size_t bytes) {

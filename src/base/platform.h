@@ -5,6 +5,7 @@
 #include "base/compiler.h"
 #include "base/status.h"
 
+#include <limits.h>
 #include <stdatomic.h>
 #include <sys/types.h>
 
@@ -49,6 +50,23 @@ void sh_futex_wake_all(_Atomic uint32_t *word);
 /* The length of the calling thread's turns on a shared core; zero where the kernel or its policy gives no choice. */
 uint64_t sh_time_slice_ns(void);
 void sh_set_time_slice(uint64_t slice_ns);
+
+typedef struct sh_host_name {
+    char text[HOST_NAME_MAX + 1];
+} sh_host_name;
+
+sh_host_name sh_name_of_this_host(void);
+
+/* As /proc/PID/stat gives it. */
+typedef struct sh_process_status {
+    char state;
+    pid_t process, parent, group, session, foreground_group;
+    int terminal;
+    unsigned long caught_signals; /* a bit each, from signal 1 */
+} sh_process_status;
+
+/* All zero if the process cannot be seen. */
+sh_process_status sh_status_of_process(pid_t process);
 
 /* Copies out of another process. False where the kernel refuses, or the memory or the process is gone. */
 bool sh_read_process(pid_t process, void *to, uint64_t address, size_t bytes);
