@@ -128,6 +128,13 @@ static bool could_be_thousands(const char *text) {
     return *text != '0' && before >= 1 && before <= 3 && strcspn(text, " ") == before + 4 && !strpbrk(text, "eE");
 }
 
+/* R quotes the names of rows and columns, has none for the first column, and writes no separators of thousands. */
+static bool is_from_r(const kmeans_sample *it, size_t first) {
+    const kmeans_record *header = first ? &it->records[first - 1] : NULL;
+    return header && header->count && header->cells->quoted && it->records[first].cells->quoted &&
+           (!*header->cells->text || header->count + 1 == it->width);
+}
+
 /* Where every mark of the file may group thousands, a column is read only if it has the mark that goes with the
  * separator. Whole numbers in it, too, speak for thousands, unless the separator is a comma. */
 static void doubt_column(kmeans_table *table, const kmeans_sample *it, size_t first, size_t column) {
@@ -141,7 +148,7 @@ static void doubt_column(kmeans_table *table, const kmeans_sample *it, size_t fi
         is_unusual = !strchr(cell->text, table->dialect.decimal);
         if (!example || is_unusual) example = each;
     }
-    if (!example || !(is_unusual || (has_whole && it->separator != ','))) return;
+    if (!example || !(is_unusual || (has_whole && it->separator != ',' && !is_from_r(it, first)))) return;
     const char *text = example->cells[column].text, *mark = strpbrk(text, ".,");
     table->columns[column].decimal_doubt = sh_format(
         "line %zu: the %s in \"%s\" may mark decimals or thousands; give --decimal %c or save the file without "

@@ -8,7 +8,7 @@
 #include <fnmatch.h>
 #include <math.h>
 
-/* So many rows seldom partition a trait by chance. */
+/* So many rows seldom share a trait by chance. */
 enum { MANY_ROWS = 10 };
 
 /* The records from some place on that have numbers and the table's width. */
@@ -226,15 +226,26 @@ static bool is_header(const kmeans_table *table, const kmeans_record *it, const 
     return serial > 1 && (find_text(table, it) != SIZE_MAX || !has_whole_numbers(table, body));
 }
 
-/* One sign is enough above many rows. A single number needs two, unless it is pandas' 0. */
+/* One sign is enough above many rows, but a single number needs two unless it alone is whole. */
 static bool may_be_header(const kmeans_table *table, const kmeans_record *it, const kmeans_body *body) {
-    size_t serial = count_serial_names(it);
-    bool one_is_enough = body->count >= MANY_ROWS && (it->numbers > 1 || serial);
-    return serial > 1 || __builtin_popcount(find_signs(table, it, body)) >= (one_is_enough ? 1 : 2);
+    unsigned signs = find_signs(table, it, body);
+    bool one_is_enough = body->count >= MANY_ROWS && (it->numbers > 1 || signs & WHOLE);
+    return count_serial_names(it) > 1 || __builtin_popcount(signs) >= (one_is_enough ? 1 : 2);
+}
+
+/* pandas names a single column 0, and writes all its values as whole numbers or none. */
+static bool may_name_series(const kmeans_record *it, const kmeans_body *body) {
+    return it->count == 1 && strcmp(it->cells->text, "0") == 0 && count_whole(body, 0) % body->count == 0;
+}
+
+static bool rises_from(const kmeans_record *it, const kmeans_body *body) {
+    for (size_t row = 0; row < body->count; it = body->rows[row++])
+        if (value_of(body->rows[row]->cells) < value_of(it->cells)) return false;
+    return true;
 }
 
 /* Centroids are few and unlike each other, and have the data's names if any, so they are not doubted. */
-static shoal_status check_is_data(const kmeans_table *table, const kmeans_record *it, const kmeans_body *body) {
+static shoal_status check_is_data(kmeans_table *table, const kmeans_record *it, const kmeans_body *body) {
     static const char ADVICE[] = "give --header if the line names the columns, or else --no-header";
     size_t line = it->begin.line + 1, column = find_text(table, it);
     if (table->data) return SHOAL_OK;
@@ -243,7 +254,10 @@ static shoal_status check_is_data(const kmeans_table *table, const kmeans_record
                        column + 1, it->cells[column].text, ADVICE);
     if (has_empty_corner(it, body))
         return sh_fail(SHOAL_INVALID, "%s: line %zu, column 1: the value is missing; %s", table->path, line, ADVICE);
-    if (!may_be_header(table, it, body)) return SHOAL_OK;
+    bool is_doubtful = may_name_series(it, body);
+    if (is_doubtful)
+        table->header_notice = "taking the first 0 for data, since the rows rise from it; --header makes it a name";
+    if (!may_be_header(table, it, body) && (!is_doubtful || rises_from(it, body))) return SHOAL_OK;
     return sh_fail(SHOAL_INVALID, "%s: line %zu may hold data, or names that are numbers; %s", table->path, line,
                    ADVICE);
 }
@@ -254,8 +268,10 @@ static shoal_status judge_numbers(kmeans_table *table, const kmeans_record *it, 
     if (table->dialect.header != KMEANS_HEADER_DETECT || it->count != table->column_count || !body->count)
         return SHOAL_OK;
     *headed = is_all_quoted(it) && !has_row_all_quoted(body);
-    if (!*headed && it->numbers) *headed = table->has_numbers_for_names = is_header(table, it, body);
-    return *headed || !it->numbers ? SHOAL_OK : check_is_data(table, it, body);
+    if (*headed || !it->numbers) return SHOAL_OK;
+    if (!(*headed = is_header(table, it, body))) return check_is_data(table, it, body);
+    table->header_notice = "taking the first row of numbers for a header; --no-header makes it data";
+    return SHOAL_OK;
 }
 
 /* ---- Names ---- */
@@ -327,15 +343,28 @@ static void take_header(kmeans_table *table, const kmeans_record *header, const 
     table->columns[0] = (kmeans_column){.name = table->columns[0].name, .may_name_rows = true};
 }
 
+/* pandas writes a line for each level of names, and the last may be numbers. */
+static bool is_lower_header(const kmeans_record *header, const kmeans_record *it, const kmeans_body *body) {
+    if (*header->cells->text || it->count != header->count || !body->count || it->count != body->rows[0]->count)
+        return false;
+    bool repeats = false;
+    for (size_t column = 2; column < header->count; column++)
+        repeats |= strcmp(header->cells[column].text, header->cells[column - 1].text) == 0;
+    return has_empty_corner(it, body) && (repeats || counts_rows(body, 0));
+}
+
 static shoal_status read_header(kmeans_table *table, const kmeans_sample *sample, kmeans_body *body, size_t *first) {
     bool headed;
     find_body(body, sample, 0);
     classify_columns(table, body);
     *first = skip_text(table, sample, body, &headed);
-    if (!headed && *first < sample->count) {
+    if (*first < sample->count) {
+        const kmeans_record *next = &sample->records[*first];
         find_body(body, sample, *first + 1);
-        SH_TRY(judge_numbers(table, &sample->records[*first], body, &headed));
-        *first += headed;
+        bool has_more = headed && is_lower_header(next - 1, next, body);
+        if (!headed) SH_TRY(judge_numbers(table, next, body, &has_more));
+        *first += has_more;
+        headed |= has_more;
     }
     if (*first == sample->count) return sh_fail(SHOAL_INVALID, "%s has no rows of numbers", table->path);
     find_body(body, sample, *first);

@@ -266,7 +266,7 @@ static int format_of(const char *checkpoint) {
     return memmem(head, bytes, FIRST, strlen(FIRST)) ? 1 : FORMAT;
 }
 
-/* All that a checkpoint must partition with this job, apart from the data and the first model. */
+/* All that a checkpoint must share with this job, apart from the data and the first model. */
 static char *describe(const kmeans_job *job) {
     const kmeans_options *options = &job->options;
     return sh_format("kmeans %d: %zu rows, %zu columns, -k %zu --seed %" PRIu64 " --max-iter %" PRIu64 " --tol %.15g%s",

@@ -52,8 +52,7 @@ SH_PRINTF(1, 2) static void print_progress(const char *format, ...) {
 
 static void say_how_read(const kmeans_table *table) {
     if (table->title_lines) kmeans_say("%s: skipping the title, down to line %zu", table->path, table->title_lines);
-    if (table->has_numbers_for_names)
-        kmeans_say("%s: taking the first row of numbers for a header; --no-header makes it data", table->path);
+    if (table->header_notice) kmeans_say("%s: %s", table->path, table->header_notice);
 }
 
 static void say_columns(const kmeans_table *table) {

@@ -52,8 +52,8 @@ typedef struct kmeans_table {
     } npy;
 
     kmeans_dialect dialect;
-    size_t title_lines; /* above the header or the data */
-    bool has_numbers_for_names;
+    size_t title_lines;                  /* above the header or the data */
+    const char *header_notice;           /* of how a first row of numbers was taken; or NULL */
     size_t empty_rows, first_empty_line; /* once it has an index */
     kmeans_position *index;
     size_t index_count;

@@ -39,6 +39,9 @@ done
 for names in 0,1,2 10,20,30 2010,1990,1995; do
     refuses 'line 1 may hold data, or names' < <(echo $names && rows 40 3 | tr -d .)
 done
+refuses 'line 1 may hold data, or names' <<<$'0\n47\n0\n12'
+refuses 'line 1 may hold data, or names' <<<$'0\n4.0\n2.5'
+refuses 'line 1 may hold data, or names' < <(echo 3 && rows 40 1)
 refuses 'line 1, column 1: "id" is not a number; give --header' --columns 2-3 < <(echo id,400,410 && rows 40 3)
 refuses 'line 1, column 1: the value is missing; give --header' --columns 2-3 < <(echo ,4.5,3.5 && rows 40 3)
 refuses 'column 2 ("user_id") may only number the rows' <<<$'x,user_id\n1.5,1003\n2.5,1001'

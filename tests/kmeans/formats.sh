@@ -45,6 +45,7 @@ agrees < <(headed '"7","5","3"')
 # As pandas and NumPy save one: names that are numbers, and an index of text, of two levels, or read back.
 agrees < <(echo ,400,410,425 && awk '{ print "s" NR "," $0 }' clean.csv)
 agrees < <(echo ,,0,1,2 && awk '{ print NR % 3 "," NR % 7 "," $0 }' clean.csv)
+agrees < <(printf ',a,a,b\n,1,2,1\n' && awk '{ print 7 * NR "," $0 }' clean.csv)
 agrees < <(echo ',Unnamed: 0,a,b,c' && awk '{ print NR "," 2 * NR "," $0 }' clean.csv)
 agrees < <(echo a,b,c,note && sed 's/$/,from 12345678901234 to 23456789012345 m/' clean.csv)
 agrees < <(headed '# 400,410,425' | tr , ' ')
@@ -59,6 +60,11 @@ agrees < <(echo id,a,b,c,note && awk '{
     print "\n\""
 }' clean.csv)
 printed 'leaving out column 1 ("id"), which holds text' 'column 5 ("note")'
+
+# R writes no separators of thousands.
+printf '"";"a"\n"1";1,125\n"2";3\n' >r.csv
+exits 0 shoal kmeans -n 1 -k 1 --quiet r.csv
+equal "$output" $'a\n2.0625'
 
 # Initial centroids are matched by name.
 printf 'x,y\n1,20\n3,40\n' >named.csv

@@ -64,6 +64,7 @@ exits 1 cmp -s one.centroids other.centroids
 seq 0 299 >own.csv
 cluster own -n 2 --init own.csv own.csv
 cmp own.csv own.labels
+printed "taking the first 0 for data"
 
 # Empty clusters take the farthest rows, the farthest first.
 printf '%s\n' 0 1 2 10 30 >line.csv
