@@ -21,8 +21,6 @@
 
 enum { LONGEST_MARK_BYTES = 32, LOOK_MS = 100 };
 
-static const int PASSED_ON[] = {SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2, SIGTSTP, SIGCONT, SIGALRM};
-
 /* What the signal handler and the thread that feeds the input use. */
 static pid_t engine;
 static volatile sig_atomic_t timed_out;
@@ -50,10 +48,10 @@ static void pass_on(int signal, siginfo_t *info, void *context) {
 }
 
 static void take_over_signals(uint64_t timeout_ns) {
-    for (size_t i = 0; i < SH_COUNT_OF(PASSED_ON); i++)
-        if (signal(PASSED_ON[i], SIG_IGN) != SIG_IGN || PASSED_ON[i] != SIGHUP) /* else under nohup */
-            sigaction(PASSED_ON[i], &(struct sigaction){.sa_sigaction = pass_on, .sa_flags = SA_SIGINFO | SA_RESTART},
-                      NULL);
+    sigset_t watched = sh_watched_signals();
+    struct sigaction action = {.sa_sigaction = pass_on, .sa_flags = SA_SIGINFO | SA_RESTART};
+    for (int number = 1; number < NSIG; number++)
+        if (number == SIGALRM || (number != SIGCHLD && sigismember(&watched, number))) sigaction(number, &action, NULL);
     signal(SIGPIPE, SIG_IGN);
     size_t timeout_us = sh_divide_up(timeout_ns, SH_MICROSECOND_NS);
     struct itimerval timer = {.it_value = {(time_t)(timeout_us / 1000000), (suseconds_t)(timeout_us % 1000000)}};

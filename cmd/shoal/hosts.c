@@ -3,10 +3,10 @@
 #include "base/hash.h"
 #include "base/memory.h"
 #include "base/number.h"
+#include "base/platform.h"
 
 #include <ctype.h>
 #include <string.h>
-#include <unistd.h>
 
 shoal_status sh_parse_count(const char *what, const char *text, int *count) {
     *count = (int)sh_integer_or(text, 1, SH_MOST_RANKS, 0);
@@ -40,10 +40,9 @@ void sh_hosts_free(sh_hosts *hosts) {
 }
 
 bool sh_host_is_here(const sh_named_host *host) {
-    char own[HOST_NAME_MAX + 1] = "", short_name[HOST_NAME_MAX + 1] = "";
-    gethostname(own, sizeof own - 1);
-    memcpy(short_name, own, strcspn(own, "."));
-    const char *const names[] = {"localhost", "127.0.0.1", own, short_name, getenv("SLURMD_NODENAME") ?: own};
+    sh_host_name own = sh_name_of_this_host(), short_name = own;
+    *strchrnul(short_name.text, '.') = '\0';
+    const char *const names[] = {"localhost", "127.0.0.1", own.text, short_name.text, getenv("SLURMD_NODENAME") ?: ""};
     for (size_t i = 0; i < SH_COUNT_OF(names); i++)
         if (strcasecmp(host->name, names[i]) == 0) return true;
     return false;

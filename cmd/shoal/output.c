@@ -237,11 +237,18 @@ bool sh_output_is_held(const sh_output *output) {
     return false;
 }
 
+static void serve_while(sh_output *output, bool (*holds)(const sh_output *)) {
+    while (holds(output)) sh_output_serve(output, (struct pollfd[SH_OTHER_WATCHES]){{.fd = -1}, {.fd = -1}}, SH_NEVER);
+}
+
+void sh_output_flush(sh_output *output) { serve_while(output, sh_output_is_pending); }
+
 static bool has_waiting_reader(const sink *sink, bool is_engines) {
     return is_engines || !(sink->is_file || sink->is_terminal);
 }
 
 void sh_output_tell_of_leftovers(sh_output *output, bool is_engines) {
+    if (!sh_output_is_held(output) && !getenv("SLURM_JOB_ID")) return;
     bool drops = has_waiting_reader(output->sinks, is_engines) || has_waiting_reader(output->error_sink, is_engines);
     sh_output_say(output, sh_name_the_host(sh_format(
                               "processes that the job started are still running, and are no longer waited for%s",
@@ -259,8 +266,8 @@ void sh_output_detach(sh_output *output, bool is_engines) {
     sigaddset(&blocked, SIGTTOU);
     sigprocmask(SIG_SETMASK, &blocked, NULL);
     output->is_draining = false;
-    struct pollfd none[SH_OTHER_WATCHES] = {{.fd = -1}, {.fd = -1}};
-    while (sh_output_is_held(output) || sh_output_is_pending(output)) sh_output_serve(output, none, SH_NEVER);
+    serve_while(output, sh_output_is_held);
+    sh_output_flush(output);
     _exit(EXIT_SUCCESS);
 }
 
@@ -322,8 +329,7 @@ static struct stat open_sink(sink *sink, int descriptor) {
 
 /* The caller frees it. */
 static char *expand(const sh_launch *launch, const char *pattern, int rank) {
-    char *text = NULL, host[HOST_NAME_MAX + 1] = "";
-    gethostname(host, HOST_NAME_MAX);
+    char *text = NULL;
     size_t length;
     FILE *stream = open_memstream(&text, &length);
     if (!stream) abort();
@@ -331,7 +337,7 @@ static char *expand(const sh_launch *launch, const char *pattern, int rank) {
         switch (*pattern == '%' ? *++pattern : 0) {
         case 'r': fprintf(stream, "%d", rank); break;
         case 'R': fprintf(stream, "%0*d", snprintf(NULL, 0, "%d", launch->ranks), rank); break;
-        case 'h': fputs(host, stream); break;
+        case 'h': fputs(sh_name_of_this_host().text, stream); break;
         case 'g': fputc('0', stream); break;
         case 't': fprintf(stream, "%jd", (intmax_t)time(NULL)); break;
         default: fputc(*pattern, stream);

@@ -29,6 +29,9 @@ void sh_output_serve(sh_output *output, struct pollfd others[SH_OTHER_WATCHES], 
 /* Takes in all that has been written, unfinished lines too, and from then on reads no more. */
 void sh_output_drain(sh_output *output);
 
+/* Waits until all that was taken in has been written. */
+void sh_output_flush(sh_output *output);
+
 /* Adds a line of Shoal's own. It takes the words over. */
 void sh_output_say(sh_output *output, char *words);
 

@@ -6,10 +6,9 @@
 #include "slurm.h"
 
 #include "base/number.h"
+#include "base/platform.h"
 #include "boot/cpus.h"
 #include "boot/slurm.h"
-
-#include <unistd.h>
 
 #define BLANKS " \t"
 
@@ -124,10 +123,9 @@ static shoal_status list_fallback(placer *self) {
     if (self->fallback.count) return SHOAL_OK;
     if (sh_slurm_reaches_elsewhere())
         return sh_slurm_list_nodes(&self->fallback, &launch->hosts, cpus_per_slot(launch));
-    char name[HOST_NAME_MAX + 1] = "";
-    gethostname(name, HOST_NAME_MAX);
+    sh_host_name name = sh_name_of_this_host();
     bool is_alone = launch->hosts.count == 0 && !launch->engine; /* then its name need not be fit for an engine */
-    sh_host_entry entry = {is_alone ? "localhost" : name, fallback_slots(launch), SH_NO_SLOT_LIMIT, true};
+    sh_host_entry entry = {is_alone ? "localhost" : name.text, fallback_slots(launch), SH_NO_SLOT_LIMIT, true};
     return sh_host_list_add(&self->fallback, &launch->hosts, &entry);
 }
 
@@ -158,16 +156,16 @@ static bool is_same_list(const sh_host_list *one, const sh_host_list *other) {
 
 static shoal_status choose_list(placer *self, size_t index) {
     sh_program *first = self->launch->programs, *program = &first[index];
-    const sh_program *owner = program->file.count ? program : first;
-    for (const sh_program *earlier = first; earlier < owner; earlier++)
-        if (is_same_list(&earlier->file, &owner->file)) owner = earlier;
-    const sh_host_list *file = &owner->file;
+    const sh_host_list *file = program->file.count ? &program->file : &first->file;
+    if (program->hosts.count && file->count) SH_TRY(choose_from_file(&program->hosts, file, &self->launch->hosts));
     self->list[index] = program->hosts.count ? &program->hosts
                         : file->count        ? file
                         : first->hosts.count ? &first->hosts
                                              : &self->fallback;
-    if (program->hosts.count && file->count) return choose_from_file(&program->hosts, file, &self->launch->hosts);
-    return self->list[index] == &self->fallback ? list_fallback(self) : SHOAL_OK;
+    if (self->list[index] == &self->fallback) return list_fallback(self);
+    for (size_t earlier = 0; earlier < index; earlier++)
+        if (is_same_list(self->list[earlier], self->list[index])) self->list[index] = self->list[earlier];
+    return SHOAL_OK;
 }
 
 static size_t default_ranks(const placer *self, size_t index) {

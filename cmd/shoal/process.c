@@ -7,7 +7,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
+#include <poll.h>
 #include <sched.h>
 #include <stdio.h>
 #include <string.h>
@@ -15,7 +15,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { STACK_BYTES = 512 * SH_KIB };
+#define LOOK_NS (100 * SH_MILLISECOND_NS)
+enum { STACK_BYTES = 512 * SH_KIB, SLURM_PATIENCE_SECONDS = 30 };
 
 typedef struct supervision {
     sh_front front;
@@ -23,15 +24,9 @@ typedef struct supervision {
     const void *job;
 } supervision;
 
-typedef struct process_entry {
-    pid_t process, parent;
-    bool catches; /* the signal in question */
-} process_entry;
-
 typedef struct process_table {
-    process_entry *entries;
+    sh_process_status *items;
     size_t count, capacity;
-    int signal;
 } process_table;
 
 pid_t sh_process_start(int (*run)(void *), void *argument, void *stack_end) {
@@ -67,94 +62,102 @@ static bool has_child(idtype_t kind, pid_t process) {
     return waitid(kind, (id_t)process, &state, WEXITED | WNOHANG | WNOWAIT) == 0;
 }
 
+typedef struct killing {
+    const char *assignment;
+    int count;
+} killing;
+
 /* A child's number cannot pass to another process before it is reaped, so this never kills a stranger. */
-static void kill_if_child(void *killed, pid_t process) {
-    if (has_child(P_PID, process) && kill(process, SIGKILL) == 0) ++*(int *)killed;
+static void kill_if_child(void *context, pid_t process) {
+    killing *round = context;
+    if (has_child(P_PID, process) && (!round->assignment || sh_process_was_given(process, round->assignment)))
+        round->count += kill(process, SIGKILL) == 0;
 }
 
 /* Each round makes orphans of the next generation, and so children of ours. */
-void sh_kill_descendants(void) {
+void sh_kill_descendants(const char *assignment) {
     while (has_child(P_ALL, 0)) {
-        int killed = 0;
-        visit_processes(kill_if_child, &killed);
-        if (killed == 0) return;
-        while (killed-- > 0) wait(NULL);
-    }
-}
-
-typedef struct orphan_search {
-    const char *assignment;
-    bool has_killed;
-} orphan_search;
-
-static void kill_if_marked(void *context, pid_t process) {
-    orphan_search *search = context;
-    if (has_child(P_PID, process) && sh_process_was_given(process, search->assignment) && kill(process, SIGKILL) == 0)
-        search->has_killed |= waitpid(process, NULL, 0) == process;
-}
-
-void sh_kill_orphans_with(const char *assignment) {
-    for (orphan_search search = {assignment, true}; search.has_killed && has_child(P_ALL, 0);) {
-        search.has_killed = false;
-        visit_processes(kill_if_marked, &search);
+        killing round = {assignment, 0};
+        visit_processes(kill_if_child, &round);
+        if (round.count == 0) return;
+        while (round.count-- > 0) wait(NULL);
     }
 }
 
 static void add_process(void *context, pid_t process) {
-    enum { PARENT_FIELD = 4, CAUGHT_SIGNALS_FIELD = 34 }; /* proc(5) counts from one, and the name is the second */
     process_table *table = context;
-    char text[1024];
-    snprintf(text, sizeof text, "/proc/%d/stat", process);
-    int file = open(text, O_RDONLY | O_CLOEXEC);
-    if (file < 0) return;
-    ssize_t length = read(file, text, sizeof text - 1);
-    close(file);
-    text[length > 0 ? length : 0] = '\0';
-    uint64_t parent = 0, caught = 0;
-    const char *rest = strrchr(text, ')');
-    for (int field = 3; field <= CAUGHT_SIGNALS_FIELD && rest && (rest = strchr(rest, ' ')) && *++rest; field++)
-        if (field == PARENT_FIELD || field == CAUGHT_SIGNALS_FIELD)
-            sh_scan_unsigned(&rest, 0, UINT64_MAX, field == PARENT_FIELD ? &parent : &caught);
-    table->entries = sh_grow(table->entries, &table->capacity, table->count + 1, sizeof(process_entry));
-    table->entries[table->count++] = (process_entry){process, (pid_t)parent, caught >> (table->signal - 1) & 1};
+    table->items = sh_grow(table->items, &table->capacity, table->count + 1, sizeof *table->items);
+    table->items[table->count++] = sh_status_of_process(process);
 }
+
+static bool catches(sh_process_status status, int signal) { return status.caught_signals >> (signal - 1) & 1; }
 
 /* A helper that has no handler, such as a filter, would only die of a signal that is meant for the program. What a
  * rank's program has started is its own affair, except that all of a job is suspended. Says whether any got it. */
-static bool signal_children(const process_table *table, pid_t parent, pid_t joined) {
-    bool is_job_control = table->signal == SIGTSTP || table->signal == SIGCONT, was_sent = false;
+static bool signal_children(const process_table *table, pid_t parent, pid_t joined, int signal) {
+    bool is_job_control = signal == SIGTSTP || signal == SIGCONT, was_sent = false;
     if (parent == joined && !is_job_control) return false;
-    for (const process_entry *entry = table->entries; entry < table->entries + table->count; entry++) {
-        if (entry->parent != parent) continue;
-        was_sent |= signal_children(table, entry->process, joined);
-        if (entry->catches || entry->process == joined || is_job_control)
-            was_sent |= kill(entry->process, table->signal) == 0;
+    for (const sh_process_status *child = table->items; child < table->items + table->count; child++) {
+        if (child->parent != parent) continue;
+        was_sent |= signal_children(table, child->process, joined, signal);
+        if (catches(*child, signal) || child->process == joined || is_job_control)
+            was_sent |= kill(child->process, signal) == 0;
     }
     return was_sent;
 }
 
-static bool catches(const process_table *table, pid_t process) {
-    for (size_t i = 0; i < table->count; i++)
-        if (table->entries[i].process == process) return table->entries[i].catches;
-    return false;
-}
-
 /* A script is spared SIGUSR1 and SIGUSR2, which would end it, where a program inside it takes them. */
-void sh_signal_ranks(const sh_rank_processes *ranks, int count, int signal) {
-    process_table table = {.signal = signal};
+void sh_signal_ranks(const pid_t *started, const sh_host_table *host_table, int signal) {
+    process_table table = {0};
     visit_processes(add_process, &table);
-    for (const sh_rank_processes *rank = ranks; rank < ranks + count; rank++) {
-        if (!rank->started) continue;
-        bool is_taken = signal_children(&table, rank->started, rank->joined);
-        if (!is_taken || (signal != SIGUSR1 && signal != SIGUSR2) || catches(&table, rank->started))
-            kill(rank->started, signal);
+    for (int rank = 0; rank < host_table->local_size; rank++) {
+        if (!started[rank]) continue;
+        bool is_taken = signal_children(&table, started[rank], host_table->entries[rank].process, signal);
+        if (!is_taken || (signal != SIGUSR1 && signal != SIGUSR2) ||
+            catches(sh_status_of_process(started[rank]), signal))
+            kill(started[rank], signal);
     }
-    free(table.entries);
+    free(table.items);
 }
 
-/* Slurm kills them when the step or the job ends, so there they get longer. */
-uint64_t sh_leftover_patience_ns(bool hold_output) {
-    return getenv("SLURM_JOB_ID") ? 30 * SH_SECOND_NS : hold_output ? 5 * SH_SECOND_NS : SH_LINGER_NS;
+/* A filter reads a pipe, other than the job's own input, that nobody writes to any more. */
+static sh_activity activity_of(const sh_process_status *status, const struct stat *job_input) {
+    if (status->state == 'R' || status->state == 'D') return SH_WORKING;
+    char path[32];
+    snprintf(path, sizeof path, "/proc/%d/fd/0", status->process);
+    struct stat input;
+    if (stat(path, &input) != 0 || !S_ISFIFO(input.st_mode) || input.st_ino == job_input->st_ino) return SH_RESTING;
+    struct pollfd end = {open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC), POLLIN, 0};
+    poll(&end, 1, 0);
+    if (end.fd >= 0) close(end.fd);
+    return !(end.revents & POLLHUP) ? SH_RESTING : end.revents & POLLIN ? SH_WORKING : SH_FILTERING;
+}
+
+/* A process that has a session of its own has declared itself a daemon. */
+static void find_activity(sh_leftovers *self, const process_table *table, pid_t parent) {
+    for (const sh_process_status *child = table->items; child < table->items + table->count; child++) {
+        if (child->parent != parent || child->session != getsid(0)) continue;
+        self->activity = (sh_activity)sh_max(self->activity, activity_of(child, &self->input));
+        find_activity(self, table, child->process);
+    }
+}
+
+/* A busy process may be caught resting, so it takes a few looks to give up. Slurm kills what is left when the step or
+ * the job ends, so there even the idle get longer. */
+bool sh_leftovers_are_awaited(sh_leftovers *self, bool hold_output, bool have_slow_reader) {
+    static const uint64_t PATIENCE_SECONDS[] = {[SH_RESTING] = 5, [SH_FILTERING] = 60, [SH_WORKING] = 600};
+    uint64_t now_ns = sh_now_ns(), waited_ns = now_ns - self->since_ns;
+    bool is_in_slurm = getenv("SLURM_JOB_ID");
+    if (!hold_output && !is_in_slurm) return waited_ns < SH_LINGER_NS;
+    if (now_ns - self->awaited_ns < LOOK_NS) return true;
+    process_table table = {0};
+    visit_processes(add_process, &table);
+    self->activity = have_slow_reader ? SH_WORKING : SH_RESTING;
+    find_activity(self, &table, getpid());
+    free(table.items);
+    if (waited_ns / SH_SECOND_NS < sh_max(PATIENCE_SECONDS[self->activity], is_in_slurm ? SLURM_PATIENCE_SECONDS : 0))
+        self->awaited_ns = now_ns;
+    return now_ns - self->awaited_ns < 3 * LOOK_NS;
 }
 
 /* By SIGTSTP itself, which is what a shell expects of Ctrl-Z. */
@@ -189,7 +192,7 @@ static int become_supervisor(void *argument) {
     _exit(exit_code);
 }
 
-static sigset_t watched_signals(void) {
+sigset_t sh_watched_signals(void) {
     static const int ALWAYS[] = {SIGCHLD, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGTSTP, SIGCONT};
     sigset_t watched;
     sigemptyset(&watched);
@@ -201,7 +204,7 @@ static sigset_t watched_signals(void) {
 }
 
 static int take_over_signals(sigset_t *original_mask) {
-    sigset_t watched = watched_signals(), blocked = watched;
+    sigset_t watched = sh_watched_signals(), blocked = watched;
     sigaddset(&blocked, SIGPIPE); /* these three would come of writing the ranks' output */
     sigaddset(&blocked, SIGXFSZ);
     sigaddset(&blocked, SIGTTOU);
@@ -213,7 +216,7 @@ static int take_over_signals(sigset_t *original_mask) {
 
 /* A killed supervisor may have been inside the allocator, so neither this nor the killing uses it. */
 static _Noreturn void clean_up_after_supervisor(int signal) {
-    sh_kill_descendants();
+    sh_kill_descendants(NULL);
     sh_say("the launcher was killed by signal %d", signal);
     _exit(SH_EXIT_SIGNAL + signal);
 }
@@ -262,9 +265,7 @@ char *sh_describe_timeout(uint64_t timeout_ns) {
 }
 
 char *sh_name_the_host(char *words) {
-    char host[HOST_NAME_MAX + 1] = "";
-    gethostname(host, HOST_NAME_MAX);
-    char *named = sh_format("on %s, %s", host, words);
+    char *named = sh_format("on %s, %s", sh_name_of_this_host().text, words);
     free(words);
     return named;
 }

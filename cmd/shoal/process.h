@@ -8,9 +8,11 @@
 #define SH_CMD_PROCESS_H
 
 #include "base/platform.h"
+#include "boot/host_table.h"
 
 #include <signal.h>
 #include <sys/signalfd.h>
+#include <sys/stat.h>
 
 /* The launcher's own exit codes, as the shell and timeout(1) use them. */
 enum {
@@ -35,6 +37,9 @@ int sh_front_run(int (*supervise)(const sh_front *front, const void *job), const
 
 bool sh_front_is_gone(const sh_front *front);
 
+/* SIGCHLD, and those that a launcher passes on. */
+sigset_t sh_watched_signals(void);
+
 /* Whether the terminal sent this signal, in which case the ranks have had it too. */
 bool sh_signal_is_from_terminal(const struct signalfd_siginfo *signal);
 
@@ -49,22 +54,24 @@ pid_t sh_process_start(int (*run)(void *), void *argument, void *stack_end);
 /* For a new child, which then gets the signal when its parent ends. It only makes system calls. */
 void sh_process_end_with(pid_t parent, int signal);
 
-/* Kills and reaps every descendant of this process. */
-void sh_kill_descendants(void);
+/* Kills and reaps every descendant of this process; or, given a NAME=VALUE, the orphans that were started with it. */
+void sh_kill_descendants(const char *assignment);
 
-/* The same for the orphans that were started with this NAME=VALUE. */
-void sh_kill_orphans_with(const char *assignment);
+/* Passes a signal on to the ranks that still run, and to the programs inside those that are scripts. */
+void sh_signal_ranks(const pid_t *started, const sh_host_table *host_table, int signal);
 
-/* A rank as the launcher started it, which may be a script, and the process that has joined in its name. */
-typedef struct sh_rank_processes {
-    pid_t started, joined; /* either may be zero */
-} sh_rank_processes;
+typedef enum sh_activity { SH_RESTING, SH_FILTERING, SH_WORKING } sh_activity;
 
-/* Passes a signal on to the ranks, and to the programs inside those that are scripts. */
-void sh_signal_ranks(const sh_rank_processes *ranks, int count, int signal);
+/* The processes that the ranks of a job have left running. The caller fills in the first two fields. */
+typedef struct sh_leftovers {
+    struct stat input;    /* the job's */
+    uint64_t since_ns;    /* when the last rank ended */
+    uint64_t awaited_ns;  /* when they last seemed worth waiting for */
+    sh_activity activity; /* of the busiest, at the last look */
+} sh_leftovers;
 
-/* How long to wait, after a job that has succeeded, for the processes that its ranks have left running. */
-uint64_t sh_leftover_patience_ns(bool hold_output);
+/* For a job that has succeeded, to be asked ten times a second. */
+bool sh_leftovers_are_awaited(sh_leftovers *self, bool hold_output, bool have_slow_reader);
 
 /* A state is as waitpid gives it. The caller frees all these words. */
 int sh_exit_code_of(int state);

@@ -14,6 +14,7 @@
 #include "boot/host_table.h"
 #include "boot/launcher.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
@@ -44,6 +45,7 @@ typedef struct proxy {
     pid_t child;          /* zero once it is reaped */
     int state;
     bool childless;
+    sh_leftovers leftovers;
 } proxy;
 
 static void add_argument(sh_words *line, const char *word) { sh_words_take(line, sh_format(SHIELD "%s", word)); }
@@ -249,6 +251,7 @@ static shoal_status start_rank(proxy *self) {
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     int outputs[2];
     SH_TRY(open_input(self));
+    fstat(self->input[0], &self->leftovers.input);
     SH_TRY(sh_output_connect(self->output, 0, self->rank, outputs));
     if (self->launch.reports_bindings)
         sh_output_say(self->output, sh_binding_describe(&self->binding, self->rank, self->local_rank));
@@ -261,16 +264,11 @@ static shoal_status start_rank(proxy *self) {
     return self->input[1] < 0 ? SHOAL_OK : sh_start_input_thread(pass_input_on, self);
 }
 
-static void flush_output(proxy *self) {
-    struct pollfd none[SH_OTHER_WATCHES] = {{.fd = -1}, {.fd = -1}};
-    while (sh_output_is_pending(self->output)) sh_output_serve(self->output, none, SH_NEVER);
-}
-
 static void take_reports(proxy *self) {
     for (char standing; recv(self->reports[0], &standing, 1, MSG_DONTWAIT) == 1;) {
         if ((self->standing = (sh_standing)standing) != SH_ABORTED) continue;
         sh_output_drain(self->output);
-        flush_output(self);
+        sh_output_flush(self->output);
         sh_await_reader(STDOUT_FILENO);
         sh_await_reader(STDERR_FILENO);
         send(self->reports[0], &standing, 1, MSG_NOSIGNAL);
@@ -299,23 +297,21 @@ static bool has_succeeded(const proxy *self) {
            self->standing != SH_JOINED && self->standing != SH_ABORTED;
 }
 
-static void await_leftovers(proxy *self) {
-    for (uint64_t start_ns = sh_now_ns(); !self->childless; serve(self))
-        if (sh_now_ns() - start_ns >=
-            (has_succeeded(self) ? sh_leftover_patience_ns(sh_output_is_held(self->output)) : SH_LINGER_NS))
-            break;
+static bool awaits_leftovers(proxy *self) {
+    if (!has_succeeded(self)) return sh_now_ns() - self->leftovers.since_ns < SH_LINGER_NS;
+    return sh_leftovers_are_awaited(&self->leftovers, sh_output_is_held(self->output),
+                                    sh_output_is_pending(self->output));
 }
 
 static void finish_output(proxy *self, bool has_died) {
     bool leaves_some = has_succeeded(self) && !self->childless;
-    if (!leaves_some) sh_kill_descendants();
+    if (!leaves_some) sh_kill_descendants(NULL);
     sh_output_drain(self->output);
-    if (leaves_some && (sh_output_is_held(self->output) || getenv("SLURM_JOB_ID")))
-        sh_output_tell_of_leftovers(self->output, true);
+    if (leaves_some) sh_output_tell_of_leftovers(self->output, true);
     /* A signal that the proxy has had too is the engine's, ending the job for a cause that is told elsewhere. */
     if (has_died && !(WIFSIGNALED(self->state) && has_had(WTERMSIG(self->state))))
         sh_output_say(self->output, sh_name_the_host(sh_describe_death(self->rank, self->state)));
-    flush_output(self);
+    sh_output_flush(self->output);
     if (sh_output_check(self->output) != SHOAL_OK && self->state == 0) {
         sh_say("%s", sh_error_text());
         self->state = W_EXITCODE(EXIT_FAILURE, 0);
@@ -359,7 +355,8 @@ static _Noreturn void end_for_survivors(const proxy *self, bool has_died) {
 static _Noreturn void watch_rank(proxy *self) {
     while (self->child) serve(self);
     bool has_died = WIFSIGNALED(self->state) || self->standing == SH_JOINED;
-    if (!has_died) await_leftovers(self);
+    self->leftovers.since_ns = sh_now_ns();
+    while (!has_died && !self->childless && awaits_leftovers(self)) serve(self);
     finish_output(self, has_died);
     await_end_of_input(self);
     if (self->standing == SH_JOINED || self->standing == SH_FINALIZED) end_for_survivors(self, has_died);
@@ -371,9 +368,12 @@ static _Noreturn void watch_rank(proxy *self) {
 
 /* Hydra leaves copies of its pipes open, and would wait for any process that the rank left holding them. */
 static void close_inherited_descriptors(void) {
-    int engine = sh_number_in_environment("PMI_FD"), next = STDERR_FILENO + 1;
-    for (; next < engine; next++) close(next);
-    closefrom(next + (next == engine));
+    DIR *folder = opendir("/proc/self/fd");
+    for (const struct dirent *entry; folder && (entry = readdir(folder));) {
+        int descriptor = (int)sh_integer_or(entry->d_name, STDERR_FILENO + 1, INT_MAX, dirfd(folder));
+        if (descriptor != dirfd(folder) && descriptor != sh_number_in_environment("PMI_FD")) close(descriptor);
+    }
+    if (folder) closedir(folder);
 }
 
 int sh_proxy_run(char **words) {

@@ -27,10 +27,10 @@ typedef struct supervisor {
     char *message;           /* or null, where nothing needs saying */
     uint64_t end_ns;         /* when whatever still runs is killed */
     uint64_t interrupted_ns; /* when a signal asked for the end, or zero */
-    uint64_t ranks_ended_ns; /* when the last one did, or zero */
-    bool has_absent_rank;    /* a rank that exited without ever joining */
-    int dead;                /* the ranks that a job that survives has lost */
-    int looks_left;          /* for Open MPI */
+    sh_leftovers leftovers;
+    bool has_absent_rank; /* a rank that exited without ever joining */
+    int dead;             /* the ranks that a job that survives has lost */
+    int looks_left;       /* for Open MPI */
     bool suspended, timed_out, childless;
 } supervisor;
 
@@ -113,12 +113,12 @@ static void note_end(supervisor *self, int rank, int state) {
 
 /* In a job that survives, the dead leave nothing, even if the others succeed. */
 static void note_last_end(supervisor *self) {
-    self->ranks_ended_ns = sh_now_ns();
+    self->leftovers.since_ns = sh_now_ns();
     for (int rank = 0; self->dead && !self->failed && rank < self->local.launch->ranks; rank++) {
         if (!self->local.host_table->entries[rank].ending) continue;
         char variables[SH_RANK_VARIABLES][SH_VARIABLE_BYTES];
         sh_format_rank_variables(variables, rank, rank);
-        sh_kill_orphans_with(variables[0]);
+        sh_kill_descendants(variables[0]);
     }
 }
 
@@ -198,12 +198,7 @@ static void warn_of_open_mpi(supervisor *self) {
 }
 
 static void signal_ranks(const sh_local *local, int signal) {
-    if (!local->running) return;
-    sh_rank_processes *ranks = sh_allocate_zeroed((size_t)local->launch->ranks, sizeof *ranks);
-    for (int rank = 0; rank < local->launch->ranks; rank++)
-        ranks[rank] = (sh_rank_processes){local->processes[rank], local->host_table->entries[rank].process};
-    sh_signal_ranks(ranks, local->launch->ranks, signal);
-    free(ranks);
+    if (local->running) sh_signal_ranks(local->processes, local->host_table, signal);
 }
 
 static void pass_on(const supervisor *self, const struct signalfd_siginfo *signal) {
@@ -255,11 +250,12 @@ static void wait_and_serve(supervisor *self, uint64_t timeout_ns) {
 }
 
 /* After an interrupt, a program whose script has ended keeps the rest of its grace. */
-static bool is_over(const supervisor *self, uint64_t now_ns) {
+static bool is_over(supervisor *self, uint64_t now_ns) {
     if (self->childless || now_ns >= self->end_ns || sh_front_is_gone(self->local.front)) return true;
-    if (!self->ranks_ended_ns || self->interrupted_ns) return false;
-    return now_ns - self->ranks_ended_ns >=
-           (self->failed ? SH_LINGER_NS : sh_leftover_patience_ns(sh_output_is_held(self->local.output)));
+    if (!self->leftovers.since_ns || self->interrupted_ns) return false;
+    if (self->failed) return now_ns - self->leftovers.since_ns >= SH_LINGER_NS;
+    const sh_output *output = self->local.output;
+    return !sh_leftovers_are_awaited(&self->leftovers, sh_output_is_held(output), sh_output_is_pending(output));
 }
 
 static void watch_ranks(supervisor *self) {
@@ -276,7 +272,7 @@ static void watch_ranks(supervisor *self) {
             warn_of_open_mpi(self);
         }
         now_ns = sh_now_ns();
-        self->timed_out = now_ns >= timeout_ns && self->local.running;
+        self->timed_out = now_ns >= timeout_ns && (self->local.running || self->leftovers.activity != SH_RESTING);
         if (self->timed_out) end_job(self, SH_EXIT_TIMED_OUT, sh_describe_timeout(launch->timeout_ns));
     }
 }
@@ -300,7 +296,7 @@ static void end_with_failure(supervisor *self) {
         local->processes[rank] = 0;
     }
     local->running = 0;
-    sh_kill_descendants();
+    sh_kill_descendants(NULL);
     sh_output_drain(local->output);
     if (self->message) sh_output_say(local->output, sh_duplicate_text(self->message));
     flush_output(self);
@@ -310,7 +306,7 @@ static void end_with_failure(supervisor *self) {
 static void end_with_success(supervisor *self) {
     sh_output *output = self->local.output;
     sh_output_drain(output);
-    if (!self->childless && sh_output_is_held(output)) sh_output_tell_of_leftovers(output, false);
+    if (!self->childless) sh_output_tell_of_leftovers(output, false);
     flush_output(self);
     if (sh_output_check(output) != SHOAL_OK) record_failure(self, EXIT_FAILURE, sh_duplicate_text(sh_error_text()));
 }
@@ -325,6 +321,7 @@ static int supervise(const sh_front *front, const void *job) {
     setpgid(0, 0); /* so that killing the front's process group leaves this one to clean up */
     self.watches[WATCH_SIGNALS] = (struct pollfd){front->signals, POLLIN, 0};
     self.watches[WATCH_PMI] = (struct pollfd){self.local.pmi_socket[0], POLLIN, 0};
+    fstat(STDIN_FILENO, &self.leftovers.input);
     watch_ranks(&self);
     if (has_succeeded(&self)) end_with_success(&self);
     bool succeeded = has_succeeded(&self);

@@ -17,7 +17,7 @@
 
 /* Set by a rank's proxy: a socket, to which the rank writes each new standing. Under PMI-1 the proxy of a job that
  * survives finalizes for it. It answers SH_ABORTED once it has passed the rank's output on. */
-#define SH_PROXY_VARIABLE "SHOAL_JOB_KEEPER"
+#define SH_PROXY_VARIABLE "SHOAL_JOB_PROXY"
 
 typedef struct sh_launcher sh_launcher;
 

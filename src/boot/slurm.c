@@ -2,15 +2,13 @@
 
 #include "base/memory.h"
 #include "base/number.h"
+#include "base/platform.h"
 #include "boot/launcher.h"
 
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-/* The first fields of /proc/PID/stat after the name and the state. */
-enum { STAT_PARENT, STAT_GROUP, STAT_SESSION, STAT_TERMINAL, STAT_FOREGROUND_GROUP, STAT_FIELDS };
 
 #define STEP_DAEMON_TITLE "slurmstepd: [" /* then "JOB.STEP]" */
 
@@ -41,15 +39,6 @@ static bool equals(const char *text, const char *key) { return strcmp(text, key)
 static bool contains(const char *text, const char *key) { return strstr(text, key) != NULL; }
 static bool is_operand(const char *word, const char *command) { return *word != '-' && !equals(word, command); }
 
-static bool read_stat(long process, long fields[STAT_FIELDS]) {
-    char *text = find_in_proc(process, "stat", contains, ") ");
-    const char *rest = text ? strrchr(text, ')') + strlen(") S") : NULL;
-    bool is_whole = true;
-    for (int i = 0; i < STAT_FIELDS; i++) is_whole &= sh_scan_integer(&rest, LONG_MIN, LONG_MAX, &fields[i]);
-    free(text);
-    return is_whole;
-}
-
 /* The parts of a heterogeneous job have numbers of their own. */
 static bool is_of_another_job(const char *title, const char *prefix) {
     const char *number = strncmp(title, prefix, strlen(prefix)) == 0 ? title + strlen(prefix) : NULL;
@@ -59,31 +48,28 @@ static bool is_of_another_job(const char *title, const char *prefix) {
 
 /* The step's other tasks got no input, so where they are shells too they have ended. A shell is interactive if it has
  * given the terminal to a command, or was given no script. */
-static bool is_interactive_shell(int task, const long fields[STAT_FIELDS]) {
-    if (task == getpid()) return false;
-    char *command = find_in_proc(task, "cmdline", contains, "");
-    bool has_script = !command || is_in_proc(task, "cmdline", is_operand, command);
+static bool is_interactive_shell(const sh_process_status *task) {
+    if (task->process == getpid()) return false;
+    char *command = find_in_proc(task->process, "cmdline", contains, "");
+    bool has_script = !command || is_in_proc(task->process, "cmdline", is_operand, command);
     free(command);
-    return !has_script || fields[STAT_FOREGROUND_GROUP] != fields[STAT_GROUP];
+    return !has_script || task->foreground_group != task->group;
 }
 
 sh_slurm_role sh_slurm_find_role(void) {
     bool has_step = getenv("SLURM_STEP_NUM_TASKS");
     if (!has_step && !getenv("SLURM_JOB_ID")) return SH_SLURM_NONE;
-    int task = task_process();
-    long fields[STAT_FIELDS];
-    bool is_visible = read_stat(task, fields);
-    if (is_visible && is_in_proc(fields[STAT_PARENT], "cmdline", is_of_another_job, STEP_DAEMON_TITLE))
-        return SH_SLURM_OUTSIDE;
+    sh_process_status task = sh_status_of_process(task_process());
+    bool is_visible = task.process;
+    if (is_visible && is_in_proc(task.parent, "cmdline", is_of_another_job, STEP_DAEMON_TITLE)) return SH_SLURM_OUTSIDE;
     if (!has_step) return getenv("SLURMD_NODENAME") ? SH_SLURM_BATCH : SH_SLURM_OUTSIDE;
     /* The control group tells where other users' processes are hidden. */
-    if (is_visible && (is_in_proc(fields[STAT_PARENT], "cmdline", contains, ".batch]") ||
-                       is_in_proc(task, "cgroup", contains, "/step_batch")))
+    if (is_visible && (is_in_proc(task.parent, "cmdline", contains, ".batch]") ||
+                       is_in_proc(task.process, "cgroup", contains, "/step_batch")))
         return SH_SLURM_BATCH;
-    if (!getenv("SLURM_PTY_PORT") || sh_number_in_environment("SLURM_PROCID") > 0 ||
-        (is_visible && !fields[STAT_TERMINAL]))
+    if (!getenv("SLURM_PTY_PORT") || sh_number_in_environment("SLURM_PROCID") > 0 || (is_visible && !task.terminal))
         return SH_SLURM_TASK;
-    return !is_visible || is_interactive_shell(task, fields) ? SH_SLURM_SHELL : SH_SLURM_TERMINAL_TASK;
+    return !is_visible || is_interactive_shell(&task) ? SH_SLURM_SHELL : SH_SLURM_TERMINAL_TASK;
 }
 
 bool sh_process_was_given(int process, const char *assignment) {

@@ -36,3 +36,13 @@ if [[ $launcher == mpiexec.hydra ]]; then
     exits 0 "${run[@]}" sh -c 'sleep 1000 >/dev/null 2>&1 &'
     exits 124 shoal run --timeout 0.3 --hosts h1,h2 "$member" wait
 fi
+
+# A host with other sockets than the launcher's refuses a number of ranks for each socket.
+if [[ $launcher == orterun ]] && (($(nproc) > 1)); then
+    cpus=$(nproc --all) own=$(mpiexec -npersocket 1 echo | wc -l)
+    ((own > 1)) && other="pack:1 core:$cpus pu:1" || other="pack:$cpus core:1 pu:1"
+    printf '#!/bin/sh\nexec env -u HWLOC_SYNTHETIC orterun --mca odls_base_sigkill_timeout 0 "$@"\n' >orterun
+    chmod +x orterun
+    HWLOC_SYNTHETIC=$other exits 2 shoal run --engine ./orterun --hosts h1 -npersocket 1 true
+    printed "where hosts differ from the launcher's"
+fi

@@ -39,6 +39,7 @@ placed "-n 6 -machinefile a:2,b:2,a:2" -hosts a,b -n 6 -ppn 2
 placed "-n 2 -machinefile a:1,b:1" -H a:4,b:4 -pernode
 placed "-n 4 -machinefile a:1,b:3" -H a -n 1 program : -H b -n 3
 placed "-n 4 -machinefile a:2,b:2" -H a:2,b:2 -n 1 program : -n 3
+placed "-n 4 -machinefile a:2,b:2" -H a:2,b:2 -n 2 program : -H a:2,b:2 -n 2
 placed "-n 2 -machinefile $HOSTNAME:1,b:1" program : -H b
 printf 'a:2\nb\na\n' >hostfile
 placed "-n 7 -machinefile a:2,b:1,a:3,b:1" -f hostfile -n 7

@@ -37,18 +37,23 @@ leaves_nothing 137 'kill -KILL $(<supervisor)'
 # The launcher waits for a filter, but not for a daemon. One that holds the output delays it, and is still heard.
 equal "$(mpiexec -n 1 bash -c 'echo data > >(sleep 0.8; cat)')" data
 mkfifo go
+# One that is still at work is waited for beyond a daemon's time, and so is a filter, even while it sleeps.
+mpiexec -n 1 bash -c '(until ((SECONDS > 6)); do :; done; echo busy) &' 2>&1 | cat >busy &
+echo input | mpiexec -n 1 bash -c 'cat > >(read -r word; sleep 6; echo "$word")' 2>&1 | cat >filtered &
 exits 0 mpiexec -n 1 sh -c '(read -r word <go; echo "$word" >heard) >/dev/null 2>&1 &'
 equal "$output" ""
 echo quiet >go
 await grep -qs quiet heard
 mpiexec -n 1 sh -c '(read -r word <go; echo "$word") &' >late 2>&1 &
-exits 0 mpiexec -n 1 sh -c '(until [ -e over ]; do sleep 0.05; done; echo lost; echo finished >>heard) &'
+exits 0 mpiexec -n 1 bash -c '(until [ -e over ]; do sleep 0.05; done; echo lost; echo finished >>heard) <&0 &' < <(:)
 printed "are no longer waited for; what they print from now on is lost"
 ends_with 0 $!
 touch over
 echo loud >go
 await grep -q loud late
 await grep -q finished heard
+wait
+equal "$(cat busy filtered)" $'busy\ninput'
 
 # Ctrl-C ends that wait, and what is waited for.
 rm processes
