@@ -1,8 +1,6 @@
 /* Counts and reads the rows of a CSV file whose dialect is known. */
 #include "records.h"
 
-#include <strings.h>
-
 static size_t chunk_offset(const kmeans_table *table, size_t index, size_t chunks) {
     return table->start.offset + kmeans_cut(table->bytes - table->start.offset, index, chunks);
 }
@@ -65,11 +63,8 @@ static shoal_status parse_cell(const kmeans_records *records, size_t column, dou
 
 /* A spreadsheet's last row of totals would get a cluster of its own. */
 static bool is_totals(const kmeans_records *records) {
-    static const char *const WORDS[] = {"total", "totals", "total:", "grand total", "sum", NULL};
-    if (records->next.row != records->table->rows || !records->count) return false;
-    for (const char *const *word = WORDS; *word; word++)
-        if (strcasecmp(kmeans_records_cell(records, 0), *word) == 0) return true;
-    return false;
+    return records->next.row == records->table->rows && records->count &&
+           kmeans_matches(kmeans_records_cell(records, 0), "@(total|totals|total:|grand total|sum)");
 }
 
 static shoal_status parse_record(const kmeans_records *records, double *values) {

@@ -5,7 +5,6 @@
 
 #include "base/number.h"
 
-#include <fnmatch.h>
 #include <math.h>
 
 /* So many rows seldom share a trait by chance. */
@@ -294,12 +293,10 @@ static void take_names(kmeans_table *table, const kmeans_record *header, size_t 
     }
 }
 
-static bool matches(const char *name, const char *pattern) { return name && fnmatch(pattern, name, FNM_CASEFOLD) == 0; }
-
 static bool is_name_of_key(const char *name) {
     static const char *const PATTERNS[] = {"id", "*[ ._-]id", "rowid", "index", "idx", "level_0", "row*names", "#"};
     for (size_t i = 0; i < SH_COUNT_OF(PATTERNS); i++)
-        if (matches(name, PATTERNS[i])) return true;
+        if (kmeans_matches(name, PATTERNS[i])) return true;
     return name && fnmatch("*[a-z]I[dD]", name, 0) == 0;
 }
 
@@ -315,7 +312,7 @@ static bool has_quoted_number(const kmeans_record *it) {
 static void judge_whole_column(kmeans_table *table, const kmeans_body *body, size_t column, bool is_first) {
     kmeans_column *it = &table->columns[column];
     const kmeans_record *row = body->rows[0];
-    if (matches(it->name, "unnamed: *") || matches(it->name, "...1") ||
+    if (kmeans_matches(it->name, "unnamed: *") || kmeans_matches(it->name, "...1") ||
         (!it->name && !column && row->cells->quoted && !has_quoted_number(row))) {
         it->left_out = "holds row names";
         return;

@@ -9,22 +9,14 @@
 #include <inttypes.h>
 #include <libgen.h>
 
-static bool ends_in(const char *path, const char *extension) {
-    const char *point = strrchr(path, '.');
-    return point && strcasecmp(point + 1, extension) == 0;
-}
-
 static bool is_file(const char *path) { return path && !kmeans_is_standard_output(path); }
 
 /* ---- Checks ---- */
 
 static shoal_status check_format(const char *path) {
-    static const char *const OTHERS[] = {"gz",      "bz2", "xz",   "zst", "zip", "npz", "json", "parquet",
-                                         "feather", "h5",  "hdf5", "mat", "pkl", "rds", "xls",  "xlsx"};
-    for (size_t i = 0; is_file(path) && i < SH_COUNT_OF(OTHERS); i++)
-        if (ends_in(path, OTHERS[i]))
-            return sh_fail(SHOAL_INVALID, "cannot write %s as .%s; name a .csv, .tsv or .npy file", path, OTHERS[i]);
-    return SHOAL_OK;
+    static const char OTHERS[] = "*.@(gz|bz2|xz|zst|zip|npz|json|parquet|feather|h5|hdf5|mat|pkl|rds|xls|xlsx)";
+    if (!is_file(path) || !kmeans_matches(path, OTHERS)) return SHOAL_OK;
+    return sh_fail(SHOAL_INVALID, "cannot write %s as %s; name a .csv, .tsv or .npy file", path, strrchr(path, '.'));
 }
 
 /* One name for each file, which need not exist. */
@@ -95,20 +87,20 @@ static void print_names(FILE *to, const kmeans_table *table, char separator) {
 
 static void print_centroids(FILE *to, const kmeans_job *job, const void *centres) {
     size_t width = job->table.width;
-    if (ends_in(job->options.centroids, "npy")) {
+    if (kmeans_matches(job->options.centroids, "*.npy")) {
         kmeans_npy_print_header(to, "f8", job->clusters, width);
         fwrite(centres, sizeof(double), job->clusters * width, to);
         return;
     }
-    char separator = ends_in(job->options.centroids, "tsv") ? '\t' : ',';
-    if (job->table.by_name) print_names(to, &job->table, separator);
+    char separator = kmeans_matches(job->options.centroids, "*.tsv") ? '\t' : ',';
+    if (job->table.by_name.count) print_names(to, &job->table, separator);
     for (size_t at = 0; at < job->clusters * width; at++)
         print_number(to, ((const double *)centres)[at], (at + 1) % width ? separator : '\n');
 }
 
 static void print_labels(FILE *to, const kmeans_job *job, const void *labels) {
     const uint8_t *packed = labels;
-    bool is_npy = ends_in(job->options.labels, "npy");
+    bool is_npy = kmeans_matches(job->options.labels, "*.npy");
     if (is_npy) kmeans_npy_print_header(to, "i4", job->table.rows, 0);
     for (size_t row = 0; row < job->table.rows; row++) {
         uint32_t label = 0;

@@ -6,6 +6,7 @@
 #include "table.h"
 
 #include <csv.h>
+#include <fnmatch.h>
 
 typedef struct kmeans_records {
     const kmeans_table *table;
@@ -54,6 +55,11 @@ typedef enum kmeans_cell {
 
 kmeans_cell kmeans_cell_kind(const char *text);
 static inline bool kmeans_cell_is_number(kmeans_cell kind) { return kind >= KMEANS_INTEGER && kind != KMEANS_TEXT; }
+
+/* In any letter case, with the shell's extended patterns. A null text matches nothing. */
+static inline bool kmeans_matches(const char *text, const char *pattern) {
+    return text && fnmatch(pattern, text, FNM_CASEFOLD | FNM_EXTMATCH) == 0;
+}
 
 /* Leaves the text as it was. */
 bool kmeans_cell_parse(char *text, char decimal, double *value);

@@ -2,6 +2,7 @@
 #include "table.h"
 
 #include "base/encoding.h"
+#include "base/hash.h"
 #include "base/number.h"
 
 #include <errno.h>
@@ -20,16 +21,16 @@ shoal_status kmeans_table_read_bytes(const kmeans_table *table, size_t offset, v
     return SHOAL_OK;
 }
 
-static int compare_names(const void *left, const void *right, void *table) {
-    const kmeans_column *columns = ((const kmeans_table *)table)->columns;
-    size_t a = *(const size_t *)left, b = *(const size_t *)right;
-    return strcasecmp(columns[a].name, columns[b].name) ?: (a > b) - (a < b);
-}
+static uint64_t exact_key(const char *name) { return sh_hash_text(name, 0); }
+static uint64_t caseless_key(const char *name) { return sh_hash_ignoring_case(name, 1); }
 
-static void sort_names(kmeans_table *table) {
-    table->by_name = sh_allocate_zeroed(table->column_count, sizeof *table->by_name);
-    for (size_t column = 0; column < table->column_count; column++) table->by_name[column] = column;
-    qsort_r(table->by_name, table->column_count, sizeof *table->by_name, compare_names, table);
+/* Backwards, so that the first of several that are alike stays. */
+static void index_names(kmeans_table *table) {
+    for (size_t column = table->column_count; column-- > 0;) {
+        kmeans_column *it = &table->columns[column];
+        sh_map_put(&table->by_name, exact_key(it->name), it);
+        sh_map_put(&table->by_name, caseless_key(it->name), it);
+    }
 }
 
 shoal_status kmeans_table_open(kmeans_table *table, const char *path, kmeans_dialect dialect,
@@ -53,7 +54,7 @@ shoal_status kmeans_table_open(kmeans_table *table, const char *path, kmeans_dia
         return sh_fail(SHOAL_INVALID,
                        "%s is neither .npy nor CSV in UTF-8; unpack an archive, or save a workbook as CSV", path);
     SH_TRY(kmeans_csv_open(table));
-    if (table->columns[0].name) sort_names(table);
+    if (table->columns[0].name) index_names(table);
     return SHOAL_OK;
 }
 
@@ -65,7 +66,7 @@ void kmeans_table_close(kmeans_table *table) {
     }
     free(table->columns);
     free(table->chosen);
-    free(table->by_name);
+    sh_map_destroy(&table->by_name, NULL);
     free(table->index);
 }
 
@@ -91,19 +92,9 @@ const char *kmeans_table_name_column(const kmeans_table *table, size_t column) {
 }
 
 size_t kmeans_table_find(const kmeans_table *table, const char *name) {
-    size_t count = table->by_name ? table->column_count : 0, low = 0, found = SIZE_MAX;
-    for (size_t high = count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (strcasecmp(name_of(table, table->by_name[middle]), name) < 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    for (; low < count && strcasecmp(name_of(table, table->by_name[low]), name) == 0; low++) {
-        if (strcmp(name_of(table, table->by_name[low]), name) == 0) return table->by_name[low];
-        found = sh_min(found, table->by_name[low]);
-    }
-    return found;
+    const kmeans_column *found =
+        sh_map_find(&table->by_name, exact_key(name)) ?: sh_map_find(&table->by_name, caseless_key(name));
+    return found ? (size_t)(found - table->columns) : SIZE_MAX;
 }
 
 /* ---- Choosing columns ---- */
@@ -119,7 +110,7 @@ static shoal_status choose_item(kmeans_table *table, const char *item, bool *tak
     if (!parse_range(item, table->column_count, &first, &last)) first = last = kmeans_table_find(table, item) + 1;
     if (!first)
         return sh_fail(SHOAL_INVALID, "--columns: %s has no column \"%s\"; it has columns 1 to %zu%s", table->path,
-                       item, table->column_count, table->by_name ? "" : ", and no header");
+                       item, table->column_count, table->by_name.count ? "" : ", and no header");
     for (size_t column = first - 1; column < last; column++) {
         if (taken[column])
             return sh_fail(SHOAL_INVALID, "--columns gives %s twice", kmeans_table_name_column(table, column));
@@ -175,7 +166,7 @@ static bool has_made_up_names(const kmeans_table *table) {
 }
 
 static bool goes_by_name(const kmeans_table *data, const kmeans_table *centroids) {
-    if (!data->by_name || !centroids->by_name) return false;
+    if (!data->by_name.count || !centroids->by_name.count) return false;
     for (size_t i = 0; i < centroids->width; i++)
         if (kmeans_table_find(data, name_of(centroids, centroids->chosen[i])) != SIZE_MAX) return true;
     return !has_made_up_names(data) && !has_made_up_names(centroids);

@@ -4,6 +4,7 @@
 
 #include "nearest.h"
 
+#include "base/map.h"
 #include "base/status.h"
 
 #include <stdio.h>
@@ -39,7 +40,7 @@ typedef struct kmeans_table {
     kmeans_column *columns;
     size_t column_count;
     size_t *chosen, width; /* the columns in use */
-    size_t *by_name;       /* all columns, if they have names, sorted by those */
+    sh_map by_name;        /* all columns, if they have names */
 
     const struct kmeans_table *data; /* that this table has centroids for, or NULL */
     bool is_matched_by_name;

@@ -6,7 +6,7 @@ add_library(shoal_launcher_parts STATIC binding.c engine.c handover.c hosts.c la
                                         placement.c process.c program.c proxy.c slurm.c supervise.c topology.c)
 set_target_properties(shoal_launcher_parts PROPERTIES ARCHIVE_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 target_include_directories(shoal_launcher_parts PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(shoal_launcher_parts PUBLIC shoal_core)
+target_link_libraries(shoal_launcher_parts PUBLIC shoal_core util)
 
 add_executable(shoal_command main.c)
 set_target_properties(shoal_command PROPERTIES OUTPUT_NAME shoal RUNTIME_OUTPUT_DIRECTORY ${SHOAL_BIN})

@@ -84,7 +84,7 @@ static bool line_binds(const sh_launch *launch) {
 }
 
 bool sh_binding_is_asked(const sh_launch *launch) {
-    bool is_asked = line_binds(launch) || CPU_COUNT(&launch->layout.cpu_set) || openmp_binds(launch);
+    bool is_asked = line_binds(launch) || launch->layout.cpu_set || openmp_binds(launch);
     for (size_t i = 0; i < launch->program_count; i++) is_asked |= wanted_cpus(launch, &launch->programs[i]) > 1;
     return is_asked;
 }
@@ -101,11 +101,9 @@ static sh_level demand_level(const sh_layout *layout) {
 /* Narrows `allowed` to any --cpu-set. */
 static shoal_status read_topology(const sh_layout *layout, cpu_set_t *allowed, sh_topology *topology) {
     *topology = sh_topology_read(allowed);
-    if (!CPU_COUNT(&layout->cpu_set)) return SHOAL_OK;
-    char *list = sh_format_cpu_list(&layout->cpu_set);
+    if (!layout->cpu_set) return SHOAL_OK;
     CPU_ZERO(allowed);
-    shoal_status status = sh_topology_select(topology, cpu_level(layout), list, allowed);
-    free(list);
+    shoal_status status = sh_topology_select(topology, cpu_level(layout), layout->cpu_set, allowed);
     int kept = 0;
     for (int i = 0; i < topology->count; i++)
         if (CPU_ISSET((size_t)topology->threads[i].cpu, allowed)) topology->threads[kept++] = topology->threads[i];
@@ -113,7 +111,7 @@ static shoal_status read_topology(const sh_layout *layout, cpu_set_t *allowed, s
     return status;
 }
 
-static shoal_status count_objects(const sh_layout *layout, sh_level level, int *count) {
+shoal_status sh_binding_count_objects(const sh_layout *layout, sh_level level, int *count) {
     cpu_set_t allowed = sh_cpus_allowed();
     sh_topology topology;
     shoal_status status = read_topology(layout, &allowed, &topology);
@@ -122,15 +120,12 @@ static shoal_status count_objects(const sh_layout *layout, sh_level level, int *
     return status;
 }
 
-shoal_status sh_binding_count_objects(const sh_launch *launch, int *count) {
-    return count_objects(&launch->layout, launch->layout.map_by, count);
-}
-
 int sh_binding_slots(const sh_launch *launch) {
     cpu_set_t allowed = sh_cpus_allowed();
     int usable = sh_cpus_usable(&allowed), width = sh_demanded_cpus(launch, launch->programs), units;
-    if (!width && !CPU_COUNT(&launch->layout.cpu_set)) return usable;
-    (void)count_objects(&launch->layout, demand_level(&launch->layout), &units); /* binding will tell of a failure */
+    if (!width && !launch->layout.cpu_set) return usable;
+    (void)sh_binding_count_objects(&launch->layout, demand_level(&launch->layout),
+                                   &units); /* binding will tell of a failure */
     return (int)sh_clamp((size_t)(units / (width ?: 1)), 1, (size_t)usable);
 }
 
@@ -352,7 +347,7 @@ static shoal_status bind_ranks(sh_binding *binding, binder *self, const int *ran
 shoal_status sh_binding_choose(sh_binding *binding, const sh_launch *launch, const int *ranks, int count) {
     cpu_set_t allowed = sh_cpus_allowed();
     *binding = (sh_binding){.usable_cpus = sh_cpus_usable(&allowed), .claims = -1};
-    bool insists = line_binds(launch) || openmp_binds(launch), has_cpu_set = CPU_COUNT(&launch->layout.cpu_set);
+    bool insists = line_binds(launch) || openmp_binds(launch), has_cpu_set = launch->layout.cpu_set;
     /* Under a quota the CPUs are shared with other containers, whose claims cannot be seen from here. */
     bool is_free = launch->layout.bind_to == SH_LEVEL_HOST || (!insists && binding->usable_cpus < CPU_COUNT(&allowed));
     if (is_free && !has_cpu_set) return SHOAL_OK;

@@ -31,7 +31,7 @@ int sh_openmp_threads(const sh_launch *launch, const sh_program *program);
 /* How many ranks of the first program this host has room for. */
 int sh_binding_slots(const sh_launch *launch);
 
-/* How many objects of the level map_by it has. */
-shoal_status sh_binding_count_objects(const sh_launch *launch, int *count);
+/* How many objects of a level it has. */
+shoal_status sh_binding_count_objects(const sh_layout *layout, sh_level level, int *count);
 
 #endif

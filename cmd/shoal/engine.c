@@ -1,6 +1,7 @@
 /* The command line of each engine. */
+#include "engine.h"
+
 #include "binding.h"
-#include "handover.h"
 #include "program.h"
 #include "proxy.h"
 #include "slurm.h"

@@ -1,7 +1,6 @@
 /* The launcher stays as the engine's parent. It passes signals on, keeps the time limit, and takes the proxies' marks
  * out of the engine's standard error. */
-#include "handover.h"
-
+#include "engine.h"
 #include "process.h"
 #include "program.h"
 #include "proxy.h"

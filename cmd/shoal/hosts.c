@@ -23,9 +23,7 @@ static bool is_host_name(const char *name) {
 
 shoal_status sh_hosts_find(sh_hosts *hosts, const char *name, sh_named_host **host) {
     if (!is_host_name(name)) return sh_fail(SHOAL_INVALID, "\"%.80s\" is not a host's name or IPv4 address", name);
-    char lower[SH_HOST_NAME_BYTES + 1] = "";
-    for (size_t i = 0; name[i]; i++) lower[i] = (char)tolower((unsigned char)name[i]);
-    uint64_t key = sh_hash_text(lower, 0);
+    uint64_t key = sh_hash_ignoring_case(name, 0);
     if ((*host = sh_map_find(&hosts->by_name, key))) return SHOAL_OK;
     *host = sh_duplicate(&(sh_named_host){sh_duplicate_text(name), (int)hosts->count, 0}, sizeof **host);
     hosts->items = sh_grow(hosts->items, &hosts->capacity, hosts->count + 1, sizeof(sh_named_host *));

@@ -97,7 +97,7 @@ static shoal_status read_config_file(sh_launch *launch) {
 static shoal_status inherit_timeout(sh_launch *launch) {
     const char *seconds = getenv(TIMEOUT_VARIABLE);
     if (!seconds || !*seconds || strcmp(seconds, "-1") == 0) return SHOAL_OK;
-    return sh_option_set_timeout(&(sh_option_use){launch, NULL, TIMEOUT_VARIABLE, {seconds}});
+    return sh_parse_seconds(TIMEOUT_VARIABLE, seconds, &launch->timeout_ns);
 }
 
 shoal_status sh_launch_parse(sh_launch *launch, char **words) {

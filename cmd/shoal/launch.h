@@ -18,9 +18,9 @@ typedef struct sh_words {
 } sh_words;
 
 typedef struct sh_program {
-    int ranks;
-    int cpus_per_rank; /* as the line demands; or zero */
     sh_words command;
+    int ranks;
+    int cpus_per_rank;        /* as the line demands; or zero */
     sh_words variables;       /* NAME=VALUE */
     sh_words proxy_options;   /* those of its options that take effect on a rank's own host, as they were written */
     const char *folder;       /* to run in; or null */
@@ -39,7 +39,7 @@ typedef struct sh_layout {
     bool spans;           /* every host gets as many ranks */
     bool counts_threads;  /* a CPU is a hardware thread, not a core */
     int bind_count;       /* of objects of the level bind_to; or zero */
-    cpu_set_t cpu_set;    /* logical numbers; empty for all */
+    const char *cpu_set;  /* the cores to keep to, as a rankfile names them; or null */
 } sh_layout;
 
 /* The patterns may hold %r for the rank, %R for it padded with zeros, %h, %g, %t and %%. */
@@ -80,6 +80,16 @@ shoal_status sh_launch_parse(sh_launch *launch, char **words);
 void sh_launch_free(sh_launch *launch);
 
 void sh_launch_print_help(void);
+
+/* In placement.c. The first fills in the last part of the launch, and the ranks of programs that give none. The second
+ * only adds up the programs' ranks. */
+shoal_status sh_place_ranks(sh_launch *launch);
+shoal_status sh_count_ranks(sh_launch *launch);
+
+/* In supervise.c and handover.c. They run the job on this host or through an engine, and return its exit code, having
+ * said why if it is not zero. */
+int sh_supervise(const sh_launch *launch);
+int sh_hand_over(const sh_launch *launch);
 
 /* The value that `name` has for the program: from the launch line, or else inherited, or else null. */
 const char *sh_program_variable(const sh_launch *launch, const sh_program *program, const char *name);

@@ -123,16 +123,6 @@ shoal_status sh_option_bind_to(const sh_option_use *use) {
     return refuse(use, "none, hwthread, core, l1cache to l3cache, numa or socket, with any count after a colon");
 }
 
-shoal_status sh_option_cpu_set(const sh_option_use *use) {
-    const char *list = use->values[0];
-    if (sh_scan_cpu_list(&list, &use->launch->layout.cpu_set) && !*list) return SHOAL_OK;
-    return refuse(use, "a list of cores such as 0,2-5");
-}
-
-shoal_status sh_option_per_host(const sh_option_use *use) {
-    return sh_parse_count(use->name, use->values[0], &use->launch->layout.ranks_per_host);
-}
-
 shoal_status sh_option_per_socket(const sh_option_use *use) {
     use->launch->layout.map_by = SH_LEVEL_PACKAGE;
     return sh_parse_count(use->name, use->values[0], &use->launch->layout.ranks_per_object);

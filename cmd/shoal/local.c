@@ -9,7 +9,7 @@
 
 enum { SPARE_DESCRIPTORS = 64, STACK_BYTES = 16 * SH_KIB };
 
-/* The variables that differ between ranks come first in an environment. The last of them names the host table. */
+/* The variables that differ between ranks come first in an environment. The first of them names the host table. */
 enum { OWN_VARIABLES = SH_RANK_VARIABLES + 1 };
 
 /* What a rank reads until it has executed its program. It lies just above the stack on which it runs. */
@@ -37,12 +37,6 @@ static int become_rank(void *argument) {
     _exit(SH_EXIT_NOT_FOUND);
 }
 
-static void format_own_variables(const sh_local *local, int rank, char variables[OWN_VARIABLES][SH_VARIABLE_BYTES]) {
-    sh_format_rank_variables(variables, rank, rank);
-    snprintf(variables[SH_RANK_VARIABLES], SH_VARIABLE_BYTES, SH_HOST_TABLE_VARIABLE "=%d,%d,%d",
-             local->host_table_descriptor, rank, local->supervisor);
-}
-
 static sh_rank_start *prepare_start(const sh_local *local, int rank) {
     const sh_executable *executable = &local->executables[local->host_table->entries[rank].program];
     /* To run a script that names no interpreter, the C library copies the command onto the stack. */
@@ -52,7 +46,9 @@ static sh_rank_start *prepare_start(const sh_local *local, int rank) {
     sh_rank_start *start = (void *)(block + stack_bytes);
     *start = (sh_rank_start){.local = local, .block = block, .rank = rank};
     memcpy(start->environment, executable->environment, environment_bytes);
-    format_own_variables(local, rank, start->own_variables);
+    snprintf(start->own_variables[0], SH_VARIABLE_BYTES, SH_HOST_TABLE_VARIABLE "=%d,%d,%d",
+             local->host_table_descriptor, rank, local->supervisor);
+    sh_format_rank_variables(start->own_variables + 1, rank, rank);
     for (int i = 0; i < OWN_VARIABLES; i++) start->environment[i] = start->own_variables[i];
     return start;
 }
@@ -91,13 +87,11 @@ static shoal_status start_ranks(sh_local *local) {
 
 static shoal_status prepare_programs(sh_local *local, int *exit_code) {
     const sh_launch *launch = local->launch;
-    char stand_ins[OWN_VARIABLES][SH_VARIABLE_BYTES];
-    format_own_variables(local, 0, stand_ins);
     for (size_t i = 0; i < launch->program_count; i++) {
         sh_executable *executable = &local->executables[i];
-        for (int own = 0; own < OWN_VARIABLES; own++) sh_executable_set(executable, sh_duplicate_text(stand_ins[own]));
+        sh_executable_set(executable, sh_duplicate_text(SH_HOST_TABLE_VARIABLE "=")); /* each rank puts its own here */
+        sh_executable_set_place(executable, 0, launch->ranks, 0, launch->ranks);
         sh_executable_set(executable, sh_format("PMI_FD=%d", local->pmi_socket[1]));
-        sh_executable_set_sizes(executable, launch->ranks, launch->ranks);
         SH_TRY(sh_executable_prepare(executable, launch, &launch->programs[i], exit_code));
     }
     return SHOAL_OK;

@@ -33,7 +33,7 @@ typedef struct sh_local {
     struct rlimit descriptor_limit; /* as the user set it */
 } sh_local;
 
-/* A program that cannot be executed may show only later, as a rank that exits with a `start_error` in its local rank. A
+/* A program that cannot be executed may show only later, as a rank that exits with a `start_error` in its entry. A
  * failure comes with its exit code; some ranks may then be running. */
 shoal_status sh_local_start(sh_local *local, const sh_launch *launch, const sh_front *front, int *exit_code);
 

@@ -1,12 +1,9 @@
 /* The `shoal` command. It is the launcher itself, also under the names mpiexec and mpirun; every other subcommand is
  * an executable of its own, so that a launch loads none of their libraries. */
-#include "handover.h"
 #include "output.h"
-#include "placement.h"
 #include "process.h"
 #include "program.h"
 #include "proxy.h"
-#include "supervise.h"
 
 #include "trace/reader.h"
 

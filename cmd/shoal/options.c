@@ -23,21 +23,13 @@ static bool has_value(const sh_option_use *use, const char *choices) {
     return sh_is_listed(choices, use->values[0], strlen(use->values[0]));
 }
 
-static shoal_status expect(const sh_option_use *use, const char *choices) {
-    if (has_value(use, choices)) return SHOAL_OK;
-    return sh_fail(SHOAL_INVALID, "%s takes one of %s, not \"%s\"", use->name, choices, use->values[0]);
-}
-
-static shoal_status parse_seconds(const sh_option_use *use, uint64_t *time_ns) {
+shoal_status sh_parse_seconds(const char *what, const char *text, uint64_t *time_ns) {
     double seconds;
-    if (!sh_parse_real(use->values[0], 0, 1e9, &seconds))
-        return sh_fail(SHOAL_INVALID, "%s needs a number of seconds, not \"%s\"", use->name, use->values[0]);
+    if (!sh_parse_real(text, 0, 1e9, &seconds))
+        return sh_fail(SHOAL_INVALID, "%s needs a number of seconds, not \"%s\"", what, text);
     *time_ns = (uint64_t)(seconds * (double)SH_SECOND_NS);
     return SHOAL_OK;
 }
-
-shoal_status sh_option_set_timeout(const sh_option_use *use) { return parse_seconds(use, &use->launch->timeout_ns); }
-static shoal_status set_grace(const sh_option_use *use) { return parse_seconds(use, &use->launch->grace_ns); }
 
 /* Takes NAME VALUE, NAME=VALUE, or a NAME alone, which stands for its inherited value. */
 static shoal_status add_variable(const sh_option_use *use, sh_words *variables) {
@@ -74,7 +66,7 @@ static shoal_status set_interface(const sh_option_use *use) {
 
 static shoal_status set_fault_tolerance(const sh_option_use *use) {
     if (has_value(use, "ulfm, mpi, yes, true")) sh_words_add(&use->launch->variables, "SHOAL_SURVIVE=1");
-    return expect(use, "ulfm, mpi, yes, true, no, false");
+    return SHOAL_OK;
 }
 
 /* Ranks may run in other folders. */
@@ -84,24 +76,6 @@ static shoal_status set_recording(const sh_option_use *use) {
     char *here = *folder == '/' ? NULL : getcwd(NULL, 0);
     sh_words_take(&use->launch->variables, sh_format("SHOAL_RECORD=%s%s%s", here ?: "", here ? "/" : "", folder));
     free(here);
-    return SHOAL_OK;
-}
-
-static shoal_status set_ranks(const sh_option_use *use) {
-    return sh_parse_count(use->name, use->values[0], &use->program->ranks);
-}
-
-static shoal_status set_cpus(const sh_option_use *use) {
-    return sh_parse_count(use->name, use->values[0], &use->program->cpus_per_rank);
-}
-
-static shoal_status set_folder(const sh_option_use *use) {
-    use->program->folder = use->values[0];
-    return SHOAL_OK;
-}
-
-static shoal_status set_search_path(const sh_option_use *use) {
-    use->program->search_path = use->values[0];
     return SHOAL_OK;
 }
 
@@ -116,11 +90,6 @@ static shoal_status add_hostfile(const sh_option_use *use) {
 static shoal_status add_machinefile(const sh_option_use *use) {
     use->program->file.wraps = true;
     return add_hostfile(use);
-}
-
-static shoal_status set_ppn(const sh_option_use *use) {
-    use->launch->layout.wraps = true;
-    return sh_option_per_host(use);
 }
 
 static shoal_status set_abi(const sh_option_use *use) {
@@ -160,17 +129,18 @@ static shoal_status check_pattern(const sh_option_use *use) {
     return SHOAL_OK;
 }
 
-/* Memory comes from the node of the core that first touches it. */
-static shoal_status check_membind(const sh_option_use *use) { return expect(use, "none, local, firsttouch"); }
-
-static shoal_status check_resource_manager(const sh_option_use *use) { return expect(use, "slurm, user"); }
+static shoal_status check_cpu_set(const sh_option_use *use) { return sh_check_cpu_list(use->values[0]); }
 
 static shoal_status refuse_tuning_file(const sh_option_use *use) {
     return sh_fail(SHOAL_INVALID, "%s: such a file may set variables, and is not read; give them with -x", use->name);
 }
 
+/* Where an option's value goes: to a field of the launch, or of its own program. */
 #define TEXT(field) .text = offsetof(sh_launch, field)
+#define COUNT(field) .count = offsetof(sh_launch, field)
+#define SECONDS(field) .seconds = offsetof(sh_launch, field)
 #define FLAG(field) .flag = offsetof(sh_launch, field)
+#define OWN(kind, field) .kind = offsetof(sh_program, field), .is_own = true
 
 /* An option that has no way of taking effect cannot change where or what runs. */
 static const struct option {
@@ -178,30 +148,31 @@ static const struct option {
     const char *values;  /* a word for each */
     const char *purpose; /* null to leave it out of the help */
     shoal_status (*apply)(const sh_option_use *);
-    size_t text, flag;   /* the field of sh_launch that gets the value, or becomes true */
-    const char *implied; /* the value of an option that takes none */
-    bool is_for_proxy;
+    size_t text, count, seconds, flag; /* zero for none */
+    const char *choices;               /* or null for any value */
+    const char *implied;               /* the value of an option that takes none */
+    bool is_own, is_for_proxy;
 } OPTIONS[] = {
-    {"-n, -np", "N", "start N ranks (default: one a CPU, or one a slot of the hosts)", .apply = set_ranks},
-    {"-c", "N", .apply = set_ranks},
+    {"-n, -np", "N", "start N ranks (default: one a CPU, or one a slot of the hosts)", OWN(count, ranks)},
+    {"-c", "N", OWN(count, ranks)},
     {"-x", "NAME[=VALUE]", "set a variable; the first program's are the default", .apply = export_variable},
     {"-genv", "NAME VALUE", "set a variable for every rank", .apply = set_global},
     {"-env", "NAME VALUE", "set a variable for this program's ranks", .apply = set_own},
     {"-genvlist, -envlist", "NAMES", .apply = export_list},
-    {"-wdir, -wd", "FOLDER", "run this program in FOLDER", .apply = set_folder, .is_for_proxy = true},
+    {"-wdir, -wd", "FOLDER", "run this program in FOLDER", OWN(text, folder), .is_for_proxy = true},
     {"-gwdir", "FOLDER", "run every program in FOLDER", TEXT(folder), .is_for_proxy = true},
-    {"-path", "FOLDERS", "look for this program there first", .apply = set_search_path, .is_for_proxy = true},
+    {"-path", "FOLDERS", "look for this program there first", OWN(text, search_path), .is_for_proxy = true},
     {"-configfile, --app", "FILE", "read the programs from FILE, one to a line", TEXT(config_file)},
     {"--abi", "standard|mpich", "mpich runs a binary that was built for MPICH or Intel MPI", .apply = set_abi,
      .is_for_proxy = true},
     {"--survive", "", "let the other ranks go on when one dies", .apply = set_global, .implied = "SHOAL_SURVIVE=1"},
-    {"--with-ft", "KIND", .apply = set_fault_tolerance},
+    {"--with-ft", "KIND", .apply = set_fault_tolerance, .choices = "ulfm, mpi, yes, true, no, false"},
     {"--strict", "", "buffer no sends, and list leaked requests and unreceived messages", .apply = set_global,
      .implied = "SHOAL_STRICT=1"},
     {"--record", "FOLDER", "record the run there, for shoal replay, report and export", .apply = set_recording},
     {"--overwrite", "", "let --record replace a recording", .apply = set_global, .implied = "SHOAL_RECORD_OVERWRITE=1"},
-    {"--timeout", "SECONDS", "end the job after so long", .apply = sh_option_set_timeout},
-    {"--grace", "SECONDS", "how long ranks have to end after Ctrl-C (default: 2)", .apply = set_grace},
+    {"--timeout", "SECONDS", "end the job after so long", SECONDS(timeout_ns)},
+    {"--grace", "SECONDS", "how long ranks have to end after Ctrl-C (default: 2)", SECONDS(grace_ns)},
 
     {"--stdin", "RANK", "who gets standard input: a rank, or none (default: 0)", .apply = set_input,
      .is_for_proxy = true},
@@ -222,33 +193,34 @@ static const struct option {
     {"--bind-to", "core|hwthread|socket|numa|none", "what each rank is bound to", .apply = sh_option_bind_to,
      .is_for_proxy = true},
     {"-binding", "LEVEL", .apply = sh_option_bind_to, .is_for_proxy = true},
-    {"--cpus-per-proc", "N", "give each rank N cores", .apply = set_cpus, .is_for_proxy = true},
-    {"--cpus-per-rank", "N", .apply = set_cpus, .is_for_proxy = true},
+    {"--cpus-per-proc", "N", "give each rank N cores", OWN(count, cpus_per_rank), .is_for_proxy = true},
+    {"--cpus-per-rank", "N", OWN(count, cpus_per_rank), .is_for_proxy = true},
     {"--map-by", "MAPPING", "spread ranks by node, socket, ppr:N:socket and the like", .apply = sh_option_map_by,
      .is_for_proxy = true},
     {"--rank-by", "LEVEL", "number ranks by slot, node, socket and the like", .apply = sh_option_rank_by,
      .is_for_proxy = true},
-    {"--cpu-set, --cpu-list", "LIST", "use only these cores", .apply = sh_option_cpu_set, .is_for_proxy = true},
+    {"--cpu-set, --cpu-list", "LIST", "use only these cores", .apply = check_cpu_set, TEXT(layout.cpu_set),
+     .is_for_proxy = true},
     {"--use-hwthread-cpus", "", FLAG(layout.counts_threads), .is_for_proxy = true},
     {"--rankfile, -rf", "FILE", "take each rank's host and cores from FILE", TEXT(rankfile)},
     {"--report-bindings", "", "show where each rank is bound", FLAG(reports_bindings), .is_for_proxy = true},
     {"--oversubscribe", "", FLAG(oversubscribes), .is_for_proxy = true},
     {"--nooversubscribe", "", FLAG(never_oversubscribes)},
-    {"-membind", "POLICY", .apply = check_membind},
+    {"-membind", "POLICY", .choices = "none, local, firsttouch"}, /* the kernel's default */
 
     {"--hosts, --host, -H", "A:N,B:N", "run on these hosts, with N slots each", .apply = add_hosts},
     {"--hostfile", "FILE", "the same from a file, a host to a line", .apply = add_hostfile},
     {"-machinefile, -f", "FILE", "the same, but ranks go round its lines in order", .apply = add_machinefile},
-    {"-ppn", "N", "start N ranks on each host", .apply = set_ppn},
-    {"--perhost", "N", .apply = set_ppn},
-    {"-N, --npernode", "N", .apply = sh_option_per_host},
-    {"-pernode", "", .apply = sh_option_per_host, .implied = "1"},
+    {"-ppn", "N", "start N ranks on each host", COUNT(layout.ranks_per_host), FLAG(layout.wraps)},
+    {"--perhost", "N", COUNT(layout.ranks_per_host), FLAG(layout.wraps)},
+    {"-N, --npernode", "N", COUNT(layout.ranks_per_host)},
+    {"-pernode", "", COUNT(layout.ranks_per_host), .implied = "1"},
     {"-npersocket", "N", "start N ranks on each socket", .apply = sh_option_per_socket, .is_for_proxy = true},
     {"-iface", "NAME", "use this network interface", .apply = set_interface},
     {"--engine", "srun|mpiexec.hydra|prterun|orterun", "what reaches the hosts, by name or path", TEXT(engine)},
     {"--launcher-exec", "PROGRAM", "what the engine uses in place of ssh", TEXT(remote_shell)},
     {"-launcher, -bootstrap", "KIND", TEXT(remote_kind)},
-    {"-rmk", "KIND", .apply = check_resource_manager},
+    {"-rmk", "KIND", .choices = "slurm, user"},
 
     {"--help, -h", "", "show this", FLAG(wants_help)},
     {"--version, -V", "", "name the release", FLAG(wants_version)},
@@ -288,6 +260,17 @@ static shoal_status take_values(const struct option *option, sh_option_use *use,
     return SHOAL_OK;
 }
 
+static shoal_status store_value(const struct option *option, const sh_option_use *use) {
+    char *owner = option->is_own ? (char *)use->program : (char *)use->launch;
+    const char *value = use->values[0];
+    if (option->choices && !has_value(use, option->choices))
+        return sh_fail(SHOAL_INVALID, "%s takes one of %s, not \"%s\"", use->name, option->choices, value);
+    if (option->text) memcpy(owner + option->text, &value, sizeof value);
+    if (option->flag) memcpy(owner + option->flag, &(bool){true}, sizeof(bool));
+    if (option->count) return sh_parse_count(use->name, value, (void *)(owner + option->count));
+    return option->seconds ? sh_parse_seconds(use->name, value, (void *)(owner + option->seconds)) : SHOAL_OK;
+}
+
 shoal_status sh_option_read(sh_launch *launch, sh_program *program, char ***cursor) {
     char **first = (*cursor)++;
     const struct option *option = find_option(*first);
@@ -295,7 +278,6 @@ shoal_status sh_option_read(sh_launch *launch, sh_program *program, char ***curs
     sh_option_use use = {launch, program, *first, {option->implied, NULL}};
     SH_TRY(take_values(option, &use, cursor));
     for (; option->is_for_proxy && first < *cursor; first++) sh_words_add(&program->proxy_options, *first);
-    if (option->text) memcpy((char *)launch + option->text, &use.values[0], sizeof use.values[0]);
-    if (option->flag) memcpy((char *)launch + option->flag, &(bool){true}, sizeof(bool));
+    SH_TRY(store_value(option, &use));
     return option->apply ? option->apply(&use) : SHOAL_OK;
 }

@@ -15,14 +15,13 @@ typedef struct sh_option_use {
 /* Applies the option at `*cursor`, and moves past it and its values. */
 shoal_status sh_option_read(sh_launch *launch, sh_program *program, char ***cursor);
 
-shoal_status sh_option_set_timeout(const sh_option_use *use);
+/* `what` names it in the error. */
+shoal_status sh_parse_seconds(const char *what, const char *text, uint64_t *time_ns);
 
 /* The options of mapping, ranking and binding, in layout.c. */
 shoal_status sh_option_map_by(const sh_option_use *use);
 shoal_status sh_option_rank_by(const sh_option_use *use);
 shoal_status sh_option_bind_to(const sh_option_use *use);
-shoal_status sh_option_cpu_set(const sh_option_use *use);
-shoal_status sh_option_per_host(const sh_option_use *use);
 shoal_status sh_option_per_socket(const sh_option_use *use);
 shoal_status sh_option_mca(const sh_option_use *use);
 

@@ -4,7 +4,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
+#include <pty.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -292,19 +292,13 @@ shoal_status sh_output_check(const sh_output *output) {
 
 /* A program that writes to a terminal flushes each line, and its user expects that under the launcher too. */
 static bool open_pseudo_terminal(int like, int ends[2]) {
-    ends[0] = posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC);
-    if (ends[0] < 0) return false;
-    ends[1] = unlockpt(ends[0]) == 0 ? ioctl(ends[0], TIOCGPTPEER, O_RDWR | O_NOCTTY | O_CLOEXEC) : -1;
     struct termios modes;
     struct winsize size;
-    if (ends[1] < 0 || tcgetattr(ends[1], &modes) != 0) {
-        close(ends[0]);
-        if (ends[1] >= 0) close(ends[1]);
-        return false;
-    }
+    if (tcgetattr(like, &modes) != 0) return false;
     cfmakeraw(&modes);
-    tcsetattr(ends[1], TCSANOW, &modes);
-    if (ioctl(like, TIOCGWINSZ, &size) == 0) ioctl(ends[1], TIOCSWINSZ, &size);
+    if (openpty(&ends[0], &ends[1], NULL, &modes, ioctl(like, TIOCGWINSZ, &size) == 0 ? &size : NULL) != 0)
+        return false;
+    for (int i = 0; i < 2; i++) fcntl(ends[i], F_SETFD, FD_CLOEXEC);
     return true;
 }
 

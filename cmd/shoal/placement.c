@@ -1,7 +1,5 @@
 /* Each program draws its hosts from one list: its own, the first program's, the allocation's or this host. Programs
  * that share a list are placed on it together, as if they were one. */
-#include "placement.h"
-
 #include "binding.h"
 #include "slurm.h"
 
@@ -251,7 +249,7 @@ static shoal_status count_per_host(sh_launch *launch) {
     sh_layout *layout = &launch->layout;
     if (!layout->ranks_per_object || layout->ranks_per_host) return SHOAL_OK;
     int objects;
-    SH_TRY(sh_binding_count_objects(launch, &objects));
+    SH_TRY(sh_binding_count_objects(layout, layout->map_by, &objects));
     layout->ranks_per_host = (int)sh_min((size_t)objects * (size_t)layout->ranks_per_object, SH_MOST_RANKS);
     launch->assumes_alike = true;
     return SHOAL_OK;

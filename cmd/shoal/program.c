@@ -37,7 +37,10 @@ void sh_executable_set(sh_executable *executable, char *assignment) {
     }
 }
 
-void sh_executable_set_sizes(sh_executable *executable, int size, int local_size) {
+void sh_executable_set_place(sh_executable *executable, int rank, int size, int local_rank, int local_size) {
+    char own[SH_RANK_VARIABLES][SH_VARIABLE_BYTES];
+    sh_format_rank_variables(own, rank, local_rank);
+    for (int i = 0; i < SH_RANK_VARIABLES; i++) sh_executable_set(executable, sh_duplicate_text(own[i]));
     sh_executable_set(executable, sh_format("PMI_SIZE=%d", size));
     sh_executable_set(executable, sh_format("OMPI_COMM_WORLD_SIZE=%d", size));
     sh_executable_set(executable, sh_format("MPI_LOCALNRANKS=%d", local_size));

@@ -17,8 +17,8 @@ typedef struct sh_executable {
 /* Sets a variable, in the place of any earlier value. It takes the NAME=VALUE over. */
 void sh_executable_set(sh_executable *executable, char *assignment);
 
-/* What scripts for Hydra and for Open MPI read: the numbers of ranks, and a rank's own. */
-void sh_executable_set_sizes(sh_executable *executable, int size, int local_size);
+/* What scripts for Hydra and for Open MPI read. The rank's own variables are set first, as the second formats them. */
+void sh_executable_set_place(sh_executable *executable, int rank, int size, int local_rank, int local_size);
 void sh_format_rank_variables(char variables[SH_RANK_VARIABLES][SH_VARIABLE_BYTES], int rank, int local_rank);
 
 /* Finds the file, and adds what the line and --abi ask for to the variables set so far. A failure comes with its exit

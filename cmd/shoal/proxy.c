@@ -7,7 +7,6 @@
 
 #include "binding.h"
 #include "output.h"
-#include "placement.h"
 #include "process.h"
 #include "program.h"
 
@@ -167,10 +166,7 @@ static shoal_status prepare_rank(proxy *self, int *exit_code) {
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, self->reports) != 0)
         return sh_fail_system("cannot make a socket for the rank");
     fcntl(self->reports[1], F_SETFD, 0);
-    char variables[SH_RANK_VARIABLES][SH_VARIABLE_BYTES];
-    sh_format_rank_variables(variables, self->rank, self->local_rank);
-    for (int i = 0; i < SH_RANK_VARIABLES; i++) sh_executable_set(&self->executable, sh_duplicate_text(variables[i]));
-    sh_executable_set_sizes(&self->executable, launch->ranks, (int)self->local_count);
+    sh_executable_set_place(&self->executable, self->rank, launch->ranks, self->local_rank, (int)self->local_count);
     sh_executable_set(&self->executable, sh_format(SH_PROXY_VARIABLE "=%d", self->reports[1]));
     sh_executable_set(&self->executable, sh_format(SH_PROGRAM_VARIABLE "=%td", program - launch->programs));
     return sh_executable_prepare(&self->executable, launch, program, exit_code);

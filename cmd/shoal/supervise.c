@@ -1,7 +1,5 @@
 /* One loop waits for signals, output and a slow tick. The first thing to go wrong gives the job its exit code and its
  * one message, which comes after all that the ranks wrote. Every way of losing a rank goes through lose_rank. */
-#include "supervise.h"
-
 #include "local.h"
 #include "program.h"
 

@@ -102,7 +102,8 @@ void sh_topology_add_object(const sh_topology *topology, sh_level level, const s
 
 static bool skip(const char **text, char sign) { return **text == sign && ++*text; }
 
-bool sh_scan_cpu_list(const char **text, cpu_set_t *numbers) {
+/* Reads "0,2-5" and moves past it. */
+static bool scan_cpu_list(const char **text, cpu_set_t *numbers) {
     CPU_ZERO(numbers);
     do {
         long first, last;
@@ -132,10 +133,10 @@ typedef struct selection {
 
 static bool scan_selection(const char **text, selection *part) {
     *part = (selection){0};
-    if (!skip(text, '*') && !sh_scan_cpu_list(text, &part->cores)) return false;
+    if (!skip(text, '*') && !scan_cpu_list(text, &part->cores)) return false;
     if (!skip(text, ':')) return true;
     *part = (selection){.packages = part->cores};
-    return skip(text, '*') || sh_scan_cpu_list(text, &part->cores);
+    return skip(text, '*') || scan_cpu_list(text, &part->cores);
 }
 
 shoal_status sh_check_cpu_list(const char *slot) {
@@ -144,7 +145,8 @@ shoal_status sh_check_cpu_list(const char *slot) {
         if (!*rest) return SHOAL_OK;
         if (!skip(&rest, ';')) break;
     }
-    return sh_fail(SHOAL_INVALID, "a slot is CORES or SOCKET:CORES, such as 1:0-2, not \"%.60s\"", slot);
+    return sh_fail(SHOAL_INVALID, "cores are named as CORES or SOCKET:CORES, such as 0,2-5 or 1:0-2, not \"%.60s\"",
+                   slot);
 }
 
 /* Says whether all that the part names is there. */

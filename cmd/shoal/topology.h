@@ -52,10 +52,7 @@ shoal_status sh_topology_select(const sh_topology *topology, sh_level level, con
 /* Checks only the form of such a slot. */
 shoal_status sh_check_cpu_list(const char *slot);
 
-/* Reads "0,2-5" and moves past it. */
-bool sh_scan_cpu_list(const char **text, cpu_set_t *numbers);
-
-/* The same form. The caller frees it. */
+/* Such as "0,2-5". The caller frees it. */
 char *sh_format_cpu_list(const cpu_set_t *numbers);
 
 #endif

@@ -7,6 +7,7 @@
 
 uint64_t sh_hash(const void *data, size_t bytes, uint64_t seed);
 uint64_t sh_hash_text(const char *text, uint64_t seed);
+uint64_t sh_hash_ignoring_case(const char *text, uint64_t seed); /* of ASCII letters */
 uint64_t sh_hash_number(uint64_t number, uint64_t seed);
 
 #endif

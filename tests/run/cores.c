@@ -1,7 +1,6 @@
 /* Binding on a machine that hwloc makes up: two sockets of two cores of two threads, numbered as Linux does, so that
  * CPUs 0 and 4 share a core. The numbers are offset to where no real job has claims. */
 #include "binding.h"
-#include "placement.h"
 
 #include "support/test.h"
 
