@@ -8,8 +8,8 @@
 #include "base/platform.h"
 #include "base/status.h"
 
-/* How a rank finds its place: "DESCRIPTOR,SEAT,PROCESS", where PROCESS holds the descriptor too. A later release may
- * add more, after a comma. */
+/* How a rank finds its place: "DESCRIPTOR,LOCAL_RANK,PROCESS", where PROCESS holds the descriptor too. A later release
+ * may add more, after a comma. */
 #define SH_HOST_TABLE_VARIABLE "SHOAL_JOB"
 
 /* "shoal" and a number, raised with any change to the host table, to what lies beyond it, to the steps of assembly.c or
@@ -41,7 +41,7 @@ typedef enum sh_fate { SH_PRESENT, SH_DIED, SH_LEFT } sh_fate;
 /* What a death does to the job. */
 typedef enum sh_policy { SH_POLICY_OPEN, SH_POLICY_END, SH_POLICY_SURVIVE } sh_policy;
 
-/* Seats are in the order of their ranks. */
+/* Entries are in the order of their ranks. */
 typedef struct sh_local_process {
     /* By the rank. */
     _Alignas(SH_LINE_BYTES) _Atomic uint32_t standing; /* releases `process` and `exit_code` */

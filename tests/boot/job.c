@@ -1,4 +1,4 @@
-/* Seats and addresses on one host, as ranks that are threads use them. */
+/* Local ranks and addresses on one host, as ranks that are threads use them. */
 #include "boot/job.h"
 
 #include "support/test.h"

@@ -38,7 +38,7 @@ static shoal_status check_next_rank(sh_job *job) {
 }
 
 static void describe(const sh_job *job) {
-    printf("rank %d of %d program %d host %d of %d seat %d of %d cpu %d of %d\n", job->rank, job->size, job->program,
+    printf("rank %d of %d program %d host %d of %d local %d of %d cpu %d of %d\n", job->rank, job->size, job->program,
            sh_job_host_of(job, job->rank), job->host_count, job->local_rank, job->host_table->local_size,
            job->host_table->entries[job->local_rank].cpu, job->host_table->cpus);
 }

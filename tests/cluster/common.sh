@@ -7,7 +7,7 @@ exec </dev/null
 echo leak:libpmix >leaks
 export LSAN_OPTIONS=suppressions=$PWD/leaks:print_suppressions=0
 
-# finds_hosts EXPECTED LAUNCH...: each rank's host and seat, as in "0.0 1.0 0.1".
+# finds_hosts EXPECTED LAUNCH...: each rank's host and local rank, as in "0.0 1.0 0.1".
 finds_hosts() {
     local expected=$1
     shift

@@ -1,5 +1,5 @@
 /* Jobs that go well: the bits of the sequential reference, whatever the workers, topology and pipelining. */
-#include "imru/crew.h"
+#include "imru/workers.h"
 
 static void random_jobs_give_the_reference(void **state) {
     (void)state;
@@ -87,7 +87,7 @@ static void numbers_of_every_type_are_added(void **state) {
         const shoal_imru_job *job =
             SHOAL_IMRU_JOB(.context = &type, .partitions = 3, .map = map_numbers, .output_bytes = ARRAY_BYTES,
                            .type = type, .update = keep_total, .chunk_bytes = 20);
-        shoal_imru_report *report = run_crew(2, job, SHOAL_OK).report;
+        shoal_imru_report *report = run_workers(2, job, SHOAL_OK).report;
         assert_int_equal(report->model_bytes, ARRAY_BYTES);
         assert_memory_equal(report->model, expected, ARRAY_BYTES);
         shoal_imru_free_report(report);

@@ -1,5 +1,5 @@
 /* Saving and resuming, and the checkpoints that are refused. */
-#include "imru/crew.h"
+#include "imru/workers.h"
 
 #include <endian.h>
 #include <pthread.h>
@@ -36,7 +36,7 @@ static shoal_imru_job save(mixer *mixer) {
 }
 
 static void expect_resumption(int workers, const shoal_imru_job *job, uint64_t round) {
-    shoal_imru_report *report = run_crew(workers, job, SHOAL_OK).report;
+    shoal_imru_report *report = run_workers(workers, job, SHOAL_OK).report;
     assert_int_equal(report->first_round, round);
     assert_int_equal(mixer_digest(job->context, report), mixer_reference(job->context, 8));
     shoal_imru_free_report(report);
@@ -143,7 +143,7 @@ static void *run_side(void *ending) {
     job.checkpoint = PATH;
     job.checkpoint_rounds = 1;
     job.progress = check_saved_round;
-    *(struct ending *)ending = run_crew(1, &job, SHOAL_OK);
+    *(struct ending *)ending = run_workers(1, &job, SHOAL_OK);
     return NULL;
 }
 

@@ -1,5 +1,5 @@
 /* Jobs that go wrong without a death: errors of the program's functions, cancellation, and jobs that make no sense. */
-#include "imru/crew.h"
+#include "imru/workers.h"
 
 #include <malloc.h>
 #include <stdatomic.h>
@@ -60,7 +60,7 @@ static void a_repeated_error_names_the_lowest_partition(void **state) {
         trouble trouble = {"map", 3, 1 << 5 | 1 << 6 | 1 << 11, .times = 1000};
         mixer mixer = TROUBLED(trouble);
         shoal_imru_job job = mixer_job(&mixer);
-        ending ending = run_crew(workers, &job, SHOAL_APPLICATION);
+        ending ending = run_workers(workers, &job, SHOAL_APPLICATION);
         assert_string_equal(ending.error, "shoal_imru_run: map failed on partition 5 in round 3: line 500 is bad");
         assert_string_equal(ending.report->failure, "line 500 is bad");
         assert_int_equal(ending.report->failed_partition, 5);
@@ -91,7 +91,7 @@ static void a_token_cancels_the_job_at_all(void **state) {
         mixer mixer = TROUBLED(trouble);
         shoal_imru_job job = mixer_job(&mixer);
         job.token = &token;
-        ending ending = run_crew(3, &job, SHOAL_CANCELLED);
+        ending ending = run_workers(3, &job, SHOAL_CANCELLED);
         assert_contains(ending.error, "cancelled in round 2");
         assert_int_equal(mixer_digest(&mixer, ending.report), mixer_reference(&mixer, 2));
         shoal_imru_free_report(ending.report);

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Where ranks are bound, as the kernel and the roster each tell it.
+# Where ranks are bound, as the kernel and the host table each tell it.
 source "$(dirname "$0")/common.sh"
 
 needs taskset
@@ -22,7 +22,7 @@ fi
 echo 'sed -n "s/^Cpus_allowed_list:\t//p" /proc/self/status' >where
 both=$(sh where)
 places() { mpiexec -l "$@" sh where | sort | cut -d' ' -f2 | paste -sd' '; }
-seats() { mpiexec "$@" "$member" | sort | sed 's/.* cpu //' | paste -sd,; }
+entries() { mpiexec "$@" "$member" | sort | sed 's/.* cpu //' | paste -sd,; }
 
 equal "$(places)" "$a $b"
 equal "$(places -n 1)" "$a"
@@ -35,8 +35,8 @@ equal "$(places -n 3 -x OMP_PROC_BIND=true)" "$a $a $b"
 equal "$(places -n 2 -x OMP_PROC_BIND=true -x OMP_NUM_THREADS=2)" "$a $b"
 exits 0 mpiexec -n 2 --report-bindings true
 printed "on $HOSTNAME, rank 0 is bound to CPU $a" "rank 1 is bound to CPU $b"
-equal "$(seats -n 4)" "$a of 2,$a of 2,$b of 2,$b of 2"
-equal "$(seats -n 3)" "-1 of 2,-1 of 2,-1 of 2"
+equal "$(entries -n 4)" "$a of 2,$a of 2,$b of 2,$b of 2"
+equal "$(entries -n 3)" "-1 of 2,-1 of 2,-1 of 2"
 
 # The faster kind of core is taken first.
 if command -v hwloc-annotate >/dev/null; then
@@ -63,7 +63,7 @@ for group in /sys/fs/cgroup/{cpu/,}shoal-test-$$; do
     [[ -e ${group%/*}/cgroup.procs ]] && mkdir "$group" 2>/dev/null || continue
     found=$(
         if [[ -e $group/cpu.max ]]; then echo 100000 100000 >"$group/cpu.max"; else echo 100000 >"$group/cpu.cfs_quota_us"; fi 2>/dev/null &&
-            echo $BASHPID >"$group/cgroup.procs" && echo "$(seats -n 2);$(places)" || echo none
+            echo $BASHPID >"$group/cgroup.procs" && echo "$(entries -n 2);$(places)" || echo none
     )
     rmdir "$group"
     [[ $found == none ]] || equal "$found" "-1 of 1,-1 of 1;$both"
