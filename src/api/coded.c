@@ -390,7 +390,7 @@ static void withdraw(sh_request *request) { schedule(SH_CONTAINER_OF(request, sh
 static bool visit_awaited(const sh_request *request, sh_visit_request *visit, void *context) {
     const sh_coded *run = SH_CONTAINER_OF(request, sh_call, operation.request)->coded;
     const value_transfer *awaited = run->is_receiving ? &run->incoming : oldest_send(run);
-    visit(context, awaited && !run->is_running ? &awaited->transfer.request : NULL);
+    visit(context, awaited ? &awaited->transfer.request : NULL);
     return false;
 }
 

@@ -79,7 +79,8 @@ struct sh_rank {
     bool oversubscribed; /* the ranks of this host outnumber their CPUs */
     bool in_progress;    /* so this is a handler, a task or a completion's callback, which must not poll */
     bool finalizing;
-    atomic_uint users; /* the APIs that have joined, and not yet left */
+    uint16_t program_calls; /* threads that a task has taken into one of the program's functions */
+    atomic_uint users;      /* the APIs that have joined, and not yet left */
     uint32_t job_name;
     sh_map peers; /* by name */
     sh_shm *shm;

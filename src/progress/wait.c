@@ -85,12 +85,14 @@ static bool run_tasks(sh_engine *engine, bool may_call_program) {
 bool sh_program_call_begin(sh_rank *rank) {
     bool was_in_progress = rank->in_progress;
     if (rank->threaded) rank->in_progress = false;
+    rank->program_calls++;
     sh_rank_unlock(rank);
     return was_in_progress;
 }
 
 void sh_program_call_end(sh_rank *rank, bool was_in_progress) {
     sh_rank_lock(rank);
+    rank->program_calls--;
     rank->in_progress = was_in_progress;
 }
 
@@ -134,9 +136,15 @@ SH_INLINE bool step(sh_rank *rank, bool may_unlock) {
     return moved;
 }
 
+/* Their locks are not held, so their tasks may call the program as if they had none. */
 SH_NOINLINE static bool step_siblings(const sh_rank *rank) {
     bool moved = false;
-    for (sh_rank *other = rank->sibling; other != rank; other = other->sibling) moved |= step(other, false);
+    for (sh_rank *other = rank->sibling; other != rank; other = other->sibling) {
+        bool threaded = other->threaded;
+        other->threaded = false;
+        moved |= step(other, false);
+        other->threaded = threaded;
+    }
     return moved;
 }
 

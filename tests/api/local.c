@@ -92,6 +92,22 @@ static void a_later_call_that_had_begun_starts_again(void **state) {
     }
 }
 
+static void one_thread_combines_for_ranks_that_allow_more(void **state) {
+    (void)state;
+    shoal_set *sets[SIZE];
+    uint64_t map = (uint64_t)3 << 32, maps[SIZE];
+    for (int rank = 0; rank < SIZE; rank++) {
+        shoal_allow_threads(members[rank]);
+        assert_ok(shoal_create_set(members[rank], &sets[rank]));
+        assert_ok(shoal_allreduce(members[rank], &map, &maps[rank], 1, SHOAL_UINT64, SHOAL_CUSTOM,
+                                  SHOAL_WITH(.set = sets[rank], .combine = compose_arrays)));
+    }
+    for (int rank = SIZE - 1; rank >= 0; rank--) {
+        assert_ok(shoal_wait_all(sets[rank], NULL, NULL));
+        assert_int_equal(maps[rank], (uint64_t)81 << 32);
+    }
+}
+
 static void a_set_says_which_request_failed(void **state) {
     (void)state;
     shoal_set *set;
@@ -351,6 +367,7 @@ int main(void) {
         WITH_RANKS(an_operator_reads_back),
         WITH_RANKS(even_a_sender_hears_that_declarations_differ),
         WITH_RANKS(a_later_call_that_had_begun_starts_again),
+        WITH_RANKS(one_thread_combines_for_ranks_that_allow_more),
         WITH_RANKS(a_set_says_which_request_failed),
         WITH_RANKS(a_cancelled_wait_lets_go_of_the_buffers),
         WITH_RANKS(a_set_grows),

@@ -69,6 +69,33 @@ static void coded_relay(void) {
     free(taken);
 }
 
+static void *combine_slowly(const void *left, const void *right, void *unused) {
+    return (void)unused, (void)right, compute(), copy(left);
+}
+
+static void *receive_from_one(void *unused) { return shoal_check(receive_from(world, 1, NULL)), unused; }
+
+/* Both threads of rank 0 have long been waiting for rank 1 when one of them is taken into the codec. */
+static void slow_codec(void) {
+    const shoal_codec *codec =
+        SHOAL_CODEC(.encode = encode, .decode = decode, .free = release, .combine = combine_slowly);
+    shoal_operator *total;
+    shoal_set *requests;
+    void *given = &number, *taken = NULL;
+    pthread_t other;
+    shoal_allow_threads(world);
+    shoal_check(shoal_declare_operator(
+        world, "total", SHOAL_OPERATOR(.kind = SHOAL_ALLREDUCE, .fan_out = SHOAL_FLAT, .codec = codec), &total));
+    shoal_check(shoal_create_set(world, &requests));
+    if (me == 1) usleep(400 * 1000);
+    shoal_check(shoal_apply(total, &given, &taken, 1, SHOAL_WITH(.set = requests)));
+    if (me == 0)
+        pthread_create(&other, NULL, receive_from_one, NULL), receive_from_one(NULL), pthread_join(other, NULL);
+    shoal_check(shoal_wait_all(requests, NULL, NULL));
+    if (me == 1) send_to(0, 0), send_to(0, 0);
+    free(taken);
+}
+
 static shoal_status recover(shoal_group *group, void *unused) {
     (void)unused;
     int rank = shoal_rank(group), total;
@@ -170,6 +197,7 @@ static const scene SCENES[] = {
     SCENE(set),
     SCENE(coded),
     SCENE(coded_relay),
+    SCENE(slow_codec),
     SCENE(returned),
     SCENE(threads),
     SCENE(one_thread),

@@ -4,7 +4,7 @@ source "$(dirname "$0")/common.sh"
 export ASAN_OPTIONS=detect_leaks=0 # shoal_check exits without leaving the job
 
 for name in threads one_thread one_thread_floods; do start $name 1; done
-for name in cycle set coded left_beside_a_pool deadline token two_roots skipped truncated; do start $name 2; done
+for name in cycle set coded slow_codec left_beside_a_pool deadline token two_roots skipped truncated; do start $name 2; done
 for name in left returned coded_relay deadline_of_another count bad_rank; do start $name 3; done
 start left_beside_a_pool.surviving 2 --survive
 start leaks 2 --strict
@@ -28,4 +28,4 @@ printed 'rank 0: leaked request: shoal_send "box", labelled 5, was never waited 
 reported left_beside_a_pool "rank 0 waits in shoal_receive" "rank 1 has finalized, in shoal_leave"
 ended left_beside_a_pool.surviving 0
 printed "deadlock: 1 of 2 ranks" "rank 1 has finalized, in shoal_leave"
-passed one_thread_floods returned threads coded_relay deadline deadline_of_another token
+passed one_thread_floods returned threads coded_relay slow_codec deadline deadline_of_another token
