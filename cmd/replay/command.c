@@ -21,7 +21,7 @@ static void show_action(void *context, int rank, const sh_sim_task *task, double
     const replay_session *session = sh_listener_of(context);
     const sh_task_source *source = session->player.scenario.source;
     if (!task->text) return;
-    const char *name = source->name_of(source, rank);
+    const char *name = sh_actor_name(source, rank);
     fprintf(session->details, "%.12f %.12f ", end, end - start);
     if (name)
         fprintf(session->details, "%s %s\n", name, task->text);
@@ -35,9 +35,7 @@ static shoal_status play_as_given(replay_session *session) {
         fprintf(session->details, "[rank %zu] -> %s\n", rank, sh_host_of(scenario, rank));
     sh_replay_observer observer = {.context = session, .action_ends = session->options->verbose ? show_action : NULL};
     shoal_status status = sh_play(&session->player, "the replay", NULL, observer, &session->outcome);
-    sh_warnings warnings = sh_scenario_warnings(scenario, status == SHOAL_OK ? &session->outcome : NULL);
-    for (size_t i = 0; i < warnings.count; i++) sh_say("warning: %s", warnings.items[i]);
-    sh_warnings_destroy(&warnings);
+    for (size_t i = 0; i < scenario->warnings.count; i++) sh_say("warning: %s", scenario->warnings.items[i]);
     return status;
 }
 

@@ -2,23 +2,11 @@
 
 #include "base/platform.h"
 
-#include <sys/stat.h>
 #include <unistd.h>
-
-/* Without a platform the user means a recording, and a slip in its name must not read as a missing --platform. */
-static shoal_status check_recording(const sh_inputs *inputs) {
-    if (inputs->platform || inputs->cluster || inputs->trace_count != 1) return SHOAL_OK;
-    const char *path = inputs->traces[0];
-    struct stat facts;
-    if (stat(path, &facts) != 0) return sh_fail_system("cannot open %s", path);
-    if (!S_ISDIR(facts.st_mode) || sh_is_recording(path)) return SHOAL_OK;
-    return sh_fail(SHOAL_INVALID, "%s holds no recording; `shoal run --record FOLDER` makes one", path);
-}
 
 shoal_status sh_player_load(sh_player *player, const sh_inputs *inputs, bool quiet) {
     *player = (sh_player){
         .quiet = quiet, .on_terminal = isatty(STDERR_FILENO), .next_progress_ns = sh_now_ns() + 2 * SH_SECOND_NS};
-    SH_TRY(check_recording(inputs));
     return sh_scenario_load(&player->scenario, inputs);
 }
 

@@ -116,7 +116,7 @@ static void print_slowest_ranks(const sh_scenario *scenario, const sh_outcome *o
     puts("slowest ranks:");
     for (size_t i = 0; i < slowest.count; i++) {
         size_t rank = slowest.index[i];
-        const char *name = scenario->source->name_of(scenario->source, (int)rank);
+        const char *name = sh_actor_name(scenario->source, (int)rank);
         printf("  rank %zu", rank);
         if (name) printf(" (%s)", name);
         printf(" on %s ends at %.6g s: ", sh_host_of(scenario, rank), slowest.value[i]);
@@ -164,7 +164,7 @@ static json_t *with_times(json_t *object, const sh_rank_outcome *rank) {
 }
 
 static json_t *rank_json(const sh_scenario *scenario, const sh_outcome *outcome, int rank) {
-    const char *name = scenario->source->name_of(scenario->source, rank);
+    const char *name = sh_actor_name(scenario->source, rank);
     json_t *item =
         json_pack("{si so* so sf}", "rank", rank, "name", sh_json_text(name, SIZE_MAX), "host",
                   sh_json_text(sh_host_of(scenario, (size_t)rank), SIZE_MAX), "end", outcome->ranks[rank].end);

@@ -70,7 +70,7 @@ static json_t *ranks_json(const sh_study *study) {
     for (size_t rank = 0; rank < rows.ranks; rank += rows.group)
         json_array_append_new(labels,
                               json_pack("[o o*]", sh_json_text(sh_host_of(study->scenario, rank), SH_MOST_LABEL_BYTES),
-                                        sh_json_text(source->name_of(source, (int)rank), SH_MOST_LABEL_BYTES)));
+                                        sh_json_text(sh_actor_name(source, (int)rank), SH_MOST_LABEL_BYTES)));
     return json_pack("{sI sI so}", "count", (json_int_t)rows.ranks, "group", (json_int_t)rows.group, "labels", labels);
 }
 
@@ -81,12 +81,10 @@ static json_t *platform_json(const sh_scenario *scenario, const sh_inputs *input
                      sh_model_name(&scenario->model));
 }
 
-static json_t *warnings_json(const sh_study *study) {
-    sh_warnings warnings = sh_scenario_warnings(study->scenario, study->outcome);
+static json_t *warnings_json(const sh_warnings *warnings) {
     json_t *array = json_array();
-    for (size_t i = 0; i < warnings.count; i++)
-        json_array_append_new(array, sh_json_text(warnings.items[i], MOST_TEXT_BYTES));
-    sh_warnings_destroy(&warnings);
+    for (size_t i = 0; i < warnings->count; i++)
+        json_array_append_new(array, sh_json_text(warnings->items[i], MOST_TEXT_BYTES));
     return array;
 }
 
@@ -101,7 +99,7 @@ static void add_study(json_t *report, const sh_study *study, const sh_replay_opt
         {"platform", platform_json(study->scenario, &options->inputs)},
         {"windowed", json_boolean(isfinite(options->window.end))},
         {"findings", sh_findings_of(study)},
-        {"warnings", warnings_json(study)},
+        {"warnings", warnings_json(&study->scenario->warnings)},
         {"trials", trials_json(study)},
         {"ranks", ranks_json(study)},
         {"predicted", sh_timeline_json(&study->predicted)},

@@ -11,11 +11,6 @@ void sh_plan_start(sh_plan *plan, const sh_collective *call, const sh_algorithm 
     if (algorithm->prepare) algorithm->prepare(plan);
 }
 
-void sh_plan_next(sh_plan *plan, sh_steps *steps) {
-    steps->count = 0;
-    while (!plan->finished && steps->count + SH_STEPS_AN_ITEM <= SH_STEPS_CAPACITY) sh_plan_emit(plan, steps);
-}
-
 void sh_stepper_refill(sh_stepper *stepper) {
     sh_plan *plan = &stepper->plan;
     sh_steps *steps = &stepper->steps;

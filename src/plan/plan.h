@@ -93,7 +93,4 @@ const sh_algorithm *sh_plan_select(const sh_collective *call);
 
 void sh_plan_start(sh_plan *plan, const sh_collective *call, const sh_algorithm *algorithm);
 
-/* Replaces `steps` with the next ones. There are none once the plan is finished. */
-void sh_plan_next(sh_plan *plan, sh_steps *steps);
-
 #endif

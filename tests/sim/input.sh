@@ -66,6 +66,17 @@ exits 0 shoal replay t.txt --cluster hosts=5,speed=1Gf,bw=1MBps,lat=0,bb_bw=1kBp
 printed 'only 4 of the 5 hosts' 'bb_bw has no effect'
 exits 0 shoal replay t.txt "${cluster[@]}" --cfg=smpi/bw-factor:0:2 --cfg=shoal/burst:9 --cfg=shoal/slot-lat:1
 printed {smpi/bw-factor,shoal/burst,shoal/slot-lat}' has no effect' && not_printed 'network/model has no'
+exits 0 shoal replay t.txt "${cluster[@]}" --cfg=network/loopback-bw:1Bps && printed 'network/loopback-bw has no effect'
+printf '%s' '<platform version="4.1"><config><prop id="network/latency-factor" value="9"/></config>' \
+    '<cluster id="c" radical="0-1" speed="1Gf" bw="1MBps" lat="0"/></platform>' >p.xml
+exits 0 shoal replay t.txt --platform p.xml && printed "the platform's network/latency-factor has no effect"
+sed -i '1i <?xml version="1.0" encoding="utf-16"?>' p.xml && exits 0 shoal replay t.txt --platform p.xml
+
+# What would be taken for something else.
+exits 0 shoal replay t.txt --cluster hosts=2,speed=1Gf,bw=1MBps,lat=0,prefix=node,id=c && printed node1 c_link_0_UP
+exits 1 shoal replay t.txt --cluster hosts=2,speed=1Gf,bw=1MBps,lat=0,bw=2MBps && printed 'bw of the cluster is given twice'
+exits 1 shoal replay t.txt --cluster hosts=2,speed=1,5Gf,bw=1MBps,lat=0 && printed 'decimal comma'
+trace '0 compute 1 000 000' && takes 1e-9 t.txt "${cluster[@]}" && printed 'more words than their action takes'
 
 trace '0 init' '0 jump 3' && refused 't.txt:2: unknown action "jump"'
 trace '0 compute -5' && refused 't.txt:1:' '-5 is negative'

@@ -52,6 +52,10 @@ awk "BEGIN { exit !($(seconds_on speed=1Gf,bw=10Mbps) > $usual && $(seconds_on s
 equal "$(seconds_on speed=2Gf,bw=100Gbps --cfg=shoal/recorded-speed:2Gf)" "$usual"
 exits 0 shoal replay heat --cluster hosts=2,cores=8,speed=4Gf,bw=1Gbps,lat=2us --map --collectives simgrid
 printed '[rank 1] -> n0' '[rank 2] -> n1' 'compute 4 times as fast' '--collectives simgrid has no effect'
+exits 0 shoal replay heat --cluster hosts=1,cores=8,speed=1Gf,bw=1Gbps,lat=2us,loopback_bw=1Mbps --cfg=shoal/network/send:0:1
+printed 'links between hosts have no effect' 'a loopback has no effect' 'shoal/network/send has no effect'
+exits 0 shoal replay heat --cluster hosts=8,speed=1Gf,bw=1Gbps,lat=2us --cfg=shoal/host/send:0:1
+printed 'shoal/host/send has no effect'
 
 # A calibration's faults are told where the prediction depends on them.
 sed '/shoal\/version/a <prop id="shoal/host/fit-error" value="41"/><prop id="shoal/network/fit-error" value="63"/>' \

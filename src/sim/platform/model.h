@@ -10,6 +10,8 @@ typedef enum sh_network_model { SH_MODEL_OF_DIALECT, SH_MODEL_CM02, SH_MODEL_LV0
 
 typedef enum sh_workload { SH_SMPI_TRACE, SH_MSG_TRACE, SH_RECORDING } sh_workload;
 
+enum { SH_MOST_MODEL_OPTIONS = 96 };
+
 typedef struct sh_model {
     sh_network_model network;
     double latency_factor, bandwidth_factor, weight_bytes; /* negative until completed */
@@ -20,6 +22,7 @@ typedef struct sh_model {
     bool cross_traffic, computes, shoal_collectives;
     const sh_algorithm *algorithms[SH_KINDS]; /* null for SimGrid's default */
     sh_costs costs;
+    const char *setters[SH_MOST_MODEL_OPTIONS]; /* see sh_model_set */
 } sh_model;
 
 void sh_model_init(sh_model *model);

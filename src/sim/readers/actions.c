@@ -476,6 +476,11 @@ static const syntax *find_blocking(const sh_dialect *dialect, const char *name, 
     return (dialect->gaps & SH_GAP_TAGS ? find_syntax(TAGLESS, name, length) : NULL) ?: find_syntax(SMPI, name, length);
 }
 
+/* Other actions are captured with more words than a replay needs. */
+static bool takes_amounts(const syntax *syntax) {
+    return !syntax->gap && strpbrk(syntax->arguments, "abcp") && !strpbrk(syntax->arguments, "lL");
+}
+
 shoal_status sh_read_action(sh_dialect *dialect, int rank, char *text, sh_parsed_action *parsed) {
     size_t untyped_bytes = dialect->legacy ? 1 : dialect->untyped_bytes;
     parser parser = {dialect, parsed, sh_cut_word(text), .type_bytes = {untyped_bytes, untyped_bytes}};
@@ -493,6 +498,7 @@ shoal_status sh_read_action(sh_dialect *dialect, int rank, char *text, sh_parsed
     else
         task->fate = (sh_request_fate)syntax->variant;
     SH_TRY(read_arguments(&parser, syntax));
+    if (has_word(&parser) && takes_amounts(syntax)) dialect->gaps |= SH_GAP_SURPLUS_WORDS;
     task->bytes = parser.counts[SENT] * parser.type_bytes[SENT];
     task->receivable_bytes = task->probes ? SIZE_MAX : parser.counts[RECEIVED] * parser.type_bytes[RECEIVED];
     if (task->type == SH_TASK_COLLECTIVE) size_collective(&parser, rank, task);

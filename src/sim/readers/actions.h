@@ -18,6 +18,7 @@ typedef enum sh_trace_gap {
     SH_GAP_FILES = 1 << 8,
     SH_GAP_ANY_OR_NONE = 1 << 9,
     SH_GAP_NONBLOCKING_ALGORITHMS = 1 << 10,
+    SH_GAP_SURPLUS_WORDS = 1 << 11,
 } sh_trace_gap;
 
 /* What holds for a whole trace. The fields below the gap are learnt from its actions. */

@@ -23,6 +23,9 @@ shoal_status sh_tag_processor(sh_tag *tag, sh_point *host) {
     SH_TRY(sh_tag_text(tag, "speed power", &speeds));
     SH_TRY(sh_tag_integer(tag, "core cores", 1, 1, &host->cores));
     SH_TRY(sh_tag_integer(tag, "pstate", 0, 0, &state));
+    if (speeds[strspn(speeds, "0123456789")] == ',' && strchr(speeds, 'f'))
+        return sh_fail(SHOAL_INVALID, "speed=\"%.60s\" has a decimal comma, or a first power state without a unit",
+                       speeds);
     char *copy = sh_duplicate_text(speeds), *rest = copy;
     shoal_status status = SHOAL_OK;
     int count = 0;
@@ -266,28 +269,37 @@ static shoal_status cut_pairs(char *text, const char **pairs, size_t room) {
 static void warn_of_unused(sh_tag *tag, const sh_cluster *cluster, int hosts, sh_warnings *warnings) {
     const char *policy = sh_tag_find(tag, "sharing_policy");
     if (cluster->hosts < (size_t)hosts)
-        sh_warn(warnings, sh_format("topo_parameters has room for only %zu of the %d hosts", cluster->hosts, hosts));
+        sh_warn(warnings, "topo_parameters has room for only %zu of the %d hosts", cluster->hosts, hosts);
     if (cluster->shape != SH_FLAT && sh_tag_find(tag, "bb_bw"))
-        sh_warn(warnings, sh_format("bb_bw has no effect, since only a FLAT cluster has a backbone"));
+        sh_warn(warnings, "bb_bw has no effect, since only a FLAT cluster has a backbone");
     if (policy && strcasecmp(policy, "FATPIPE") == 0)
-        sh_warn(warnings, sh_format("a cluster's sharing_policy=FATPIPE acts as SHARED, as in SimGrid"));
+        sh_warn(warnings, "a cluster's sharing_policy=FATPIPE acts as SHARED, as in SimGrid");
+}
+
+/* Adds an attribute that the user has not given. */
+static void imply(sh_tag *tag, const char **pairs, const char *name, const char *value) {
+    if (sh_tag_find(tag, name)) return;
+    while (*pairs) pairs += 2;
+    pairs[0] = name;
+    pairs[1] = value;
 }
 
 static shoal_status add_described(sh_platform *platform, char *text, sh_warnings *warnings) {
-    enum { IMPLIED = 4 };
-    char radical[32];
-    const char *pairs[2 * SH_MOST_ATTRIBUTES + 1] = {"id",      "cluster", "prefix",      "n",
-                                                     "radical", radical,   "loopback_bw", ""};
-    SH_TRY(cut_pairs(text, pairs + 2 * IMPLIED, SH_MOST_ATTRIBUTES - IMPLIED));
+    enum { MOST_IMPLIED = 4 };
+    const char *pairs[2 * SH_MOST_ATTRIBUTES + 1] = {0}, *given;
+    SH_TRY(cut_pairs(text, pairs, SH_MOST_ATTRIBUTES - MOST_IMPLIED));
     sh_tag tag = {.name = "the cluster", .attributes = pairs};
-    const char *given;
     int hosts, cores;
-    snprintf(radical, sizeof radical, "0");
+    char radical[32];
+    if (sh_tag_find(&tag, "radical")) return sh_fail(SHOAL_INVALID, "give hosts=N in place of radical");
     SH_TRY(sh_tag_text(&tag, "hosts", &given));
     SH_TRY(sh_tag_integer(&tag, "hosts", 1, 1, &hosts));
     SH_TRY(sh_tag_integer(&tag, "core cores", 1, 1, &cores));
     snprintf(radical, sizeof radical, "0-%d", hosts - 1);
-    if (cores > 1 && !sh_tag_find(&tag, "loopback_bw")) pairs[2 * IMPLIED - 1] = "10GBps";
+    imply(&tag, pairs, "radical", radical);
+    imply(&tag, pairs, "id", "cluster");
+    imply(&tag, pairs, "prefix", "n");
+    if (cores > 1) imply(&tag, pairs, "loopback_bw", "10GBps");
     SH_TRY(sh_cluster_add(platform, &platform->root, &tag));
     warn_of_unused(&tag, platform->points[0].inside->cluster, hosts, warnings);
     return sh_tag_check_rest(&tag);

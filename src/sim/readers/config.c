@@ -15,20 +15,13 @@ struct model_option {
     shoal_status (*set)(sh_model *model, const model_option *option, const char *value);
     size_t target; /* an offset into the model, or a kind of collective */
     const char *allowed;
+    sh_quantity quantity;
 };
 
 static void *target_of(sh_model *model, const model_option *option) { return (char *)model + option->target; }
 
-static shoal_status set_number(sh_model *model, const model_option *option, const char *value) {
-    return sh_read_quantity(value, SH_PLAIN, target_of(model, option));
-}
-
-static shoal_status set_time(sh_model *model, const model_option *option, const char *value) {
-    return sh_read_quantity(value, SH_TIME, target_of(model, option));
-}
-
-static shoal_status set_bandwidth(sh_model *model, const model_option *option, const char *value) {
-    return sh_read_quantity(value, SH_BANDWIDTH, target_of(model, option));
+static shoal_status set_quantity(sh_model *model, const model_option *option, const char *value) {
+    return sh_read_quantity(value, option->quantity, target_of(model, option));
 }
 
 static shoal_status set_switch(sh_model *model, const model_option *option, const char *value) {
@@ -102,10 +95,6 @@ static shoal_status set_version(sh_model *model, const model_option *option, con
                    SH_COSTS_VERSION);
 }
 
-static shoal_status set_speed(sh_model *model, const model_option *option, const char *value) {
-    return sh_read_quantity(value, SH_SPEED, target_of(model, option));
-}
-
 static shoal_status set_count(sh_model *model, const model_option *option, const char *value) {
     int64_t count;
     SH_TRY(sh_read_integer(value, 0, INT32_MAX, &count));
@@ -128,34 +117,34 @@ static shoal_status set_curve(sh_model *model, const model_option *option, const
     return SHOAL_OK;
 }
 
-#define AT(field) offsetof(sh_model, field), NULL
+#define AT(field) .target = offsetof(sh_model, field)
 
 static const model_option OPTIONS[] = {
-    {"network/model", set_network, 0, NULL},
-    {"network/latency-factor", set_number, AT(latency_factor)},
-    {"network/bandwidth-factor", set_number, AT(bandwidth_factor)},
-    {"network/weight-S", set_number, AT(weight_bytes)},
-    {"network/TCP-gamma", set_number, AT(window_bytes)},
+    {"network/model", set_network, .allowed = NULL},
+    {"network/latency-factor", set_quantity, AT(latency_factor)},
+    {"network/bandwidth-factor", set_quantity, AT(bandwidth_factor)},
+    {"network/weight-S", set_quantity, AT(weight_bytes)},
+    {"network/TCP-gamma", set_quantity, AT(window_bytes)},
     {"network/crosstraffic", set_switch, AT(cross_traffic)},
-    {"network/loopback-bw", set_bandwidth, AT(loopback_bandwidth)},
-    {"network/loopback-lat", set_time, AT(loopback_seconds)},
+    {"network/loopback-bw", set_quantity, AT(loopback_bandwidth), .quantity = SH_BANDWIDTH},
+    {"network/loopback-lat", set_quantity, AT(loopback_seconds), .quantity = SH_TIME},
     {"smpi/lat-factor", set_pieces, AT(latency_factors)},
     {"smpi/bw-factor", set_pieces, AT(bandwidth_factors)},
-    {"smpi/async-small-thresh", set_number, AT(eager_below_bytes)},
-    {"smpi/send-is-detached-thresh", set_number, AT(detached_below_bytes)},
+    {"smpi/async-small-thresh", set_quantity, AT(eager_below_bytes)},
+    {"smpi/send-is-detached-thresh", set_quantity, AT(detached_below_bytes)},
     {"smpi/os", set_pieces, AT(send_overhead)},
     {"smpi/ois", set_pieces, AT(start_overhead)},
     {"smpi/or", set_pieces, AT(receive_overhead)},
-    {"smpi/test", set_time, AT(test_seconds)},
-    {"smpi/iprobe", set_time, AT(probe_seconds)},
+    {"smpi/test", set_quantity, AT(test_seconds), .quantity = SH_TIME},
+    {"smpi/iprobe", set_quantity, AT(probe_seconds), .quantity = SH_TIME},
     {"smpi/simulate-computation", set_switch, AT(computes)},
-    {"shoal/slot-bw", set_bandwidth, AT(slot_bandwidth)},
-    {"shoal/slot-lat", set_time, AT(slot_seconds)},
+    {"shoal/slot-bw", set_quantity, AT(slot_bandwidth), .quantity = SH_BANDWIDTH},
+    {"shoal/slot-lat", set_quantity, AT(slot_seconds), .quantity = SH_TIME},
 
     /* For recordings. */
-    {"shoal/version", set_version, 0, NULL},
-    {"shoal/transport", set_transport, 0, "auto shm tcp ucx"},
-    {"shoal/recorded-speed", set_speed, AT(costs.recorded_speed)},
+    {"shoal/version", set_version, .allowed = NULL},
+    {"shoal/transport", set_transport, .allowed = "auto shm tcp ucx"},
+    {"shoal/recorded-speed", set_quantity, AT(costs.recorded_speed), .quantity = SH_SPEED},
     {"shoal/shared-cores", set_count, AT(costs.shared_cores)},
     {"shoal/burst", set_count, AT(costs.burst_bytes)},
     {"shoal/host/send", set_curve, AT(costs.host.send)},
@@ -165,9 +154,9 @@ static const model_option OPTIONS[] = {
     {"shoal/host/cold", set_curve, AT(costs.host.cold)},
     {"shoal/host/poll", set_constant, AT(costs.host.poll)},
     {"shoal/host/wake", set_constant, AT(costs.host.wake)},
-    {"shoal/host/fit-error", set_number, AT(costs.host.fit_error_percent)},
+    {"shoal/host/fit-error", set_quantity, AT(costs.host.fit_error_percent)},
     {"shoal/host/oversubscribed", set_switch, AT(costs.was_oversubscribed)},
-    {"shoal/network/fit-error", set_number, AT(costs.network.fit_error_percent)},
+    {"shoal/network/fit-error", set_quantity, AT(costs.network.fit_error_percent)},
     {"shoal/network/send", set_curve, AT(costs.network.send)},
     {"shoal/network/receive", set_curve, AT(costs.network.receive)},
     {"shoal/network/delay", set_curve, AT(costs.network.delay)},
@@ -184,30 +173,34 @@ static const model_option OPTIONS[] = {
     {"shoal/hold", set_constant, AT(costs.hold)},
     {"shoal/turn", set_constant, AT(costs.turn)},
 
-    {"smpi/barrier", set_algorithm, SH_BARRIER, "default ompi_basic_linear"},
-    {"smpi/bcast", set_algorithm, SH_BROADCAST, "default binomial_tree flattree"},
-    {"smpi/reduce", set_algorithm, SH_REDUCE, "default flat_tree"},
-    {"smpi/allreduce", set_algorithm, SH_ALLREDUCE, "default rdb"},
-    {"smpi/allgather", set_algorithm, SH_ALLGATHER, "default ring"},
-    {"smpi/alltoall", set_algorithm, SH_ALLTOALL, "default ompi basic_linear ring pair bruck"},
+    {"smpi/barrier", set_algorithm, SH_BARRIER, .allowed = "default ompi_basic_linear"},
+    {"smpi/bcast", set_algorithm, SH_BROADCAST, .allowed = "default binomial_tree flattree"},
+    {"smpi/reduce", set_algorithm, SH_REDUCE, .allowed = "default flat_tree"},
+    {"smpi/allreduce", set_algorithm, SH_ALLREDUCE, .allowed = "default rdb"},
+    {"smpi/allgather", set_algorithm, SH_ALLGATHER, .allowed = "default ring"},
+    {"smpi/alltoall", set_algorithm, SH_ALLTOALL, .allowed = "default ompi basic_linear ring pair bruck"},
 
     /* Those that are modelled at SimGrid's own value only. */
-    {"smpi/@(gather|scatter|allgatherv|alltoallv|reduce-scatter|coll-selector)", set_nothing, 0, "default"},
-    {"network/optim", set_nothing, 0, "Full Lazy"},
-    {"cpu/optim", set_nothing, 0, "Full Lazy TI"},
-    {"cpu/model", set_nothing, 0, "Cas01"},
-    {"host/model", set_nothing, 0, "default compound"},
-    {"@(network|cpu)/solver", set_nothing, 0, "maxmin"},
-    {"surf/precision", set_nothing, 0, "1e-9 1E-9 1e-09 0.000000001"},
-    {"smpi/init", set_nothing, 0, "0"},
-    {"smpi/finalization-barrier", set_nothing, 0, "0 no off false"},
-    {"smpi/grow-injected-times", set_nothing, 0, "1 yes on true"},
+    {"smpi/@(gather|scatter|allgatherv|alltoallv|reduce-scatter|coll-selector)", set_nothing, .allowed = "default"},
+    {"network/optim", set_nothing, .allowed = "Full Lazy"},
+    {"cpu/optim", set_nothing, .allowed = "Full Lazy TI"},
+    {"cpu/model", set_nothing, .allowed = "Cas01"},
+    {"host/model", set_nothing, .allowed = "default compound"},
+    {"@(network|cpu)/solver", set_nothing, .allowed = "maxmin"},
+    {"surf/precision", set_nothing, .allowed = "1e-9 1E-9 1e-09 0.000000001"},
+    {"smpi/init", set_nothing, .allowed = "0"},
+    {"smpi/finalization-barrier", set_nothing, .allowed = "0 no off false"},
+    {"smpi/grow-injected-times", set_nothing, .allowed = "1 yes on true"},
 
     /* Those that have no bearing on a replay's time, or only on how SimGrid rounds. */
-    {"@(tracing|tracing/*|path|contexts/*|debug/*|maxmin/precision|*/maxmin-selective-update)", set_nothing, 0, NULL},
-    {"smpi/@(host-speed|running-power|cpu-threshold|wtime|privatiz*|*shared-malloc*)", set_nothing, 0, NULL},
-    {"smpi/@(display-*|keep-temps|tmpdir|list-leaks|pedantic|errors-are-fatal|trace-call-*)", set_nothing, 0, NULL},
-    {"plugin", set_nothing, 0, "host_energy link_energy host_load link_load"},
+    {"@(tracing|tracing/*|path|contexts/*|debug/*|maxmin/precision|*/maxmin-selective-update)", set_nothing,
+     .allowed = NULL},
+    {"smpi/host-speed", set_nothing, .allowed = NULL},
+    {"smpi/running-power", set_nothing, .allowed = NULL},
+    {"smpi/@(cpu-threshold|wtime|privatiz*|*shared-malloc*)", set_nothing, .allowed = NULL},
+    {"smpi/@(display-*|keep-temps|tmpdir|list-leaks|pedantic|errors-are-fatal|trace-call-*)", set_nothing,
+     .allowed = NULL},
+    {"plugin", set_nothing, .allowed = "host_energy link_energy host_load link_load"},
 };
 
 static bool matches(const char *pattern, const char *name) {
@@ -216,30 +209,40 @@ static bool matches(const char *pattern, const char *name) {
     return fnmatch(pattern, spelled, FNM_EXTMATCH) == 0;
 }
 
-static const model_option *find_option(const char *name) {
-    for (size_t i = 0; i < SH_COUNT_OF(OPTIONS); i++)
-        if (matches(OPTIONS[i].name, name)) return &OPTIONS[i];
-    return NULL;
+_Static_assert(SH_COUNT_OF(OPTIONS) <= SH_MOST_MODEL_OPTIONS, "a model notes who set each option");
+
+shoal_status sh_model_set(sh_model *model, const char *setter, const char *name, const char *value) {
+    for (const model_option *option = OPTIONS; option < OPTIONS + SH_COUNT_OF(OPTIONS); option++) {
+        if (!matches(option->name, name)) continue;
+        model->setters[option - OPTIONS] = setter;
+        shoal_status status = option->set(model, option, value);
+        return status == SHOAL_OK ? status : sh_fail(status, "the option %s:%.200s: %s", name, value, sh_error_text());
+    }
+    return sh_fail(SHOAL_UNSUPPORTED, "the option %.100s is unknown or not modelled", name);
 }
 
-const char *sh_model_why_unused(const sh_model *model, sh_workload workload, const char *name) {
-    const model_option *option = find_option(name);
-    bool by_size = model->network == SH_MODEL_SMPI, is_recording = workload == SH_RECORDING;
+static const char *why_unused(const sh_model *model, const sh_model_use *use, const model_option *option) {
+    const char *name = option->name;
+    bool by_size = model->network == SH_MODEL_SMPI;
     if (option->set == set_algorithm && model->shoal_collectives) return "Shoal chooses its own algorithms";
     if (by_size && matches("network/@(latency|bandwidth)-factor", name))
         return "the model SMPI takes smpi/lat-factor and smpi/bw-factor";
     if (!by_size && matches("smpi/@(lat|bw)-factor", name)) return "it is for network/model:SMPI";
-    if (is_recording && matches("@(smpi/@(*-thresh|os|ois|or|test|iprobe)|shoal/slot-*|network/loopback-*)", name))
-        return "it is for SimGrid's traces, not for recordings";
-    if (!is_recording && matches("shoal/!(slot-*|transport|version)", name)) return "it is for recordings";
-    if (!model->shoal_collectives && matches("shoal/@(slot-*|transport)", name)) return "it is for --collectives shoal";
     if (matches("smpi/@(host-speed|running-power)", name)) return "it is for capturing; a trace has flops already";
-    return NULL;
+    if (use->is_recording) {
+        if (matches("@(smpi/@(*-thresh|os|ois|or|test|iprobe)|shoal/slot-*|network/loopback-*)", name))
+            return "it is for SimGrid's traces, not for recordings";
+        if (!use->spans_hosts && matches("@(?(shoal/)network/*|shoal/burst)", name)) return "all ranks are on one host";
+        return !use->shares_hosts && matches("shoal/@(host|board)/*", name) ? "no two ranks share a host" : NULL;
+    }
+    if (matches("shoal/!(slot-*|transport|version)", name)) return "it is for recordings";
+    if (!model->shoal_collectives && matches("shoal/@(slot-*|transport)", name)) return "it is for --collectives shoal";
+    return use->is_cluster && matches("network/loopback-*", name) ? "a cluster has loopback_bw and loopback_lat" : NULL;
 }
 
-shoal_status sh_model_set(sh_model *model, const char *name, const char *value) {
-    const model_option *option = find_option(name);
-    if (!option) return sh_fail(SHOAL_UNSUPPORTED, "the option %.100s is unknown or not modelled", name);
-    shoal_status status = option->set(model, option, value);
-    return status == SHOAL_OK ? status : sh_fail(status, "the option %s:%.200s: %s", name, value, sh_error_text());
+void sh_model_warn_of_unused(const sh_model *model, const sh_model_use *use, sh_warnings *warnings) {
+    for (size_t i = 0; i < SH_COUNT_OF(OPTIONS); i++) {
+        const char *reason = model->setters[i] ? why_unused(model, use, &OPTIONS[i]) : NULL;
+        if (reason) sh_warn(warnings, "%s%s has no effect: %s", model->setters[i], OPTIONS[i].name, reason);
+    }
 }

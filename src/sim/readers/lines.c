@@ -4,6 +4,8 @@
 #include "base/memory.h"
 
 #include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -19,9 +21,14 @@ char *sh_path_named_in(const char *holder, const char *path) {
     return sh_format("%.*s/%s", (int)(slash - holder), holder, path);
 }
 
-void sh_warn(sh_warnings *warnings, char *text) {
-    warnings->items = sh_grow(warnings->items, &warnings->capacity, warnings->count + 1, sizeof text);
-    warnings->items[warnings->count++] = text;
+void sh_warn(sh_warnings *warnings, const char *format, ...) {
+    char text[512];
+    va_list values;
+    va_start(values, format);
+    vsnprintf(text, sizeof text, format, values);
+    va_end(values);
+    warnings->items = sh_grow(warnings->items, &warnings->capacity, warnings->count + 1, sizeof(char *));
+    warnings->items[warnings->count++] = sh_duplicate_text(text);
 }
 
 void sh_warnings_destroy(sh_warnings *warnings) {

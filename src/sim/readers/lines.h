@@ -41,8 +41,7 @@ typedef struct sh_warnings {
     size_t count, capacity;
 } sh_warnings;
 
-/* Takes the text. */
-void sh_warn(sh_warnings *warnings, char *text);
+SH_PRINTF(2, 3) void sh_warn(sh_warnings *warnings, const char *format, ...);
 void sh_warnings_destroy(sh_warnings *warnings);
 
 static inline bool sh_is_blank(char letter) { return letter == ' ' || letter == '\t'; }

@@ -51,7 +51,9 @@ static shoal_status open_option(void *context, sh_tag *tag) {
     const char *name, *value;
     SH_TRY(sh_tag_text(tag, "id", &name));
     SH_TRY(sh_tag_text(tag, "value", &value));
-    return sh_model_set(((platform_reader *)context)->model, name, value);
+    /* A calibration gives all costs, whichever a replay needs. */
+    const char *setter = strncmp(name, "shoal/", strlen("shoal/")) == 0 ? NULL : "the platform's ";
+    return sh_model_set(((platform_reader *)context)->model, setter, name, value);
 }
 
 static shoal_status open_property(void *context, sh_tag *tag) {

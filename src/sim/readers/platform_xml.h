@@ -24,10 +24,15 @@ shoal_status sh_profile_read(sh_profile *profile, const char *holder, const char
 shoal_status sh_profile_parse(sh_profile *profile, char *text);
 
 /* Sets a constant of the timing model, as --cfg and <config> do. Refuses by name an option that is unknown, or that
- * would change the time and is not modelled. */
-shoal_status sh_model_set(sh_model *model, const char *name, const char *value);
+ * would change the time and is not modelled. `setter` goes before its name in a warning; with null there is none. */
+shoal_status sh_model_set(sh_model *model, const char *setter, const char *name, const char *value);
 
-/* Why an option that has been set cannot change this replay, or null if it can. The model is complete. */
-const char *sh_model_why_unused(const sh_model *model, sh_workload workload, const char *name);
+typedef struct sh_model_use {
+    bool is_recording, is_cluster;  /* the second for --cluster */
+    bool spans_hosts, shares_hosts; /* some ranks are on different hosts; some are on the same */
+} sh_model_use;
+
+/* Of each option that was set and cannot change this replay. The model is complete. */
+void sh_model_warn_of_unused(const sh_model *model, const sh_model_use *use, sh_warnings *warnings);
 
 #endif

@@ -90,11 +90,6 @@ static const char *file_of(const sh_task_source *source, int rank) {
     return recorded_of(source)->folder;
 }
 
-static const char *name_of(const sh_task_source *source, int rank) {
-    (void)source, (void)rank;
-    return NULL;
-}
-
 static shoal_status check_rank(sh_task_source *source, int rank) {
     for (sh_sim_task task = {0}; task.type != SH_TASK_END; source->actions += !task.continued) {
         SH_TRY(next_task(source, rank, &task));
@@ -114,8 +109,7 @@ shoal_status sh_recorded_open(sh_recorded *recorded, const char *folder) {
                                         .is_recording = true,
                                         .next = next_task,
                                         .rewind = rewind_all,
-                                        .file_of = file_of,
-                                        .name_of = name_of};
+                                        .file_of = file_of};
     for (int rank = 0; rank < ranks; rank++) SH_TRY(check_rank(&recorded->source, rank));
     return rewind_all(&recorded->source);
 }

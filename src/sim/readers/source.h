@@ -76,7 +76,11 @@ struct sh_task_source {
     shoal_status (*next)(sh_task_source *source, int rank, sh_sim_task *task);
     shoal_status (*rewind)(sh_task_source *source); /* every rank */
     const char *(*file_of)(const sh_task_source *source, int rank);
-    const char *(*name_of)(const sh_task_source *source, int rank); /* null for a rank that is only a number */
+    const char *const *names; /* by rank; null where ranks are only numbers */
 };
+
+static inline const char *sh_actor_name(const sh_task_source *source, int rank) {
+    return source->names ? source->names[rank] : NULL;
+}
 
 #endif

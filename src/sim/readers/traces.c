@@ -173,11 +173,6 @@ static const char *file_of(const sh_task_source *source, int rank) {
     return SH_CONTAINER_OF(source, const sh_traces, source)->readings[rank].file;
 }
 
-static const char *name_of(const sh_task_source *source, int rank) {
-    const sh_traces *traces = SH_CONTAINER_OF(source, const sh_traces, source);
-    return traces->actor_names ? traces->actor_names[rank] : NULL;
-}
-
 static shoal_status count_ranks(sh_traces *traces, size_t expected_ranks) {
     size_t given = (size_t)traces->source.ranks, count = sh_max(traces->reading_count, traces->listed_files);
     if (traces->source.actions == 0) return sh_fail(SHOAL_INVALID, "the trace has no actions");
@@ -247,16 +242,17 @@ const char *sh_trace_gap_text(sh_trace_gap gap) {
     case SH_GAP_ANY_OR_NONE:
         return "the trace has receives from both MPI_ANY_SOURCE and MPI_PROC_NULL with one tag, which SimGrid writes "
                "alike as -333; change those from no process to -666";
+    case SH_GAP_SURPLUS_WORDS:
+        return "some lines have more words than their action takes; those are ignored, as in SimGrid";
     case SH_GAP_NONBLOCKING_ALGORITHMS: break;
     }
     return "nonblocking collectives always use SimGrid's flat algorithms, whichever are chosen for the others";
 }
 
-void sh_traces_init(sh_traces *traces, int ranks, const sh_names *actors, const char *const *actor_names) {
+void sh_traces_init(sh_traces *traces, int ranks, const sh_names *actors) {
     *traces = (sh_traces){
-        .source = {.ranks = ranks, .next = next_task, .rewind = rewind_all, .file_of = file_of, .name_of = name_of},
-        .dialect = {.legacy = actors, .ranks = ranks ? ranks : SH_MOST_RANKS, .actors = actors, .untyped_bytes = 1},
-        .actor_names = actor_names};
+        .source = {.ranks = ranks, .next = next_task, .rewind = rewind_all, .file_of = file_of},
+        .dialect = {.legacy = actors, .ranks = ranks ? ranks : SH_MOST_RANKS, .actors = actors, .untyped_bytes = 1}};
 }
 
 void sh_traces_destroy(sh_traces *traces) {

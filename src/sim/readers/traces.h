@@ -12,7 +12,6 @@ typedef struct sh_traces {
     sh_task_source source;
     sh_dialect dialect;
     bool keeps_text; /* of each action, in its task */
-    const char *const *actor_names;
     sh_census census;
     enum { SH_CENSUS_PREVIEWING, SH_CENSUS_UNNEEDED, SH_CENSUS_COUNTING, SH_CENSUS_TAKEN } census_stage;
     sh_line_spool spool;
@@ -23,8 +22,8 @@ typedef struct sh_traces {
 } sh_traces;
 
 /* `ranks` is zero where the traces are to say. With `actors` they are of the legacy dialect; otherwise their first
- * line decides. The last two, a table and its inverse, outlive the traces. */
-void sh_traces_init(sh_traces *traces, int ranks, const sh_names *actors, const char *const *actor_names);
+ * line decides. The table outlives the traces. */
+void sh_traces_init(sh_traces *traces, int ranks, const sh_names *actors);
 void sh_traces_destroy(sh_traces *traces);
 
 /* The file is a trace, or a list of them. A line goes to the rank that it names, whichever file it is in. */

@@ -35,12 +35,14 @@ bool sh_is_among(const char *name, const char *names) {
 static int first_length(const char *names) { return (int)strcspn(names, " "); }
 
 const char *sh_tag_find(sh_tag *tag, const char *names) {
+    const char *found = NULL;
     for (size_t i = 0; tag->attributes[2 * i]; i++) {
         if (!sh_is_among(tag->attributes[2 * i], names) || !*tag->attributes[2 * i + 1]) continue;
         tag->taken |= (uint64_t)1 << i;
-        return tag->attributes[2 * i + 1];
+        if (found) tag->repeated = tag->attributes[2 * i];
+        found = tag->attributes[2 * i + 1];
     }
-    return NULL;
+    return found;
 }
 
 shoal_status sh_tag_text(sh_tag *tag, const char *names, const char **text) {
@@ -84,6 +86,7 @@ void sh_tag_allow(sh_tag *tag, const char *name, const char *values) {
 }
 
 shoal_status sh_tag_check_rest(const sh_tag *tag) {
+    if (tag->repeated) return sh_fail(SHOAL_INVALID, "%s of %s is given twice", tag->repeated, tag->name);
     for (size_t i = 0; tag->attributes[2 * i]; i++)
         if (!(tag->taken >> i & 1) && *tag->attributes[2 * i + 1])
             return sh_fail(SHOAL_UNSUPPORTED, "%.60s=\"%.60s\" of %s is unknown or not modelled",
@@ -130,7 +133,7 @@ static shoal_status open_element(xml_reader *reader, const char *name, const cha
     if (!rule->open) return SHOAL_OK;
     for (size_t count = 0; attributes[2 * count]; count++)
         if (count == SH_MOST_ATTRIBUTES) return sh_fail(SHOAL_INVALID, "<%s> has too many attributes", name);
-    sh_tag tag = {name, attributes, 0, XML_GetCurrentLineNumber(reader->parser)};
+    sh_tag tag = {name, attributes, .line = XML_GetCurrentLineNumber(reader->parser)};
     SH_TRY(rule->open(reader->context, &tag));
     return sh_tag_check_rest(&tag);
 }
@@ -191,6 +194,8 @@ static char *encoding_of(const document *document) {
     if ((unsigned char)text[0] >= 0xfe) return sh_duplicate_text("UTF-16");
     if (!name) return sh_duplicate_text("UTF-8");
     name += 8 + strspn(name + 8, XML_SPACE "='\"");
+    if (strncasecmp(name, "UTF-16", 6) == 0)
+        return sh_duplicate_text("UTF-8"); /* it was converted, and still says so */
     return sh_format("%.*s", (int)sh_min(strcspn(name, "'\"/"), 60), name);
 }
 

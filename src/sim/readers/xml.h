@@ -11,6 +11,7 @@ typedef struct sh_tag {
     const char *name;
     const char *const *attributes; /* name, value, ..., null */
     uint64_t taken;                /* a bit for each that was asked for */
+    const char *repeated;          /* one of those that is there twice, maybe in two spellings */
     size_t line;
 } sh_tag;
 
@@ -43,7 +44,7 @@ shoal_status sh_tag_choice(sh_tag *tag, const char *name, const char *const *cho
 /* Takes the attribute only if its value is among `values`, which are those that change nothing. */
 void sh_tag_allow(sh_tag *tag, const char *name, const char *values);
 
-/* Refuses the first attribute that has a value and was not asked for. */
+/* Refuses an attribute that is repeated, or that has a value and was not asked for. */
 shoal_status sh_tag_check_rest(const sh_tag *tag);
 
 #endif

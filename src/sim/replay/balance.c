@@ -78,16 +78,9 @@ static shoal_status next_task(sh_task_source *source, int rank, sh_sim_task *tas
     return SHOAL_OK;
 }
 
-static const sh_task_source *inner_of(const sh_task_source *source) {
-    return SH_CONTAINER_OF(source, const sh_balance, source)->inner;
-}
-
 static const char *file_of(const sh_task_source *source, int rank) {
-    return inner_of(source)->file_of(inner_of(source), rank);
-}
-
-static const char *name_of(const sh_task_source *source, int rank) {
-    return inner_of(source)->name_of(inner_of(source), rank);
+    const sh_task_source *inner = SH_CONTAINER_OF(source, const sh_balance, source)->inner;
+    return inner->file_of(inner, rank);
 }
 
 shoal_status sh_balance_init(sh_balance *balance, sh_task_source *inner) {
@@ -95,7 +88,6 @@ shoal_status sh_balance_init(sh_balance *balance, sh_task_source *inner) {
     balance->source.next = next_task;
     balance->source.rewind = NULL;
     balance->source.file_of = file_of;
-    balance->source.name_of = name_of;
     SH_TRY(compare_calls(balance));
     for (int rank = 0; rank < inner->ranks; rank++) SH_TRY(weigh(balance, rank));
     return inner->rewind(inner);

@@ -23,7 +23,7 @@ static void add_place(places *places, double *place) {
 
 /* Without a name, the links between hosts or, where the ranks have only one, those in it. */
 static void add_links(places *places, sh_scenario *scenario, sh_quantity quantity, const char *name) {
-    bool inside = !sh_scenario_spans_hosts(scenario);
+    bool inside = !scenario->use.spans_hosts;
     for (size_t i = 0; i < scenario->platform.cables_count; i++) {
         sh_cables *cables = scenario->platform.cables[i];
         if (name ? strncmp(cables->name, name, strlen(name)) != 0 : sh_is_loopback(cables) != inside) continue;
@@ -39,7 +39,7 @@ static void add_way(places *places, sh_way *way, sh_quantity quantity) {
 
 /* What carries the traffic that goes furthest. */
 static void add_network(places *places, sh_scenario *scenario, sh_quantity quantity) {
-    if (scenario->recording && !sh_scenario_spans_hosts(scenario))
+    if (scenario->recording && !scenario->use.spans_hosts)
         add_way(places, &scenario->model.costs.host, quantity);
     else
         add_links(places, scenario, quantity, NULL);
@@ -86,8 +86,7 @@ static void scale(places *places, sh_scenario *scenario, sh_quantity quantity, d
     size_t first = places->count;
     if (factor == 0) return;
     add_network(places, scenario, quantity);
-    if (scenario->recording && sh_scenario_spans_hosts(scenario))
-        add_way(places, &scenario->model.costs.network, quantity);
+    if (scenario->recording && scenario->use.spans_hosts) add_way(places, &scenario->model.costs.network, quantity);
     if (quantity == SH_TIME) add_place(places, &scenario->platform.seconds_a_distance);
     for (size_t i = first; i < places->count; i++) *places->items[i].place = places->items[i].value * factor;
 }
@@ -124,6 +123,7 @@ shoal_status sh_scenario_run(sh_scenario *scenario, const sh_changes *changes, c
     shoal_status status = changes ? apply(&places, scenario, changes) : SHOAL_OK;
     if (status == SHOAL_OK)
         status = changes && changes->balanced ? run_balanced(replay, outcome) : sh_replay_run(&replay, outcome);
+    if (!changes && !scenario->is_reviewed) sh_scenario_review(scenario, status == SHOAL_OK ? outcome : NULL);
     while (places.count--) *places.items[places.count].place = places.items[places.count].value;
     free(places.items);
     return status;

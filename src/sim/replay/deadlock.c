@@ -107,9 +107,9 @@ static void take_snapshot(snapshot *snapshot) {
 
 static void add_names(const sh_task_source *source, const bool *stuck) {
     for (int rank = 0, named = 0; rank < source->ranks && named < MOST_NAMES; rank++)
-        if (stuck[rank] && source->name_of(source, rank))
+        if (stuck[rank] && sh_actor_name(source, rank))
             sh_set_error("%s%srank %d is %.60s", sh_error_text(), named++ ? ", " : "\n  ", rank,
-                         source->name_of(source, rank));
+                         sh_actor_name(source, rank));
 }
 
 shoal_status sh_fail_deadlock(const sh_world *world) {

@@ -18,13 +18,6 @@ typedef struct sh_inputs {
     bool keeps_text;
 } sh_inputs;
 
-/* A <process> of a deployment. */
-typedef struct sh_process {
-    char *name, *trace;
-    int host;
-    size_t line;
-} sh_process;
-
 typedef struct sh_scenario {
     sh_platform platform;
     sh_model model;
@@ -36,13 +29,12 @@ typedef struct sh_scenario {
     /* Null if the user named a platform. Otherwise the recording's own platform.xml is used or, without one, typical
      * costs for the hosts and transport that it was made on; this says which, as a sentence for the user. */
     char *assumption;
-    sh_warnings warnings; /* about what was set and cannot take effect */
-    int *hosts;           /* points of the platform: in the end one for each rank */
+    sh_model_use use;
+    sh_warnings warnings; /* complete after the first replay without changes */
+    bool is_reviewed;
+    int *hosts; /* points of the platform: in the end one for each rank */
     size_t host_count, host_capacity;
-
-    sh_process *processes;
-    size_t process_count, process_capacity;
-    sh_names actors;
+    sh_names actors; /* of a deployment */
     const char **actor_names;
 } sh_scenario;
 
@@ -50,10 +42,8 @@ typedef struct sh_scenario {
 shoal_status sh_scenario_load(sh_scenario *scenario, const sh_inputs *inputs);
 void sh_scenario_destroy(sh_scenario *scenario);
 
-bool sh_scenario_spans_hosts(const sh_scenario *scenario);
-
-/* After a replay, whose outcome is null if it failed. The caller destroys them. */
-sh_warnings sh_scenario_warnings(const sh_scenario *scenario, const sh_outcome *outcome);
+/* For sh_scenario_run: adds the warnings that a replay has brought out. Its outcome is null if it failed. */
+void sh_scenario_review(sh_scenario *scenario, const sh_outcome *outcome);
 
 /* What to change for one replay. A zeroed one changes nothing.
  *
