@@ -80,12 +80,13 @@ static void give_area_back(sh_shared_buffer *buffer) {
     buffer->data = NULL;
 }
 
-/* One that has gone no longer reads the others' parts, which may be gone too. */
+/* One that has gone no longer reads the others' parts, which may be gone too. One that waits must itself be the first
+ * to see that there is room: see sh_shared_buffer_has_changed. */
 static void free_an_idle_area(sh_shared_buffers *buffers) {
     for (int try = 0; try < TRIES && buffers->holder_count >= KEPT_AREAS; try++) {
         sh_shared_buffer *holder = SH_CONTAINER_OF(buffers->holders.next, sh_shared_buffer, holder_link);
         sh_list_append(&buffers->holders, sh_list_pop(&buffers->holders));
-        if (holder->task && oldest_lease(holder)) refresh(holder);
+        if (holder->task && holder->awaited == SH_NOBODY && oldest_lease(holder)) refresh(holder);
         if (!oldest_lease(holder)) give_area_back(holder);
     }
 }
