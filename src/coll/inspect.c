@@ -30,6 +30,9 @@ void sh_operation_visit_needs(const sh_operation *operation, sh_visit_peer *visi
     if (!sh_operation_has_begun(operation) || queue->group->failure.status) return;
     const sh_shared_buffer *buffer = awaited_buffer(queue);
     if (buffer) visit(context, buffer->members[buffer->awaited].rank);
+    int pacer =
+        queue->buffer && operation->stage == SH_OPERATION_ENDING ? sh_shared_buffer_pacer(queue->buffer) : SH_NOBODY;
+    if (pacer != SH_NOBODY) visit(context, queue->buffer->members[pacer].rank);
     if (queue->runner) sh_runner_visit_needs(queue->runner, visit, context);
 }
 

@@ -8,7 +8,10 @@
  * collective, departs from a part as soon as it hears of it.
  *
  * Long slots lie in a data area, which a buffer takes when it first needs one. Once a rank holds a number of areas, it
- * takes the next from a buffer whose slots have all been read. So memory follows the collectives that are under way. */
+ * takes the next from a buffer whose slots have all been read. So memory follows the collectives that are under way.
+ *
+ * The root of a broadcast need wait for nobody, and could leave any number of parts behind it. So once many linger, a
+ * new buffer is paced: its first collective ends only when every member has begun it, as any collective may. */
 #include "coll/internal.h"
 
 #include "base/memory.h"
@@ -17,7 +20,7 @@
 _Static_assert(sizeof(sh_buffer_slot) == SH_LINE_BYTES, "a slot is one cache line");
 
 enum { ADDRESS = SH_GROUP_WORDS, INDEXES, WORD_COUNT };
-enum { KEPT_AREAS = 16, TRIES = 2 };
+enum { KEPT_AREAS = 16, MOST_LINGERING = 64, TRIES = 2 };
 
 static sh_shared_buffers *buffers_of(const sh_rank *rank) { return &rank->coll->buffers; }
 static size_t part_bytes(int count) {
@@ -188,12 +191,24 @@ static void depart(sh_buffer_part *part, int self) {
     atomic_fetch_or_explicit(&part->flags[self / 64].departed, bit_of(self), memory_order_release);
 }
 
+static void stop_pacing(sh_shared_buffer *buffer) {
+    if (!buffer->is_paced) return;
+    buffer->is_paced = false;
+    sh_completion_count_down(&buffer->unsent);
+}
+
+int sh_shared_buffer_pacer(const sh_shared_buffer *buffer) {
+    for (int member = 0; buffer->is_paced && member < buffer->count; member++)
+        if (!is_known(buffer, member)) return member;
+    return SH_NOBODY;
+}
+
 static void on_address(sh_peer *from, const sh_frame *frame, const void *payload, size_t bytes) {
     sh_shared_buffer *buffer = sh_map_find(&buffers_of(from->owner)->by_context, frame->context);
     if (!buffer && sh_group_defer(from, frame, payload, bytes)) return;
     sh_buffer_part *part = sh_shared_heap_at(&from->owner->shm->heap, frame->words[ADDRESS]);
     int sender = (int)(frame->words[INDEXES] >> 32), self = (int)(uint32_t)frame->words[INDEXES];
-    if (buffer) buffer->unknown--;
+    if (buffer && --buffer->unknown == 0) stop_pacing(buffer);
     if (!buffer || !buffer->task) {
         depart(part, self);
         return;
@@ -222,6 +237,7 @@ static void free_deserted(sh_shared_buffers *buffers) {
             misses++;
             continue;
         }
+        buffers->lingering_count--;
         give_area_back(buffer);
         sh_shared_heap_free(&buffer->shm->heap, buffer->address, part_bytes(buffer->count));
         free(sh_map_remove(&buffers->by_context, buffer->context));
@@ -251,6 +267,7 @@ shoal_status sh_shared_buffer_create(sh_group *group, const int *positions, int 
     buffer->self = self;
     buffer->awaited = SH_NOBODY;
     buffer->unsent.on_done = on_all_sent;
+    buffer->unsent.count = buffer->is_paced = buffers_of(rank)->lingering_count >= MOST_LINGERING;
     buffer->task = task;
     buffer->rank = rank;
     buffer->context = group->context;
@@ -273,6 +290,8 @@ void sh_shared_buffer_leave(sh_shared_buffer *buffer, bool is_broken) {
         if (is_known(buffer, member)) depart(buffer->members[member].part, buffer->self);
     buffer->task = NULL;
     buffer->was_broken = is_broken;
+    stop_pacing(buffer);
+    buffers_of(buffer->rank)->lingering_count++;
     sh_list_append(&buffers_of(buffer->rank)->lingering, &buffer->lingering_link);
 }
 

@@ -65,7 +65,8 @@ typedef struct sh_shared_buffer {
     /* The rest is shared_buffer.c's. */
     sh_rank *rank;
     uint64_t context, address;
-    int unknown; /* the members whose addresses have not come */
+    int unknown;   /* the members whose addresses have not come */
+    bool is_paced; /* they count in `unsent`, as one */
     bool was_broken;
     char *data; /* null unless it holds an area for long slots */
     uint64_t data_address, position;
@@ -84,6 +85,7 @@ typedef struct sh_shared_buffers {
     sh_link holders; /* of data areas, the longest first */
     size_t holder_count;
     sh_link lingering; /* their groups have gone, but other members may still read them */
+    size_t lingering_count;
 } sh_shared_buffers;
 
 void sh_shared_buffers_open(sh_rank *rank);
@@ -100,6 +102,9 @@ void sh_shared_buffer_leave(sh_shared_buffer *buffer, bool is_broken);
 static inline unsigned sh_shared_buffer_spin_limit(const sh_shared_buffer *buffer) {
     return buffer->unknown ? 0 : sh_spin_limit(buffer->rank);
 }
+
+/* A member that must begin the buffer's first collective before this one may end it, or SH_NOBODY. */
+int sh_shared_buffer_pacer(const sh_shared_buffer *buffer);
 
 /* Whether what is awaited has changed. */
 bool sh_shared_buffer_has_changed(const sh_shared_buffer *buffer);
