@@ -46,7 +46,6 @@ SH_INLINE sh_transfer *find_posted(sh_p2p *p2p, sh_match_key key) {
 
 SH_INLINE void post(sh_p2p *p2p, sh_transfer *receive) {
     receive->stage = SH_STAGE_POSTED;
-    receive->ordinal = p2p->receives_posted++;
     receive->entry = sh_match_queue_add(&p2p->posted, wanted_by(receive));
     p2p->posted.entries[receive->entry].receive = receive;
     p2p->posted_by_pattern[sh_pattern_of(wanted_by(receive))]++;
@@ -245,6 +244,7 @@ static void take_message(sh_p2p *p2p, sh_transfer *receive, const sh_message *me
     const uint64_t *label = data && data->has_label ? (const uint64_t *)(void *)data->bytes : NULL;
     match(receive, sh_peer_of(p2p->rank, message->key.source), message->key.tag, message->arrival.bytes, label);
     if (message->arrival.handle) {
+        receive->ordinal = p2p->receives_posted++; /* it may yet be posted: see sh_receive_unmatch */
         take_rendezvous(p2p, receive, &message->arrival);
     } else if (data) {
         if (data->is_aborted) note_aborted(receive);
@@ -266,11 +266,29 @@ static void launch(sh_p2p *p2p, sh_transfer *receive) {
     } else if (SH_UNLIKELY(p2p->rank->failure_detector) && !sh_transfer_admit(receive)) {
         sh_request_complete(&receive->request);
     } else {
+        receive->ordinal = p2p->receives_posted++;
         post(p2p, receive);
     }
 }
 
-/* It goes behind the receives that have been posted since, whose messages it could have had only by chance. */
+/* At its old place: those that were started later are taken out, and posted again behind it. */
+static void post_again(sh_p2p *p2p, sh_transfer *receive) {
+    sh_link line;
+    sh_list_init(&line);
+    for (const sh_match_queue *queue = &p2p->posted; queue->oldest;) {
+        sh_transfer *newest = queue->entries[queue->entries[queue->oldest].by_age.previous].receive;
+        if (newest->ordinal < receive->ordinal) break;
+        unpost(p2p, newest);
+        sh_list_append(line.next, &newest->stream.link);
+    }
+    sh_list_append(line.next, &receive->stream.link);
+    while (!sh_list_is_empty(&line)) {
+        sh_transfer *next = SH_CONTAINER_OF(sh_list_pop(&line), sh_transfer, stream.link);
+        next->peer = NULL;
+        post(p2p, next);
+    }
+}
+
 void sh_receive_unmatch(sh_peer *from, sh_handle send) {
     sh_p2p *p2p = from->owner->p2p;
     SH_LIST_EACH (link, &p2p->matched) {
@@ -286,7 +304,7 @@ void sh_receive_unmatch(sh_peer *from, sh_handle send) {
         receive->request.status = SHOAL_OK;
         receive->handle = 0;
         receive->bytes = receive->view.bytes;
-        launch(p2p, receive);
+        (sh_unexpected_find(p2p, wanted_by(receive)) ? launch : post_again)(p2p, receive);
         return;
     }
 }
