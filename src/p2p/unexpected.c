@@ -241,6 +241,10 @@ shoal_status sh_probe_check_source(sh_group *group, int peer) {
 
 shoal_status sh_probe(sh_group *group, const sh_caller *caller, int peer, int tag, sh_envelope *envelope,
                       sh_message **claim) {
+    /* A rendezvous may have been cancelled while this rank was away, by a verdict that is not far behind it. */
+    sh_p2p *p2p = group->rank->p2p;
+    uint32_t number = sh_unexpected_find(p2p, sh_key_of(group, peer, tag));
+    if (!number || p2p->unexpected.entries[number].arrival.handle) sh_progress(group->rank);
     if (!group->revoked && sh_probe_now(group, peer, tag, envelope, claim)) return SHOAL_OK;
     SH_TRY(sh_probe_check_source(group, peer));
     blocked_probe probe = {.claim = claim};
@@ -249,7 +253,7 @@ shoal_status sh_probe(sh_group *group, const sh_caller *caller, int peer, int ta
                       0, 0);
     receive->envelope = (sh_envelope){peer, tag, 0};
     receive->stage = SH_STAGE_PROBING;
-    sh_list_append(&group->rank->p2p->probes, &receive->stream.link);
+    sh_list_append(&p2p->probes, &receive->stream.link);
     sh_list_append(&group->transfers, &receive->group_link);
     SH_TRY(sh_wait_and_finish(group->rank, caller, &receive->request));
     *envelope = receive->envelope;
