@@ -234,6 +234,8 @@ static shoal_status dispose(sh_mpi_call *call, sh_mpi_comm **comm, bool together
                    ?: sh_mpi_exchange(call, (*comm)->group, SH_BARRIER, 0, NULL, NULL, 0));
     sh_mpi_take_back(&scope->object);
     *comm = NULL;
+    /* A loop that makes and frees communicators may never wait, and the others' messages about them would pile up. */
+    sh_p2p_count_sent(sh_mpi.rank, 64 * SH_KIB);
     return SHOAL_OK;
 }
 
