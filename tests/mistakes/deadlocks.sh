@@ -7,7 +7,7 @@ for name in finalized wildcard behind_a_slow_rank under_a_drizzle returned; do s
 for name in skipped skipped_and_finalized among_some; do start $name 4; done
 start cycle.alone 1
 start finalized.surviving 2 --survive
-start cycle.crowded 32
+start cycle.oversubscribed 32
 start relies_on_buffering.strict 2 --strict
 start leaks.strict 2 --strict
 
@@ -15,7 +15,7 @@ reported cycle "deadlock: 2 of 2 ranks can never go on
   rank 0 waits in MPI_Recv at $(at receive_from) for a receive from rank 1 with tag 7 in MPI_COMM_WORLD
   rank 1 waits in MPI_Recv at $(at receive_from) for a receive from rank 0 with tag 7 in MPI_COMM_WORLD"
 reported cycle.alone "rank 0 waits in MPI_Recv"
-reported cycle.crowded "32 of 32 ranks" "ranks 0-30 wait in MPI_Recv at $(at receive_from) for a receive from the rank 1 higher"
+reported cycle.oversubscribed "32 of 32 ranks" "ranks 0-30 wait in MPI_Recv at $(at receive_from) for a receive from the rank 1 higher"
 reported head_on "rank 1 waits in MPI_Ssend at $(at head_on) for a send to rank 0 with tag 3"
 reported skipped "rank 2 waits in MPI_Recv" \
     "in MPI_Barrier at $(at skipped) for the barrier in MPI_COMM_WORLD, which needs rank 2"

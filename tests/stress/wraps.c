@@ -94,15 +94,15 @@ TEST(generations_of_transfers) {
 }
 
 TEST(count_of_a_doorbell) {
-    _Atomic uint32_t *bell = &self->shm->header->doorbells[self->job.local_rank];
-    *bell = NEARLY_OVER;
+    _Atomic uint32_t *doorbell = &self->shm->header->doorbells[self->job.local_rank];
+    *doorbell = NEARLY_OVER;
     for (int i = 0; i < TIMES; i++) {
         uint32_t armed = sh_doorbell_arm(self->shm);
         sh_doorbell_ring(self->shm, self->job.local_rank);
         sh_doorbell_sleep(self->shm, armed, 1000 * SH_SECOND_NS);
         sh_doorbell_disarm(self->shm);
     }
-    assert_in_range(*bell, 1, INT32_MAX);
+    assert_in_range(*doorbell, 1, INT32_MAX);
 }
 
 int main(void) {
