@@ -2,7 +2,7 @@
 #ifndef SH_BASE_LIMITS_H
 #define SH_BASE_LIMITS_H
 
-#include "base/compiler.h"
+#include "base/platform.h"
 
 /* A longer message is offered first. Within a host that then costs under 2% of the copy, and saves a late receiver a
  * second one. Over a network it costs a round trip, and the answer queues behind whatever flows the other way. */
@@ -29,6 +29,12 @@ static inline size_t sh_ring_data_bytes(int host_ranks) {
 /* Between ranks that share cores an offer costs a turn of all, so there whatever fits a ring goes at once. */
 static inline size_t sh_host_eager_bytes(int host_ranks, bool oversubscribed) {
     return sh_min(oversubscribed ? SIZE_MAX : SH_HOST_EAGER_BYTES, sh_ring_data_bytes(host_ranks));
+}
+
+/* A receiver that is kept waiting this long makes a single copy. Where ranks share cores, silence is normal for longer.
+ */
+static inline uint64_t sh_single_copy_patience_ns(bool oversubscribed) {
+    return oversubscribed ? 5 * SH_MILLISECOND_NS : 50 * SH_MICROSECOND_NS;
 }
 
 #endif

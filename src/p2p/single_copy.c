@@ -8,11 +8,10 @@
 #include "p2p/internal.h"
 
 #include "base/hash.h"
+#include "base/limits.h"
 
-/* A piece is short enough for the call to be cancelled in time. Where ranks share cores, silence is normal for longer.
- */
+/* A piece is short enough for the call to be cancelled in time. */
 static const size_t PIECE_BYTES = 2 * SH_MIB;
-static const uint64_t PATIENCE_NS = 50 * SH_MICROSECOND_NS, OVERSUBSCRIBED_PATIENCE_NS = 5 * SH_MILLISECOND_NS;
 
 static uint64_t key_of(const sh_rank *rank, int sender, int receiver, sh_handle send) {
     const sh_host_table *host_table = rank->job.host_table;
@@ -47,7 +46,7 @@ bool sh_single_copy_on_due(sh_timer *timer, uint64_t now_ns) {
     sh_p2p *p2p = SH_CONTAINER_OF(timer, sh_p2p, single_copy);
     if (p2p->is_flowing) {
         p2p->is_flowing = false;
-        timer->due_ns = now_ns + (p2p->rank->oversubscribed ? OVERSUBSCRIBED_PATIENCE_NS : PATIENCE_NS);
+        timer->due_ns = now_ns + sh_single_copy_patience_ns(p2p->rank->oversubscribed);
         return false;
     }
     SH_LIST_EACH (link, &p2p->matched) {

@@ -9,8 +9,8 @@
 
 #include <math.h>
 
-/* A receiver makes a single copy from a sender that stays away this long. */
-#define PATIENCE_SECONDS 50e-6
+/* A packet that is taken this soon was not kept waiting by its receiver. */
+#define PROMPT_SECONDS 50e-6
 
 /* Messages that follow each other this closely are a stream. */
 #define STREAM_GAP_SECONDS 3e-6
@@ -187,6 +187,11 @@ void sh_sim_rank_send(sh_world *world, const sh_message_half *half, sh_sim_reque
         queue_data(world, channel, message);
 }
 
+static double patience_with(const sh_world *world, const sh_sim_rank *sender) {
+    return 1e-9 *
+           (double)sh_single_copy_patience_ns(world->machines[world->replay->hosts[sender->actor->rank]].processor);
+}
+
 /* The receiver reads the rest through the kernel, which takes as long as both copies would have. */
 static void copy_once(sh_world *world, message *message) {
     sh_channel *channel = sh_channel_between(world, message->unmatched.key.from, message->unmatched.key.to);
@@ -202,13 +207,13 @@ static void copy_once(sh_world *world, message *message) {
                     (sh_packet){.message = message,
                                 .kind = SH_PACKET_SINGLE_COPY,
                                 .bytes = bytes,
-                                .delay = PATIENCE_SECONDS,
+                                .delay = patience_with(world, sender_of(world, message)),
                                 .cost = sh_way_cost(way, &way->send, bytes) + sh_way_cost(way, &way->receive, bytes)});
 }
 
 void sh_sim_rank_go_away(sh_world *world, sh_sim_rank *self, double seconds) {
     self->away_until = world->clock.now + seconds;
-    while (seconds > PATIENCE_SECONDS && !sh_list_is_empty(&self->exposed))
+    while (seconds > patience_with(world, self) && !sh_list_is_empty(&self->exposed))
         copy_once(world, SH_CONTAINER_OF(self->exposed.next, message, exposure));
 }
 
@@ -218,7 +223,7 @@ static void clear_to_send(sh_world *world, message *message) {
     send_control(world, key.to, key.from, message, SH_PACKET_CLEAR_TO_SEND);
     if (!sh_channel_between(world, key.to, key.from)->shares_memory || message->scattered || !message->bytes) return;
     sh_list_append(&sender->exposed, &message->exposure);
-    if (sender->away_until > world->clock.now + PATIENCE_SECONDS) copy_once(world, message);
+    if (sender->away_until > world->clock.now + patience_with(world, sender)) copy_once(world, message);
 }
 
 static void end_if_over(sh_world *world, message *message) {
@@ -277,7 +282,7 @@ bool sh_sim_rank_take(sh_world *world, sh_sim_rank *self) {
     take_packet(world, packet);
     channel->untaken--;
     channel->untaken_bytes -= packet->bytes;
-    world->cause.flowed = world->clock.now - packet->due < PATIENCE_SECONDS && channel->is_routed;
+    world->cause.flowed = world->clock.now - packet->due < PROMPT_SECONDS && channel->is_routed;
     if (review(world, channel)) sh_actor_rouse(world, channel->entry.key.from);
     world->cause.flowed = false;
     sh_channel_release(world, channel);
