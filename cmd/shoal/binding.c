@@ -32,7 +32,7 @@ typedef struct share {
 
 typedef struct binder {
     const sh_launch *launch;
-    const sh_layout *layout;
+    const sh_rank_layout *layout;
     sh_topology topology;
     int claims;
     share *shares;
@@ -76,7 +76,7 @@ static bool openmp_binds(const sh_launch *launch) {
 static bool maps_within_host(sh_level level) { return level != SH_LEVEL_NONE && level != SH_LEVEL_HOST; }
 
 static bool line_binds(const sh_launch *launch) {
-    const sh_layout *layout = &launch->layout;
+    const sh_rank_layout *layout = &launch->layout;
     bool binds = layout->bind_to || maps_within_host(layout->map_by) || launch->cpu_lists.count ||
                  (layout->rank_by > SH_LEVEL_CORE && layout->rank_by != SH_LEVEL_HOST);
     for (size_t i = 0; i < launch->program_count; i++) binds |= launch->programs[i].cpus_per_rank > 0;
@@ -89,17 +89,19 @@ bool sh_binding_is_asked(const sh_launch *launch) {
     return is_asked;
 }
 
-static sh_level cpu_level(const sh_layout *layout) { return layout->counts_threads ? SH_LEVEL_THREAD : SH_LEVEL_CORE; }
+static sh_level cpu_level(const sh_rank_layout *layout) {
+    return layout->counts_threads ? SH_LEVEL_THREAD : SH_LEVEL_CORE;
+}
 
 /* What a rank's demand counts. */
-static sh_level demand_level(const sh_layout *layout) {
+static sh_level demand_level(const sh_rank_layout *layout) {
     if (layout->bind_to == SH_LEVEL_THREAD || (layout->bind_count && layout->bind_to != SH_LEVEL_HOST))
         return layout->bind_to;
     return layout->map_by == SH_LEVEL_THREAD && !layout->bind_to ? SH_LEVEL_THREAD : cpu_level(layout);
 }
 
 /* Narrows `allowed` to any --cpu-set. */
-static shoal_status read_topology(const sh_layout *layout, cpu_set_t *allowed, sh_topology *topology) {
+static shoal_status read_topology(const sh_rank_layout *layout, cpu_set_t *allowed, sh_topology *topology) {
     *topology = sh_topology_read(allowed);
     if (!layout->cpu_set) return SHOAL_OK;
     CPU_ZERO(allowed);
@@ -111,7 +113,7 @@ static shoal_status read_topology(const sh_layout *layout, cpu_set_t *allowed, s
     return status;
 }
 
-shoal_status sh_binding_count_objects(const sh_layout *layout, sh_level level, int *count) {
+shoal_status sh_binding_count_objects(const sh_rank_layout *layout, sh_level level, int *count) {
     cpu_set_t allowed = sh_cpus_allowed();
     sh_topology topology;
     shoal_status status = read_topology(layout, &allowed, &topology);
@@ -278,7 +280,7 @@ static void fit_widths(binder *self) {
 }
 
 static void divide_host(binder *self) {
-    const sh_layout *layout = self->layout;
+    const sh_rank_layout *layout = self->layout;
     self->unit_level = demand_level(layout);
     if (!self->is_demanded && layout->bind_to != SH_LEVEL_CORE &&
         self->count > sh_topology_list(&self->topology, SH_LEVEL_CORE, NULL))

@@ -32,6 +32,6 @@ int sh_openmp_threads(const sh_launch *launch, const sh_program *program);
 int sh_binding_slots(const sh_launch *launch);
 
 /* How many objects of a level it has. */
-shoal_status sh_binding_count_objects(const sh_layout *layout, sh_level level, int *count);
+shoal_status sh_binding_count_objects(const sh_rank_layout *layout, sh_level level, int *count);
 
 #endif

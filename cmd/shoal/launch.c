@@ -21,7 +21,7 @@ static sh_program *open_program(sh_launch *launch) {
 
 static shoal_status read_option(sh_launch *launch, sh_program *program, char ***cursor) {
     const char *name = **cursor;
-    sh_layout before;
+    sh_rank_layout before;
     memcpy(&before, &launch->layout, sizeof before);
     SH_TRY(sh_option_read(launch, program, cursor));
     /* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): the copy has the same padding */

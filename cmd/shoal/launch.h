@@ -29,7 +29,7 @@ typedef struct sh_program {
 } sh_program;
 
 /* How the whole job's ranks are spread over the hosts, and over the CPUs of each. A level is zero unless given. */
-typedef struct sh_layout {
+typedef struct sh_rank_layout {
     sh_level map_by, rank_by, bind_to;
     int ranks_per_object; /* of the level map_by, within a host; or zero */
     int ranks_per_host;   /* or zero */
@@ -40,7 +40,7 @@ typedef struct sh_layout {
     bool counts_threads;  /* a CPU is a hardware thread, not a core */
     int bind_count;       /* of objects of the level bind_to; or zero */
     const char *cpu_set;  /* the cores to keep to, as a rankfile names them; or null */
-} sh_layout;
+} sh_rank_layout;
 
 /* The patterns may hold %r for the rank, %R for it padded with zeros, %h, %g, %t and %%. */
 typedef struct sh_output_options {
@@ -57,7 +57,7 @@ typedef struct sh_launch {
     int input_rank;     /* or SH_NO_RANK */
     sh_words variables; /* NAME=VALUE, for every program */
     sh_words exported;  /* names of variables that every rank must inherit */
-    sh_layout layout;
+    sh_rank_layout layout;
     sh_output_options output;
     const char *folder;                              /* for a program that names none; or null */
     const char *rankfile, *config_file;              /* or null */

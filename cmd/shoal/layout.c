@@ -74,7 +74,7 @@ static shoal_status take_modifier(cursor *at) {
 }
 
 /* The rest of ppr:N:LEVEL. */
-static shoal_status take_pattern(cursor *at, sh_layout *layout) {
+static shoal_status take_pattern(cursor *at, sh_rank_layout *layout) {
     int count;
     SH_TRY(take_count(at, &count));
     sh_level level = take_level(at);
@@ -90,7 +90,7 @@ shoal_status sh_option_map_by(const sh_option_use *use) {
         use->launch->rankfile = use->values[0] + strlen(RANKFILE);
         return SHOAL_OK;
     }
-    sh_layout *layout = &use->launch->layout;
+    sh_rank_layout *layout = &use->launch->layout;
     cursor at = begin(use);
     layout->is_mapped = true;
     if (take(&at, "ppr"))
@@ -113,7 +113,7 @@ shoal_status sh_option_rank_by(const sh_option_use *use) {
 }
 
 shoal_status sh_option_bind_to(const sh_option_use *use) {
-    sh_layout *layout = &use->launch->layout;
+    sh_rank_layout *layout = &use->launch->layout;
     cursor at = begin(use);
     layout->bind_to = take(&at, "none, board, machine") ? SH_LEVEL_HOST : take_level(&at);
     if (isdigit((unsigned char)*at.word)) SH_TRY(take_count(&at, &layout->bind_count));

@@ -55,7 +55,7 @@ static void renumber(tally *tally, size_t host_count, bool by_host) {
 }
 
 static void map_to_hosts(tally *tally, const sh_launch *launch, const sh_host_list *list) {
-    const sh_layout *layout = &launch->layout;
+    const sh_rank_layout *layout = &launch->layout;
     int per_host = layout->ranks_per_host;
     int *slots = sh_allocate_zeroed(launch->hosts.count, 2 * sizeof(int)), *limits = slots + launch->hosts.count;
     for (const sh_slots *item = tally->hosts->items; item < tally->hosts->items + tally->hosts->count; item++) {
@@ -78,7 +78,7 @@ static void map_to_hosts(tally *tally, const sh_launch *launch, const sh_host_li
 }
 
 static shoal_status refuse_count(const sh_launch *launch, const tally *tally) {
-    const sh_layout *layout = &launch->layout;
+    const sh_rank_layout *layout = &launch->layout;
     return sh_fail(SHOAL_INVALID, "%d ranks do not fit: %s leaves room for %d", tally->wanted,
                    layout->ranks_per_host && !layout->wraps ? "the number on each host or socket, or a limit on slots,"
                    : launch->never_oversubscribes           ? "--nooversubscribe"
@@ -221,7 +221,7 @@ static shoal_status read_rankfile_line(void *self, char *line) {
 
 static shoal_status place_by_rankfile(placer *self) {
     sh_launch *launch = self->launch;
-    const sh_layout *layout = &launch->layout;
+    const sh_rank_layout *layout = &launch->layout;
     if (layout->map_by || layout->rank_by || layout->ranks_per_host || layout->is_sequential ||
         sh_demanded_cpus(launch, launch->programs))
         return sh_fail(SHOAL_INVALID, "a rankfile places every rank, so no other mapping can be given with it");
@@ -238,7 +238,7 @@ static shoal_status place_by_rankfile(placer *self) {
 
 /* Otherwise all ranks are here, or srun lays them out as the allocation was asked for. */
 static bool needs_lists(const sh_launch *launch) {
-    const sh_layout *layout = &launch->layout;
+    const sh_rank_layout *layout = &launch->layout;
     return launch->hosts.count || launch->rankfile || launch->never_oversubscribes || layout->ranks_per_host ||
            (sh_slurm_reaches_elsewhere() &&
             (layout->is_mapped || layout->rank_by || cpus_per_slot(launch) > 1 || sh_slurm_components()));
@@ -246,7 +246,7 @@ static bool needs_lists(const sh_launch *launch) {
 
 /* The hosts cannot be seen from here, so they are taken to be like this one, and each proxy checks that. */
 static shoal_status count_per_host(sh_launch *launch) {
-    sh_layout *layout = &launch->layout;
+    sh_rank_layout *layout = &launch->layout;
     if (!layout->ranks_per_object || layout->ranks_per_host) return SHOAL_OK;
     int objects;
     SH_TRY(sh_binding_count_objects(layout, layout->map_by, &objects));

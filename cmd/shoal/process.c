@@ -121,7 +121,7 @@ void sh_signal_ranks(const pid_t *started, const sh_host_table *host_table, int 
 }
 
 /* A filter reads a pipe, other than the job's own input, that nobody writes to any more. */
-static sh_activity activity_of(const sh_process_status *status, const struct stat *job_input) {
+static sh_process_activity activity_of(const sh_process_status *status, const struct stat *job_input) {
     if (status->state == 'R' || status->state == 'D') return SH_WORKING;
     char path[32];
     snprintf(path, sizeof path, "/proc/%d/fd/0", status->process);
@@ -137,7 +137,7 @@ static sh_activity activity_of(const sh_process_status *status, const struct sta
 static void find_activity(sh_leftovers *self, const process_table *table, pid_t parent) {
     for (const sh_process_status *child = table->items; child < table->items + table->count; child++) {
         if (child->parent != parent || child->session != getsid(0)) continue;
-        self->activity = (sh_activity)sh_max(self->activity, activity_of(child, &self->input));
+        self->activity = (sh_process_activity)sh_max(self->activity, activity_of(child, &self->input));
         find_activity(self, table, child->process);
     }
 }

@@ -60,14 +60,14 @@ void sh_kill_descendants(const char *assignment);
 /* Passes a signal on to the ranks that still run, and to the programs inside those that are scripts. */
 void sh_signal_ranks(const pid_t *started, const sh_host_table *host_table, int signal);
 
-typedef enum sh_activity { SH_RESTING, SH_FILTERING, SH_WORKING } sh_activity;
+typedef enum sh_process_activity { SH_RESTING, SH_FILTERING, SH_WORKING } sh_process_activity;
 
 /* The processes that the ranks of a job have left running. The caller fills in the first two fields. */
 typedef struct sh_leftovers {
-    struct stat input;    /* the job's */
-    uint64_t since_ns;    /* when the last rank ended */
-    uint64_t awaited_ns;  /* when they last seemed worth waiting for */
-    sh_activity activity; /* of the busiest, at the last look */
+    struct stat input;            /* the job's */
+    uint64_t since_ns;            /* when the last rank ended */
+    uint64_t awaited_ns;          /* when they last seemed worth waiting for */
+    sh_process_activity activity; /* of the busiest, at the last look */
 } sh_leftovers;
 
 /* For a job that has succeeded, to be asked ten times a second. */

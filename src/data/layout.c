@@ -19,13 +19,13 @@ typedef struct bound {
     enum { UNSET, FROM_DATA, MARKED } source; /* a later source overrides an earlier */
 } bound;
 
-typedef struct draft {
+typedef struct layout_draft {
     sh_layout layout;
     sh_part *parts; /* hold no references until the draft is finished */
     size_t capacity;
     bound lower, upper, true_lower, true_upper;
     sh_sequence sequence;
-} draft;
+} layout_draft;
 
 static bool fits(wide value) { return value >= PTRDIFF_MIN && value <= PTRDIFF_MAX; }
 static wide below_zero(wide value) { return value < 0 ? value : 0; }
@@ -44,7 +44,7 @@ static void push_out(bound *limit, int outwards, wide at, bool marked) {
 }
 
 /* Takes in items whose origins range from `first` to `last`. */
-static shoal_status add_bounds(draft *draft, const sh_layout *item, wide first, wide last) {
+static shoal_status add_bounds(layout_draft *draft, const sh_layout *item, wide first, wide last) {
     if (!fits(first) || !fits(last)) return too_large();
     if (item->bytes || item->lower_marked || item->upper_marked) {
         push_out(&draft->lower, -1, first + item->lower, item->lower_marked);
@@ -65,7 +65,7 @@ static uint8_t signature_element(uint8_t a, uint8_t b) {
     return is_untyped(a) ? a : SH_ELEMENT_MIXED;
 }
 
-static shoal_status add_contents(draft *draft, const sh_layout *item, size_t count) {
+static shoal_status add_contents(layout_draft *draft, const sh_layout *item, size_t count) {
     sh_layout *layout = &draft->layout;
     if (!fits((wide)layout->bytes + (wide)count * (wide)item->bytes)) return too_large();
     bool first = layout->bytes == 0;
@@ -83,7 +83,7 @@ static size_t part_bytes(const sh_part *parts, size_t index) {
 }
 
 /* Displacements wrap like addresses: only their sums, which the bounds vouch for, need to fit. */
-static shoal_status add_part(draft *draft, wide displacement, size_t bytes, const sh_layout *layout) {
+static shoal_status add_part(layout_draft *draft, wide displacement, size_t bytes, const sh_layout *layout) {
     size_t count = draft->layout.part_count;
     sh_part *last = count ? &draft->parts[count - 1] : NULL;
     if (last && !last->layout && !layout &&
@@ -102,13 +102,13 @@ static shoal_status add_part(draft *draft, wide displacement, size_t bytes, cons
     return SHOAL_OK;
 }
 
-static shoal_status add_round(draft *draft, wide origin, const sh_part *parts, size_t count) {
+static shoal_status add_round(layout_draft *draft, wide origin, const sh_part *parts, size_t count) {
     for (size_t i = 0; i < count; i++)
         SH_TRY(add_part(draft, origin + parts[i].displacement, part_bytes(parts, i), parts[i].layout));
     return SHOAL_OK;
 }
 
-static shoal_status add_parts(draft *draft, wide origin, size_t length, const sh_layout *item) {
+static shoal_status add_parts(layout_draft *draft, wide origin, size_t length, const sh_layout *item) {
     if (item->contiguous) return add_part(draft, origin + item->true_lower, length * item->bytes, NULL);
     if (item->rounds > 1 || length * item->part_count > WRITTEN_OUT_PARTS)
         return add_part(draft, origin, length * item->bytes, item);
@@ -118,7 +118,7 @@ static shoal_status add_parts(draft *draft, wide origin, size_t length, const sh
 }
 
 /* Takes in `count` copies of the block, `stride` apart. Only a draft's sole block may have more than one. */
-static shoal_status add_block(draft *draft, sh_layout_block block, size_t count, ptrdiff_t stride) {
+static shoal_status add_block(layout_draft *draft, sh_layout_block block, size_t count, ptrdiff_t stride) {
     const sh_layout *item = block.item;
     if (item->nesting >= SH_LAYOUT_MAX_NESTING)
         return sh_fail(SHOAL_INVALID, "the type would be nested more than %d deep", SH_LAYOUT_MAX_NESTING);
@@ -166,7 +166,7 @@ static void join_rounds(sh_layout *layout, sh_part *part) {
     layout->rounds = 1;
 }
 
-static shoal_status settle_bounds(draft *draft, bool padded) {
+static shoal_status settle_bounds(layout_draft *draft, bool padded) {
     sh_layout *layout = &draft->layout;
     wide extent = draft->upper.at - draft->lower.at, true_extent = draft->true_upper.at - draft->true_lower.at;
     if (padded && draft->upper.source != MARKED) extent += -extent & (layout->alignment - 1);
@@ -181,7 +181,7 @@ static shoal_status settle_bounds(draft *draft, bool padded) {
     return SHOAL_OK;
 }
 
-static shoal_status publish(draft *draft, bool padded, const sh_layout **made) {
+static shoal_status publish(layout_draft *draft, bool padded, const sh_layout **made) {
     SH_TRY(settle_bounds(draft, padded));
     find_rounds(&draft->layout, draft->parts);
     join_rounds(&draft->layout, draft->parts);
@@ -203,38 +203,38 @@ static shoal_status publish(draft *draft, bool padded, const sh_layout **made) {
     return SHOAL_OK;
 }
 
-static draft new_draft(void) { return (draft){.layout = {.alignment = 1, .references = 1, .rounds = 1}}; }
+static layout_draft new_draft(void) { return (layout_draft){.layout = {.alignment = 1, .references = 1, .rounds = 1}}; }
 
 /* Ends the draft, whether or not filling it went well. */
-static shoal_status finish(draft *draft, shoal_status filled, bool padded, const sh_layout **made) {
+static shoal_status finish(layout_draft *draft, shoal_status filled, bool padded, const sh_layout **made) {
     shoal_status status = filled == SHOAL_OK ? publish(draft, padded, made) : filled;
     free(draft->parts);
     return status;
 }
 
-static shoal_status add_blocks(draft *draft, size_t count, const sh_layout_block *blocks) {
+static shoal_status add_blocks(layout_draft *draft, size_t count, const sh_layout_block *blocks) {
     for (size_t i = 0; i < count; i++) SH_TRY(add_block(draft, blocks[i], 1, 0));
     return SHOAL_OK;
 }
 
 shoal_status sh_layout_vector(size_t count, size_t length, ptrdiff_t stride_bytes, const sh_layout *item,
                               const sh_layout **made) {
-    draft draft = new_draft();
+    layout_draft draft = new_draft();
     return finish(&draft, add_block(&draft, (sh_layout_block){0, length, item}, count, stride_bytes), false, made);
 }
 
 shoal_status sh_layout_indexed(size_t count, const sh_layout_block *blocks, const sh_layout **made) {
-    draft draft = new_draft();
+    layout_draft draft = new_draft();
     return finish(&draft, add_blocks(&draft, count, blocks), false, made);
 }
 
 shoal_status sh_layout_struct(size_t count, const sh_layout_block *blocks, const sh_layout **made) {
-    draft draft = new_draft();
+    layout_draft draft = new_draft();
     return finish(&draft, add_blocks(&draft, count, blocks), true, made);
 }
 
 shoal_status sh_layout_resized(const sh_layout *item, ptrdiff_t lower, ptrdiff_t extent, const sh_layout **made) {
-    draft draft = new_draft();
+    layout_draft draft = new_draft();
     shoal_status filled = add_block(&draft, (sh_layout_block){0, 1, item}, 1, 0);
     draft.lower = (bound){lower, MARKED};
     draft.upper = (bound){(wide)lower + extent, MARKED};

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# layers.sh BUILD: the check of layers passes the project, and fails each kind of include or call that is wrong.
+# layers.sh BUILD: the check of layers passes the project, and fails each kind of wrong include, call or name.
 source "$(dirname "$0")/../support/test.sh"
 
 check=$source_root/scripts/check-layers
@@ -41,6 +41,21 @@ refuses examples/mpi/a.c '"coll/b.h"'
 
 with src/novel/a.c '<stdlib.h>' 1
 printed "novel is not in the table of layers"
+
+# types CODE TEXT: checks a tree that has the type `knot` in src, and the text in cmd.
+types() {
+    rm -rf tree && mkdir -p tree/src/base tree/cmd/tool
+    printf 'typedef struct knot {\n    struct { int x; } end;\n} knot;\n' >tree/src/base/a.c
+    echo "$2" >tree/cmd/tool/b.h
+    exits "$1" "$check" tree
+}
+
+types 0 'typedef struct knot knot; typedef knot *rope; typedef int tie(knot *knot); /* enum knot { A }; */'
+for twin in 'struct knot { int x; };' 'typedef enum { A } knot;' 'typedef int knot[2];' 'typedef void knot(int x);' \
+    'typedef void (*knot)(int x);' 'typedef struct other knot;' 'typedef int knot __attribute__((aligned(8)));'; do
+    types 1 "$twin"
+    printed "the type knot is also in" src/base/a.c cmd/tool/b.h
+done
 
 mkdir empty
 exits 2 "$check" empty
