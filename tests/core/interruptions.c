@@ -96,7 +96,7 @@ static void withdraws_either_end_at_any_point(void **state) {
 static void revokes_everything_everywhere(void **state) {
     (void)state;
     sh_group *group = fresh_group(), *channel = sh_group_channel(group, 1);
-    sh_group_set_name(group, "the crew");
+    sh_group_set_name(group, "the workers");
     sh_transfer send;
     sh_operation never = {.arguments.shape.kind = SH_BARRIER};
     sh_send_start(&send, group, (me + 1) % ranks, 1, &(sh_view){0}, SH_SEND_SYNCHRONOUS);
@@ -108,7 +108,7 @@ static void revokes_everything_everywhere(void **state) {
     }
     sh_envelope envelope;
     assert_int_equal(sh_probe(group, &CALLER, SH_ANY_SOURCE, 2, &envelope, NULL), SHOAL_REVOKED);
-    assert_string_equal(sh_error_text(), "rank 0 revoked the crew");
+    assert_string_equal(sh_error_text(), "rank 0 revoked the workers");
     assert_int_equal(finish(&send.request), SHOAL_REVOKED);
     assert_int_equal(finish(&never.request), SHOAL_REVOKED);
     assert_int_equal(sh_send(group, &CALLER, me, 0, &(sh_view){0}, SH_SEND_STANDARD), SHOAL_REVOKED);

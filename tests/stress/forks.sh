@@ -7,7 +7,10 @@ launch=(mpiexec -n 3 -x SHOAL_TEST_MARK -x ASAN_OPTIONS "${@:2}")
 
 # The job does not need the children that stay, but leaves them to finish.
 "${launch[@]}" "$scenes" children >output 2>&1 &
-await grep -q "done" output
+has_reported() { grep -q "done" output || is_gone $!; }
+await has_reported
+output=$(<output)
+printed "done"
 equal "$(wc -l <children)" 3
 xargs kill <children
 wait $!
