@@ -377,6 +377,8 @@ int sh_proxy_run(char **words) {
     int exit_code = SH_EXIT_USAGE;
     sh_fill_standard_descriptors();
     close_inherited_descriptors();
+    /* Open MPI's engines pass on a page of the pipe at a time. If it holds no more, they cut no line and no mark. */
+    if (!getenv("PMI_FD")) fcntl(STDERR_FILENO, F_SETPIPE_SZ, PIPE_BUF);
     if (read_arguments(&self, words) == SHOAL_OK && prepare_rank(&self, &exit_code) == SHOAL_OK) {
         self.output = sh_output_create(&self.launch, 1);
         if (start_rank(&self) == SHOAL_OK) watch_rank(&self);

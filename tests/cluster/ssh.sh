@@ -15,6 +15,8 @@ hands_over shoal run --engine "$launcher" --hosts h1:1,h2:2
 children_run_alone "${cyclic[@]}"
 run=(shoal run --engine "$launcher" -x LSAN_OPTIONS --hosts "h1:2,h2:2")
 carries_streams "${run[@]}"
+"${run[@]}" sh -c 'seq -f "line %g" 20000 >&2' 2>errors
+equal "$(grep -cx 'line [0-9]*' errors)" 80000
 exits 7 env OMPI_MCA_odls_base_sigkill_timeout=0 "${run[@]}" "$member" abort 3 7
 printed "rank 3 will abort"
 if (($(nproc) > 1)); then
