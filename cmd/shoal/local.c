@@ -15,7 +15,6 @@ enum { OWN_VARIABLES = SH_RANK_VARIABLES + 1 };
 /* What a rank reads until it has executed its program. It lies just above the stack on which it runs. */
 struct sh_rank_start {
     const sh_local *local;
-    void *block;
     int rank, outputs[2];
     char own_variables[OWN_VARIABLES][SH_VARIABLE_BYTES];
     char *environment[];
@@ -44,7 +43,7 @@ static sh_rank_start *prepare_start(const sh_local *local, int rank) {
     size_t environment_bytes = (executable->environment_count + 1) * sizeof(char *);
     char *block = sh_allocate(stack_bytes + sizeof(sh_rank_start) + environment_bytes);
     sh_rank_start *start = (void *)(block + stack_bytes);
-    *start = (sh_rank_start){.local = local, .block = block, .rank = rank};
+    *start = (sh_rank_start){.local = local, .rank = rank};
     memcpy(start->environment, executable->environment, environment_bytes);
     snprintf(start->own_variables[0], SH_VARIABLE_BYTES, SH_HOST_TABLE_VARIABLE "=%d,%d,%d",
              local->host_table_descriptor, rank, local->supervisor);
@@ -156,14 +155,8 @@ shoal_status sh_local_start(sh_local *local, const sh_launch *launch, const sh_f
     return start_ranks(local);
 }
 
-void sh_local_free(sh_local *local) {
-    for (int rank = 0; rank < local->launch->ranks; rank++)
-        if (local->starts[rank]) free(local->starts[rank]->block);
-    for (size_t i = 0; i < local->launch->program_count; i++) sh_executable_free(&local->executables[i]);
+void sh_local_release(sh_local *local) {
     sh_binding_free(&local->binding);
-    if (local->host_table) close(local->host_table_descriptor);
+    close(local->host_table_descriptor);
     sh_host_table_unmap(local->host_table);
-    free(local->executables);
-    free(local->starts);
-    free(local->processes);
 }

@@ -37,7 +37,7 @@ typedef struct sh_local {
  * failure comes with its exit code; some ranks may then be running. */
 shoal_status sh_local_start(sh_local *local, const sh_launch *launch, const sh_front *front, int *exit_code);
 
-/* For once every rank has been reaped. It leaves the output to the caller. */
-void sh_local_free(sh_local *local);
+/* Gives up the CPUs and the shared memory of a job that has started and ended. */
+void sh_local_release(sh_local *local);
 
 #endif

@@ -413,18 +413,3 @@ sh_output *sh_output_create(const sh_launch *launch, int local_ranks) {
         output->streams[i] = (stream){.descriptor = -1, .sink = i % 2 ? output->error_sink : output->sinks};
     return output;
 }
-
-void sh_output_destroy(sh_output *output) {
-    for (stream *stream = output->streams; stream < output->streams + output->stream_count; stream++) {
-        close_stream(stream);
-        free(stream->held.bytes);
-        free(stream->tag);
-    }
-    for (sink *sink = output->sinks; sink < output->sinks_end; sink++) {
-        if (sink >= output->sinks + 2) close(sink->descriptor);
-        free(sink->queue.bytes);
-    }
-    free(output->sinks);
-    free(output->watches);
-    free(output);
-}

@@ -17,8 +17,8 @@ typedef struct sh_output sh_output;
 /* Once for the whole job, before it starts: ranks append to the files that they share. */
 shoal_status sh_output_empty_shared_files(const sh_launch *launch);
 
+/* It lasts as long as the process. */
 sh_output *sh_output_create(const sh_launch *launch, int local_ranks);
-void sh_output_destroy(sh_output *output);
 
 /* Makes a rank's standard output and standard error, which may be the same. The caller closes them. */
 shoal_status sh_output_connect(sh_output *output, int local_rank, int rank, int ends[2]);

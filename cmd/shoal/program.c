@@ -157,12 +157,6 @@ shoal_status sh_executable_prepare(sh_executable *executable, const sh_launch *l
     return SHOAL_OK;
 }
 
-void sh_executable_free(sh_executable *executable) {
-    free(executable->path);
-    free(executable->environment);
-    sh_words_free(&executable->variables);
-}
-
 int sh_executable_run(const sh_executable *executable, char **environment) {
     const sh_program *program = executable->program;
     if (!program->folder || chdir(program->folder) == 0) execvpe(executable->path, program->command.items, environment);

@@ -22,10 +22,9 @@ void sh_executable_set_place(sh_executable *executable, int rank, int size, int 
 void sh_format_rank_variables(char variables[SH_RANK_VARIABLES][SH_VARIABLE_BYTES], int rank, int local_rank);
 
 /* Finds the file, and adds what the line and --abi ask for to the variables set so far. A failure comes with its exit
- * code. Free the executable in either case. */
+ * code. */
 shoal_status sh_executable_prepare(sh_executable *executable, const sh_launch *launch, const sh_program *program,
                                    int *exit_code);
-void sh_executable_free(sh_executable *executable);
 
 /* Replaces this process, or returns an errno. It neither allocates nor locks. */
 int sh_executable_run(const sh_executable *executable, char **environment);

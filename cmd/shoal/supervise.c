@@ -296,7 +296,7 @@ static void end_with_failure(supervisor *self) {
     local->running = 0;
     sh_kill_descendants(NULL);
     sh_output_drain(local->output);
-    if (self->message) sh_output_say(local->output, sh_duplicate_text(self->message));
+    if (self->message) sh_output_say(local->output, self->message);
     flush_output(self);
 }
 
@@ -312,7 +312,7 @@ static void end_with_success(supervisor *self) {
 static bool has_succeeded(const supervisor *self) { return !self->failed && !sh_front_is_gone(self->local.front); }
 
 static int supervise(const sh_front *front, const void *job) {
-    supervisor self = {.end_ns = SH_NEVER, .looks_left = LOOKS_FOR_OPEN_MPI};
+    static supervisor self = {.end_ns = SH_NEVER, .looks_left = LOOKS_FOR_OPEN_MPI};
     int exit_code;
     if (sh_local_start(&self.local, job, front, &exit_code) != SHOAL_OK)
         end_job(&self, exit_code, sh_duplicate_text(sh_error_text()));
@@ -322,12 +322,12 @@ static int supervise(const sh_front *front, const void *job) {
     fstat(STDIN_FILENO, &self.leftovers.input);
     watch_ranks(&self);
     if (has_succeeded(&self)) end_with_success(&self);
-    bool succeeded = has_succeeded(&self);
-    if (!succeeded) end_with_failure(&self);
-    sh_local_free(&self.local);
-    if (succeeded) sh_output_detach(self.local.output, false);
-    sh_output_destroy(self.local.output);
-    free(self.message);
+    if (has_succeeded(&self)) {
+        sh_local_release(&self.local);
+        sh_output_detach(self.local.output, false);
+    } else {
+        end_with_failure(&self);
+    }
     return self.exit_code;
 }
 
