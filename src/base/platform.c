@@ -135,14 +135,22 @@ sh_process_status sh_status_of_process(pid_t process) {
     return it;
 }
 
-bool sh_read_process(pid_t process, void *to, uint64_t address, size_t bytes) {
+static bool copy_process(__typeof__(process_vm_readv) *copy, pid_t process, void *own, uint64_t address, size_t bytes) {
     /* One call moves less than 2 GiB. */
     for (size_t done = 0; done < bytes;) {
-        struct iovec here = {(char *)to + done, bytes - done};
+        struct iovec here = {(char *)own + done, bytes - done};
         struct iovec there = {(void *)(uintptr_t)(address + done), bytes - done};
-        ssize_t moved = process_vm_readv(process, &here, 1, &there, 1, 0);
+        ssize_t moved = copy(process, &here, 1, &there, 1, 0);
         if (moved <= 0) return false;
         done += (size_t)moved;
     }
     return true;
+}
+
+bool sh_read_process(pid_t process, void *to, uint64_t address, size_t bytes) {
+    return copy_process(process_vm_readv, process, to, address, bytes);
+}
+
+bool sh_write_process(pid_t process, uint64_t address, const void *from, size_t bytes) {
+    return copy_process(process_vm_writev, process, (void *)from, address, bytes);
 }

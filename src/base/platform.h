@@ -68,8 +68,9 @@ typedef struct sh_process_status {
 /* All zero if the process cannot be seen. */
 sh_process_status sh_status_of_process(pid_t process);
 
-/* Copies out of another process. False where the kernel refuses, or the memory or the process is gone. */
+/* Copy out of and into another process. False where the kernel refuses, or the memory or the process is gone. */
 bool sh_read_process(pid_t process, void *to, uint64_t address, size_t bytes);
+bool sh_write_process(pid_t process, uint64_t address, const void *from, size_t bytes);
 
 /* Tells the processor that this is a polling loop. */
 static inline void sh_cpu_relax(void) {
