@@ -202,11 +202,7 @@ static inline void sh_send_verdict(sh_peer *to, uint64_t name, sh_cancel_verdict
 /* Exposes the buffer of a send in a rendezvous; returns the address to tell its receiver, or zero. */
 uint64_t sh_send_expose(sh_transfer *send);
 
-static inline void sh_send_conceal(sh_transfer *send) {
-    /* The fence keeps the user's next stores to the buffer behind this one. */
-    atomic_store_explicit(&send->exposure.key, 0, memory_order_relaxed);
-    sh_keep_order();
-}
+static inline void sh_send_conceal(sh_transfer *send) { sh_memory_region_withdraw(&send->exposure); }
 
 /* Reads part of a message whose sender has left it waiting. */
 bool sh_single_copy_on_due(sh_timer *timer, uint64_t now_ns);

@@ -21,12 +21,6 @@ typedef struct sh_message_label {
     uint64_t words[2];
 } sh_message_label;
 
-/* Where a send's bytes lie, for its receiver to read out of this process: see single_copy.c. */
-typedef struct sh_exposure {
-    _Atomic uint64_t key; /* cleared before the buffer goes back to the user */
-    uint64_t address;
-} sh_exposure;
-
 /* A send or a receive. */
 typedef struct sh_transfer {
     sh_request request;
@@ -47,7 +41,7 @@ typedef struct sh_transfer {
     sh_handle handle, peer_handle; /* by which each end of a rendezvous names it to the other */
     uint64_t ordinal;              /* a receive's among those posted; a send's among those to its peer */
     uint32_t entry;                /* a posted receive's place in the queue */
-    sh_exposure exposure;          /* a receive keeps the address of its sender's */
+    sh_memory_region exposure;     /* see single_copy.c; a receive keeps the address of its sender's */
     size_t copied;                 /* the bytes at the end that a receive has read from there */
     sh_stream_out stream;          /* a send's; a receive has its link among the matched ones, or the probes */
     sh_link group_link;

@@ -2,9 +2,9 @@
  * page. But a sender that has gone back to computing copies nothing, so a receiver that is kept waiting reads the
  * message out of the sender's memory, from the end backwards, until it meets what has been streamed.
  *
- * The sender may complete or withdraw the send at any moment and reuse the buffer, so a read counts only if the
- * exposure's key is still there afterwards. The key also proves that the process is the peer, and not one with its
- * number in another namespace. Where the kernel refuses, the receiver just waits for the stream. */
+ * The send's buffer is a region of memory, which the sender withdraws before the user has it back. Its key follows from
+ * the send's handle, so only the region's address travels. Where the transport declines the get, as it does if the
+ * kernel refuses or the region has been withdrawn, the receiver just waits for the stream. */
 #include "p2p/internal.h"
 
 #include "base/hash.h"
@@ -23,21 +23,20 @@ uint64_t sh_send_expose(sh_transfer *send) {
     const sh_rank *rank = send->peer->owner;
     if (send->view.layout || send->bytes == 0 || !send->peer->local) return 0;
     send->exposure.address = (uintptr_t)send->view.base + send->offset;
+    send->exposure.bytes = send->bytes;
     atomic_store_explicit(&send->exposure.key, key_of(rank, rank->job.rank, send->source, send->handle),
                           memory_order_relaxed);
     return (uintptr_t)&send->exposure;
 }
 
 static bool copy_piece(const sh_rank *rank, sh_transfer *receive) {
-    pid_t process = rank->job.host_table->entries[receive->peer->local->local_rank].process;
-    uint64_t key = key_of(rank, receive->peer->name.rank, rank->job.rank, receive->peer_handle);
-    sh_exposure before, after;
-    if (!sh_read_process(process, &before, receive->exposure.address, sizeof before) || before.key != key) return false;
+    const sh_peer *peer = receive->peer;
+    sh_remote_region region = {.key = key_of(rank, peer->name.rank, rank->job.rank, receive->peer_handle),
+                               .process = (uint64_t)rank->job.host_table->entries[peer->local->local_rank].process,
+                               .record = receive->exposure.address};
     size_t end = receive->bytes - receive->copied, bytes = sh_min(PIECE_BYTES, end - sh_min(end, receive->moved));
-    char *to = receive->view.base + receive->offset + end - bytes;
-    if (!sh_read_process(process, to, before.address + end - bytes, bytes)) return false;
-    sh_keep_order();
-    if (!sh_read_process(process, &after, receive->exposure.address, sizeof after) || after.key != key) return false;
+    sh_remote_access get = {false, &region, end - bytes, bytes, receive->view.base + receive->offset + end - bytes};
+    if (bytes && !peer->endpoint->transport->ops->one_sided->access(peer->endpoint, &get, NULL)) return false;
     receive->copied += bytes;
     return true;
 }

@@ -42,9 +42,8 @@ sh_peer *sh_peer_create(sh_rank *rank, int job_rank) {
 }
 
 ptrdiff_t sh_peer_send_far(sh_peer *peer, const sh_frame *frame, const sh_view *view, size_t offset, size_t bytes) {
-    if (SH_UNLIKELY(!peer->endpoint))
-        peer->endpoint = sh_network_connect(sh_engine_of(peer->owner)->network, peer->name.rank);
-    ptrdiff_t taken = peer->endpoint->transport->ops->send(peer->endpoint, frame, view, offset, bytes);
+    sh_endpoint *endpoint = sh_peer_endpoint(peer);
+    ptrdiff_t taken = endpoint->transport->ops->send(endpoint, frame, view, offset, bytes);
     if (taken != SH_NO_ROOM) peer->balance += weight_of(frame, (size_t)taken);
     return taken;
 }

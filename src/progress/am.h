@@ -22,6 +22,10 @@ typedef enum sh_am_kind {
     SH_AM_TO_LISTENER,   /* progress/group.c */
     SH_AM_VERDICT,       /* p2p/internal.h */
     SH_AM_DEATH,         /* fault/detector.c */
+    SH_AM_PUT,           /* one_sided.c */
+    SH_AM_GET,
+    SH_AM_FLUSH,
+    SH_AM_REPLY,
 
     /* The rest are quiet: they do not count as movement, so that asking a rank what it waits for does not change the
      * answer. */

@@ -23,6 +23,9 @@ typedef struct sh_engine {
     sh_link groups, retired; /* oldest first; the second has the contexts of the last groups to go */
     size_t retired_count;
     bool has_failed_group; /* ever */
+
+    sh_map registrations; /* of memory, by key */
+    uint64_t registered;  /* ever */
 } sh_engine;
 
 SH_INLINE sh_engine *sh_engine_of(const sh_rank *rank) { return SH_CONTAINER_OF(rank, sh_engine, rank); }
@@ -48,6 +51,11 @@ void sh_peers_destroy(sh_rank *rank);
 void sh_groups_open(sh_rank *rank);
 void sh_contexts_destroy(sh_rank *rank);
 
+/* one_sided.c */
+
+void sh_one_sided_open(sh_rank *rank);
+void sh_one_sided_close(sh_rank *rank);
+
 /* network.c */
 
 /* Sets the engine's `network` if the job needs one, even where this fails. */
@@ -56,6 +64,15 @@ void sh_network_close(sh_network *network);
 
 /* By whichever network reaches that rank of the job. */
 sh_endpoint *sh_network_connect(sh_network *network, int rank);
+
+static inline sh_endpoint *sh_peer_endpoint(sh_peer *peer) {
+    if (SH_UNLIKELY(!peer->endpoint))
+        peer->endpoint = sh_network_connect(sh_engine_of(peer->owner)->network, peer->name.rank);
+    return peer->endpoint;
+}
+
+/* The transport with which memory must be registered, if there is one. `network` may be null. */
+sh_transport *sh_network_with_rdma(const sh_network *network);
 
 /* Polls every transport, shared memory too. */
 bool sh_network_poll(sh_network *network);

@@ -169,6 +169,8 @@ sh_endpoint *sh_network_connect(sh_network *network, int rank) {
     return transport->ops->connect(transport, rank);
 }
 
+sh_transport *sh_network_with_rdma(const sh_network *network) { return network ? network->transports[UCX] : NULL; }
+
 bool sh_network_poll(sh_network *network) {
     bool moved = sh_shm_poll(network->rank->shm);
     if (moved && ++network->polls % POLLS_A_NETWORK_POLL) return true;

@@ -30,6 +30,7 @@ shoal_status sh_rank_create(const sh_job *job, sh_rank **created) {
     sh_list_init(&engine->timers);
     sh_list_init(&engine->backlogs);
     sh_am_open(rank);
+    sh_one_sided_open(rank);
     sh_groups_open(rank);
     shoal_status status = sh_settings_read(&rank->settings) ?: open_transports(engine);
     if (status == SHOAL_OK) {
@@ -42,6 +43,7 @@ shoal_status sh_rank_create(const sh_job *job, sh_rank **created) {
 }
 
 void sh_rank_disconnect(sh_rank *rank) {
+    sh_one_sided_close(rank);
     sh_network_close(sh_engine_of(rank)->network);
     if (rank->shm) rank->shm->transport.ops->destroy(&rank->shm->transport);
 }

@@ -1,6 +1,6 @@
 /* The control thread of a rank that uses a network. It sleeps until a descriptor is ready or an alarm is due, and does
  * what must not wait for the rank's next call: it makes connections, lets out what was held back, watches for silent
- * hosts, and wakes the rank. It never touches a user's buffer, nor anything of the core.
+ * hosts, and wakes the rank. It touches nothing of the core, and a user's buffer only for UCX's puts and gets.
  *
  * Handlers run one at a time, with the lock held. Only they may free a watch while the thread runs. */
 #ifndef SH_TRANSPORT_CONTROL_H

@@ -5,12 +5,17 @@
  * hand over a long payload as its frame followed by MORE frames. No call blocks, and sending a frame keeps no pointer
  * into a user's buffer, which is what lets a message be withdrawn at once.
  *
+ * A transport may also put into and get from a peer's memory, without a copy. Such an operation keeps its buffer until
+ * it completes. src/progress/one_sided.c does in frames whatever a transport lacks or declines.
+ *
  * Calls on one transport are not concurrent. */
 #ifndef SH_TRANSPORT_TRANSPORT_H
 #define SH_TRANSPORT_TRANSPORT_H
 
-#include "base/status.h"
+#include "base/platform.h"
 #include "data/view.h"
+
+#include <stdatomic.h>
 
 enum { SH_FRAME_WORDS = 5, SH_WHOLE_BYTES = 4096, SH_NO_ROOM = -1 };
 
@@ -34,10 +39,48 @@ typedef struct sh_frame {
 typedef struct sh_completion {
     size_t count;
     void (*on_done)(struct sh_completion *completion);
+    shoal_status status; /* of the first that failed */
 } sh_completion;
 
 static inline void sh_completion_count_down(sh_completion *completion) {
     if (--completion->count == 0 && completion->on_done) completion->on_done(completion);
+}
+
+static inline void sh_completion_end(sh_completion *completion, shoal_status status) {
+    if (completion->status == SHOAL_OK) completion->status = status;
+    sh_completion_count_down(completion);
+}
+
+/* Memory that peers may reach. This record stays in place, since those of the same host read it: for shared memory,
+ * filling it in is all there is to registering. */
+typedef struct sh_memory_region {
+    _Atomic uint64_t key; /* by the owner; zero once it is withdrawn, and no other region of the job has the same */
+    uint64_t address, bytes;
+} sh_memory_region;
+
+static inline void sh_memory_region_withdraw(sh_memory_region *region) {
+    /* The fence keeps the owner's next stores to the memory behind this one. */
+    atomic_store_explicit(&region->key, 0, memory_order_relaxed);
+    sh_keep_order();
+}
+
+/* What a peer knows of one. */
+typedef struct sh_remote_region {
+    uint64_t key, address, bytes; /* as in the record; shared memory reads the last two there */
+    uint64_t process, record;     /* where that is */
+    void *unpacked;               /* the transport's own key, or null */
+} sh_remote_region;
+
+/* A put from the buffer, or a get into it. */
+typedef struct sh_remote_access {
+    bool is_put;
+    const sh_remote_region *region;
+    size_t offset, bytes;
+    void *buffer;
+} sh_remote_access;
+
+static inline bool sh_is_within(uint64_t all_bytes, uint64_t offset, uint64_t bytes) {
+    return offset <= all_bytes && bytes <= all_bytes - offset;
 }
 
 typedef struct sh_transport sh_transport;
@@ -64,6 +107,24 @@ typedef struct sh_receiver {
     void (*lost)(void *owner, sh_endpoint *endpoint, const sh_failure *failure);
 } sh_receiver;
 
+/* An operation that does not end at once is counted in its completion, and ends in a poll. */
+typedef struct sh_one_sided_ops {
+    /* Begins a put or a get that is not empty, or returns false to decline. It ends when its buffer is free. */
+    bool (*access)(sh_endpoint *owner, const sh_remote_access *access, sh_completion *completion);
+
+    /* These two are null where every operation takes effect at once, and so needs no completion. The first ends when
+     * all earlier ones have taken effect at both ends. The second fails those under way, for a peer that has failed. */
+    void (*flush)(sh_endpoint *to, sh_completion *completion);
+    void (*abort)(sh_endpoint *to);
+
+    /* These four are null where it has no keys of its own, and return null to decline. The caller frees the bytes of a
+     * packed key, which it takes to the peer. */
+    void *(*register_memory)(sh_transport *transport, const sh_memory_region *region, sh_view *packed_key);
+    void (*deregister_memory)(sh_transport *transport, void *registered);
+    void *(*unpack_key)(sh_endpoint *owner, const void *packed_key);
+    void (*release_key)(sh_endpoint *owner, void *unpacked);
+} sh_one_sided_ops;
+
 typedef struct sh_transport_ops {
     sh_endpoint *(*connect)(sh_transport *transport, int rank);
     /* Sends the frame with as much as suits of `bytes` from the view, which may be null where there are none. Returns
@@ -80,6 +141,7 @@ typedef struct sh_transport_ops {
     bool (*leave)(sh_transport *transport);
     /* Once any control thread has stopped. */
     void (*destroy)(sh_transport *transport);
+    const sh_one_sided_ops *one_sided; /* or null */
 } sh_transport_ops;
 
 struct sh_transport {

@@ -1,5 +1,6 @@
-/* contract tcp|ucx: the contract of transport/transport.h. What never arrives fails by the test's time limit. */
+/* contract shm|tcp|ucx: the contract of transport/transport.h. What never arrives fails by the test's time limit. */
 #include "transport/end.h"
+#include "transport/shm/shm.h"
 
 #include <signal.h>
 
@@ -48,7 +49,18 @@ static void needs_no_further_call_from_a_sender(void **state) {
     }
 }
 
+static bool is_shared_memory(void) { return open_transport == open_shared_memory; }
+static sh_shm *shm_of(const end *self) { return SH_CONTAINER_OF(self->transport, sh_shm, transport); }
+
+/* Comes before whatever is to wake it. Shared memory rings the doorbell itself, where a network calls `wake`. */
+static uint32_t prepare_to_sleep(end *self) { return is_shared_memory() ? sh_doorbell_arm(shm_of(self)) : self->wakes; }
+
 static void sleep_until_woken(end *self, uint32_t wakes) {
+    if (is_shared_memory()) {
+        while (!sh_doorbell_sleep(shm_of(self), wakes, SH_SECOND_NS)) continue;
+        sh_doorbell_disarm(shm_of(self));
+        return;
+    }
     self->transport->ops->set_asleep(self->transport, true);
     while (self->wakes == wakes) sh_futex_wait(&self->wakes, wakes, SH_SECOND_NS);
     self->transport->ops->set_asleep(self->transport, false);
@@ -58,7 +70,7 @@ static void wakes_a_sleeper_for_a_frame(void **state) {
     (void)state;
     end *sender = end_open(0, SECRET), *receiver = end_open(1, SECRET);
     for (size_t round = 1; round <= 20; round++) {
-        uint32_t wakes = receiver->wakes;
+        uint32_t wakes = prepare_to_sleep(receiver);
         assert_true(end_push(sender, 1, 8));
         sleep_until_woken(receiver, wakes);
         while (receiver->from[0].messages < round) end_poll(receiver);
@@ -75,6 +87,7 @@ static void stops_a_flood_and_wakes_its_sender_for_room(void **state) {
         assert_in_range(sender->to[1].messages, 0, 100000);
         wakes = sender->wakes;
     } while (end_push(sender, 1, 1024));
+    if (is_shared_memory()) wakes = prepare_to_sleep(sender);
     while (receiver->from[0].messages < sender->to[1].messages) end_poll(receiver);
     sleep_until_woken(sender, wakes);
     while (end_push(sender, 1, 1024)) continue;
@@ -83,6 +96,7 @@ static void stops_a_flood_and_wakes_its_sender_for_room(void **state) {
 
 static void reports_a_loss_once_and_carries_on(void **state) {
     (void)state;
+    if (is_shared_memory()) skip(); /* it has no connections */
     end *self = end_open(1, SECRET), *victim = end_open(0, SECRET), *other = end_open(2, SECRET);
     end_pass(victim, self, 8);
     end_pass(self, victim, 8);
@@ -97,6 +111,7 @@ static void reports_a_loss_once_and_carries_on(void **state) {
 
 static void delivers_everything_before_a_goodbye_which_is_no_loss(void **state) {
     (void)state;
+    if (is_shared_memory()) skip(); /* it has no connections */
     end *self = end_open(0, SECRET), *leaver = end_open(1, SECRET), *other = end_open(2, SECRET);
     end_pass(self, leaver, 8);
     while (end_push(leaver, 0, 1000)) continue;
@@ -114,6 +129,7 @@ static void delivers_everything_before_a_goodbye_which_is_no_loss(void **state) 
 
 static void takes_nothing_from_another_job(void **state) {
     (void)state;
+    if (is_shared_memory()) skip(); /* it has no strangers */
     end *self = end_open(0, SECRET), *alien = end_open(1, OTHER_SECRET), *member = end_open(2, SECRET);
     assert_true(end_push(alien, 0, 8));
     for (int round = 0; round < 200; round++) {
@@ -137,6 +153,7 @@ static void leaves_the_handlers_of_signals_alone(void **state) {
 
 int main(int count, char **arguments) {
     if (count > 1 && strcmp(arguments[1], "ucx") == 0) open_transport = sh_ucx_open;
+    if (count > 1 && strcmp(arguments[1], "shm") == 0) open_transport = open_shared_memory;
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_teardown(leaves_the_handlers_of_signals_alone, ends_drop), /* before UCX is loaded */
         cmocka_unit_test_teardown(keeps_order_under_random_traffic, ends_drop),

@@ -1,10 +1,13 @@
 #include "transport/end.h"
 
 #include "base/memory.h"
+#include "boot/host_table.h"
 #include "transport/network.h"
+#include "transport/shm/shm.h"
 
 #include <sched.h>
 #include <stdio.h>
+#include <unistd.h>
 
 enum { MESSAGE = SH_FRAME_MORE + 1, SHIFTS = 251 };
 
@@ -66,6 +69,23 @@ static void wake(void *owner) {
     sh_futex_wake_all(&self->wakes);
 }
 
+static int host_file = -1;
+
+static int local_rank_of(void *owner, int rank) { return (void)owner, rank; }
+
+shoal_status open_shared_memory(const sh_network_place *place, sh_transport **transport, sh_network_address *address) {
+    (void)address;
+    sh_host_table *host_table = NULL;
+    if (host_file < 0) SH_TRY(sh_host_table_create(ENDS, ENDS, &host_file, &host_table));
+    sh_host_table_unmap(host_table);
+    sh_shm *shm;
+    sh_shm_place within = {host_file,      sh_host_table_bytes(ENDS), place->rank, place->rank, ENDS, local_rank_of,
+                           place->receiver};
+    SH_TRY(sh_shm_open(&within, &shm));
+    *transport = &shm->transport;
+    return SHOAL_OK;
+}
+
 end *end_open(int rank, const uint8_t *secret) {
     static const sh_settings SETTINGS = {.transport = SH_TRANSPORT_UCX, .host_timeout_seconds = 60};
     end *self = &ends[rank];
@@ -93,6 +113,8 @@ int ends_drop(void **state) {
     (void)state;
     for (int rank = 0; rank < ENDS; rank++) end_drop(&ends[rank]);
     memset(ends, 0, sizeof ends);
+    if (host_file >= 0) close(host_file);
+    host_file = -1;
     return 0;
 }
 

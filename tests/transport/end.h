@@ -1,4 +1,4 @@
-/* The ends of a network, all in one process on loopback, each with its own control thread and no core above it.
+/* The ends of a transport, all in one process, each with its own control thread and no core above it.
  * An end sends numbered messages whose bytes follow from their number, and checks those that it gets. */
 #ifndef SH_TESTS_TRANSPORT_END_H
 #define SH_TESTS_TRANSPORT_END_H
@@ -30,6 +30,7 @@ typedef struct end {
 
 extern end ends[ENDS];
 extern shoal_status (*open_transport)(const sh_network_place *, sh_transport **, sh_network_address *);
+shoal_status open_shared_memory(const sh_network_place *place, sh_transport **transport, sh_network_address *address);
 extern const uint8_t SECRET[SH_SECRET_BYTES], OTHER_SECRET[SH_SECRET_BYTES];
 
 end *end_open(int rank, const uint8_t *secret);

@@ -10,6 +10,8 @@ shoal_status sh_shm_open(const sh_shm_place *place, sh_shm **opened);
 
 bool sh_shm_poll(sh_shm *shm);
 
+extern const sh_one_sided_ops SH_SHM_ONE_SIDED;
+
 ptrdiff_t sh_shm_send_without_ring(sh_shm *shm, sh_shm_endpoint *to, const sh_frame *frame, const sh_view *view,
                                    size_t offset, size_t bytes);
 

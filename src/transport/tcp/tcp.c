@@ -240,7 +240,7 @@ static sh_endpoint *connect_to(sh_transport *transport, int rank) {
     return &connection->endpoint;
 }
 
-static const sh_transport_ops OPS = {connect_to, sh_tcp_send, poll_connections, set_asleep, leave, destroy};
+static const sh_transport_ops OPS = {connect_to, sh_tcp_send, poll_connections, set_asleep, leave, destroy, NULL};
 
 shoal_status sh_tcp_open(const sh_network_place *place, sh_transport **transport, sh_network_address *address) {
     sh_tcp *tcp = sh_allocate_zeroed(1, sizeof *tcp);

@@ -57,6 +57,7 @@ sh_ucx_endpoint *sh_ucx_endpoint_of(sh_ucx *ucx, int peer) {
         .base = {&ucx->transport, peer, NULL}, .ucx = ucx, .code = code_with(ucx, peer), .since_ns = sh_now_ns()};
     sh_list_init(&endpoint->unsent);
     sh_list_init(&endpoint->early);
+    sh_list_init(&endpoint->keys);
     sh_list_append(&ucx->endpoints, &endpoint->link);
     sh_list_append(&ucx->unresolved, &endpoint->unresolved_link);
     sh_alarm_set(&ucx->resolve_alarm, 0);
@@ -148,18 +149,23 @@ bool sh_ucx_try_endpoint(sh_ucx *ucx, int peer, const sh_network_address *addres
     return false;
 }
 
-static shoal_status resolve(sh_ucx_endpoint *endpoint) {
+static bool is_resolved(const sh_ucx_endpoint *endpoint) { return endpoint->ep || endpoint->failure.status; }
+
+/* The other thread may resolve it during the look-up. */
+void sh_ucx_resolve_one(sh_ucx_endpoint *endpoint) {
+    if (is_resolved(endpoint)) return;
     sh_network_address address;
-    SH_TRY(sh_network_look_up(&endpoint->ucx->place, endpoint->base.rank, &address));
-    return address.bytes ? create_ep(endpoint, &address) : SHOAL_OK;
+    shoal_status status = sh_network_look_up(&endpoint->ucx->place, endpoint->base.rank, &address);
+    if (status == SHOAL_OK && address.bytes && !is_resolved(endpoint)) status = create_ep(endpoint, &address);
+    if (status != SHOAL_OK) give_up(endpoint, SHOAL_PEER_FAILED);
 }
 
 void sh_ucx_resolve(sh_ucx *ucx) {
     SH_LIST_EACH (link, &ucx->unresolved) {
         sh_ucx_endpoint *endpoint = SH_CONTAINER_OF(link, sh_ucx_endpoint, unresolved_link);
-        if (resolve(endpoint) != SHOAL_OK) give_up(endpoint, SHOAL_PEER_FAILED);
+        sh_ucx_resolve_one(endpoint);
         uint64_t now = sh_now_ns();
-        if (endpoint->ep || endpoint->failure.status)
+        if (is_resolved(endpoint))
             sh_list_remove(link);
         else
             sh_alarm_set(&ucx->resolve_alarm, now + sh_look_up_pause_ns(now - endpoint->since_ns));
@@ -251,20 +257,25 @@ bool sh_ucx_say_goodbye(sh_ucx_endpoint *endpoint) {
            sh_is_known_dead(&endpoint->ucx->place, endpoint->base.rank);
 }
 
-static void close_ep(const sh_ucx_library *library, ucp_ep_h ep) {
+/* Its keys must outlast its operations, which closing cancels, but not the endpoint itself. */
+void sh_ucx_close(sh_ucx_endpoint *endpoint, shoal_status status) {
+    const sh_ucx_library *library = &endpoint->ucx->library;
+    give_up(endpoint, status);
+    if (!endpoint->ep) return;
     ucp_request_param_t how = {.op_attr_mask = UCP_OP_ATTR_FIELD_FLAGS, .flags = UCP_EP_CLOSE_FLAG_FORCE};
-    ucs_status_ptr_t request = library->ucp_ep_close_nbx(ep, &how);
+    ucs_status_ptr_t request = library->ucp_ep_close_nbx(endpoint->ep, &how);
+    endpoint->ep = NULL;
+    sh_ucx_destroy_rkeys(endpoint);
     if (!UCS_PTR_IS_PTR(request)) return;
     while (library->ucp_request_check_status(request) == UCS_INPROGRESS) library->ucp_worker_progress(library->worker);
     library->ucp_request_free(request);
 }
 
 void sh_ucx_destroy_endpoints(sh_ucx *ucx) {
-    SH_LIST_EACH (link, &ucx->endpoints) {
-        sh_ucx_endpoint *endpoint = SH_CONTAINER_OF(link, sh_ucx_endpoint, link);
-        give_up(endpoint, sh_fail(SHOAL_CANCELLED, "this rank has left"));
-        if (endpoint->ep) close_ep(&ucx->library, endpoint->ep);
-    }
+    ucx->leaving = true;
+    SH_LIST_EACH (link, &ucx->endpoints)
+        sh_ucx_close(SH_CONTAINER_OF(link, sh_ucx_endpoint, link), sh_fail(SHOAL_CANCELLED, "this rank has left"));
+    while (sh_ucx_complete(ucx)) continue;
     free_packets(&ucx->arrived);
     SH_LIST_EACH (link, &ucx->endpoints) {
         sh_ucx_endpoint *endpoint = SH_CONTAINER_OF(link, sh_ucx_endpoint, link);

@@ -37,6 +37,9 @@ typedef struct sh_ucx_endpoint {
     sh_link early; /* packets that overtook another, by number */
     uint32_t received;
     uint64_t taken, credited; /* what its frames cost, and how much of that it has been told */
+
+    sh_link keys;      /* that have been unpacked for it */
+    size_t operations; /* puts, gets and flushes that UCX has yet to end */
 } sh_ucx_endpoint;
 
 struct sh_ucx {
@@ -47,6 +50,7 @@ struct sh_ucx {
     sh_link endpoints;
     sh_link unresolved; /* endpoints whose addresses have yet to be found */
     sh_link arrived;    /* packets for the core, in order */
+    sh_link completed;  /* operations that UCX has ended */
     sh_alarm resolve_alarm, idle_alarm;
     sh_watch activity;
     bool was_polled; /* since the control thread last looked */
@@ -54,14 +58,26 @@ struct sh_ucx {
     unsigned sleepers;
 };
 
-/* endpoint.c; with the lock held */
+static inline sh_ucx *sh_ucx_lock(sh_transport *transport) {
+    sh_ucx *ucx = SH_CONTAINER_OF(transport, sh_ucx, transport);
+    sh_control_lock(ucx->place.control);
+    return ucx;
+}
+
+static inline void sh_ucx_unlock(const sh_ucx *ucx) { sh_control_unlock(ucx->place.control); }
+
+/* The rest is called with the lock held. This follows any use of the worker, which may disarm it. */
+void sh_ucx_note_use(sh_ucx *ucx);
+
+/* endpoint.c */
 
 sh_ucx_endpoint *sh_ucx_endpoint_of(sh_ucx *ucx, int peer);
 
 /* Makes an endpoint that is connected, or else nothing, and says which. */
 bool sh_ucx_try_endpoint(sh_ucx *ucx, int peer, const sh_network_address *address);
 
-/* On the control thread: connects those whose addresses can be found. */
+/* Connects it, unless it is connected or its address cannot be found; and, on the control thread, all of them. */
+void sh_ucx_resolve_one(sh_ucx_endpoint *endpoint);
 void sh_ucx_resolve(sh_ucx *ucx);
 
 /* As a transport's send. */
@@ -75,6 +91,17 @@ bool sh_ucx_deliver(sh_ucx *ucx);
 
 /* Says goodbye, once, and whether the peer needs no more of this rank. */
 bool sh_ucx_say_goodbye(sh_ucx_endpoint *endpoint);
+
+/* Gives the peer up, with a failure that sh_fail has just worded, and ends all that UCX is doing with it. */
+void sh_ucx_close(sh_ucx_endpoint *endpoint, shoal_status status);
 void sh_ucx_destroy_endpoints(sh_ucx *ucx);
+
+/* one_sided.c */
+
+extern const sh_one_sided_ops SH_UCX_ONE_SIDED;
+
+/* Completes the oldest operation that has ended, without the lock, and says whether there was one. */
+bool sh_ucx_complete(sh_ucx *ucx);
+void sh_ucx_destroy_rkeys(sh_ucx_endpoint *endpoint);
 
 #endif

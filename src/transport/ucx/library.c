@@ -71,9 +71,14 @@ static shoal_status get_address(const sh_ucx_library *library, sh_network_addres
                    SH_NETWORK_ADDRESS_BYTES);
 }
 
-/* A null `config` is the user's. */
+/* A null `config` is the user's. Before 1.11, an endpoint that reports failures cannot be made at all if puts and gets
+ * are asked for and its device has none. */
 static shoal_status start_context(sh_ucx_library *library, const ucp_config_t *config) {
+    unsigned major, minor, release;
+    library->ucp_get_version(&major, &minor, &release);
+    library->has_rma = major > 1 || minor >= 11;
     ucp_params_t wants = {.field_mask = UCP_PARAM_FIELD_FEATURES, .features = UCP_FEATURE_AM | UCP_FEATURE_WAKEUP};
+    if (library->has_rma) wants.features |= UCP_FEATURE_RMA;
     return sh_ucx_check(library, "UCX cannot start",
                         library->ucp_init_version(1, 10, &wants, config, &library->context));
 }

@@ -13,7 +13,9 @@
     CALL(ucp_worker_query) CALL(ucp_worker_release_address) CALL(ucp_worker_set_am_recv_handler) \
     CALL(ucp_worker_get_efd) CALL(ucp_worker_arm) CALL(ucp_worker_progress) CALL(ucp_ep_create) \
     CALL(ucp_ep_close_nbx) CALL(ucp_am_send_nbx) CALL(ucp_am_data_release) CALL(ucp_request_free) \
-    CALL(ucp_request_check_status) CALL(ucs_status_string)
+    CALL(ucp_request_check_status) CALL(ucs_status_string) CALL(ucp_get_version) CALL(ucp_mem_map) \
+    CALL(ucp_mem_unmap) CALL(ucp_rkey_pack) CALL(ucp_rkey_buffer_release) CALL(ucp_ep_rkey_unpack) \
+    CALL(ucp_rkey_destroy) CALL(ucp_put_nbx) CALL(ucp_get_nbx) CALL(ucp_ep_flush_nbx)
 /* clang-format on */
 
 enum { SH_UCX_MESSAGE_ID = 0 };
@@ -24,6 +26,7 @@ typedef struct sh_ucx_library {
     ucp_context_h context;
     ucp_worker_h worker; /* for any thread, but one at a time */
     int events;          /* readable once the worker has been armed and has something to do */
+    bool has_rma;
 } sh_ucx_library;
 
 /* `library` starts zeroed, and is to be closed even after a failure. The address is the worker's. */

@@ -13,16 +13,7 @@ static const uint64_t IDLE_NS = 2 * SH_MILLISECOND_NS;
 
 enum { STEPS_A_TURN = 64 };
 
-static sh_ucx *lock(sh_transport *transport) {
-    sh_ucx *ucx = SH_CONTAINER_OF(transport, sh_ucx, transport);
-    sh_control_lock(ucx->place.control);
-    return ucx;
-}
-
-static void unlock(const sh_ucx *ucx) { sh_control_unlock(ucx->place.control); }
-
-/* Any use of the worker may disarm it. */
-static void note_use(sh_ucx *ucx) {
+void sh_ucx_note_use(sh_ucx *ucx) {
     if (ucx->idle_alarm.due_ns == SH_NEVER) sh_alarm_set(&ucx->idle_alarm, sh_now_ns() + IDLE_NS);
 }
 
@@ -40,12 +31,13 @@ static void drive_worker(sh_ucx *ucx) {
         sh_control_watch(ucx->place.control, library->events, EPOLLIN | EPOLLONESHOT, &ucx->activity);
     else
         sh_alarm_set(&ucx->idle_alarm, sh_now_ns() + (moved ? IDLE_NS / 16 : IDLE_NS));
-    if (moved || !sh_list_is_empty(&ucx->arrived)) ucx->place.wake(ucx->place.receiver.owner);
+    if (moved || !sh_list_is_empty(&ucx->arrived) || !sh_list_is_empty(&ucx->completed))
+        ucx->place.wake(ucx->place.receiver.owner);
 }
 
 static void drive_if_idle(sh_ucx *ucx) {
     if (ucx->was_polled && !ucx->sleepers)
-        note_use(ucx);
+        sh_ucx_note_use(ucx);
     else
         drive_worker(ucx);
     ucx->was_polled = false;
@@ -61,45 +53,46 @@ static void on_resolve(sh_alarm *alarm) {
 }
 
 static sh_endpoint *connect_to(sh_transport *transport, int rank) {
-    sh_ucx *ucx = lock(transport);
+    sh_ucx *ucx = sh_ucx_lock(transport);
     sh_ucx_endpoint *endpoint = sh_ucx_endpoint_of(ucx, rank);
-    unlock(ucx);
+    sh_ucx_unlock(ucx);
     return &endpoint->base;
 }
 
 static ptrdiff_t send_frame(sh_endpoint *to, const sh_frame *frame, const sh_view *view, size_t offset, size_t bytes) {
-    sh_ucx *ucx = lock(to->transport);
+    sh_ucx *ucx = sh_ucx_lock(to->transport);
     ptrdiff_t taken = sh_ucx_send(SH_CONTAINER_OF(to, sh_ucx_endpoint, base), frame, view, offset, bytes);
-    note_use(ucx);
-    unlock(ucx);
+    sh_ucx_note_use(ucx);
+    sh_ucx_unlock(ucx);
     return taken;
 }
 
 static bool poll_worker(sh_transport *transport) {
-    sh_ucx *ucx = lock(transport);
+    sh_ucx *ucx = sh_ucx_lock(transport);
     ucx->was_polled = true;
-    note_use(ucx);
+    sh_ucx_note_use(ucx);
     bool moved = sh_list_is_empty(&ucx->arrived) && ucx->library.ucp_worker_progress(ucx->library.worker);
     moved |= sh_ucx_deliver(ucx);
-    unlock(ucx);
+    moved |= sh_ucx_complete(ucx);
+    sh_ucx_unlock(ucx);
     return moved;
 }
 
 static void set_asleep(sh_transport *transport, bool asleep) {
-    sh_ucx *ucx = lock(transport);
+    sh_ucx *ucx = sh_ucx_lock(transport);
     ucx->sleepers = asleep ? ucx->sleepers + 1 : ucx->sleepers - 1;
     if (asleep) drive_worker(ucx);
-    unlock(ucx);
+    sh_ucx_unlock(ucx);
 }
 
 static bool leave(sh_transport *transport) {
-    sh_ucx *ucx = lock(transport);
+    sh_ucx *ucx = sh_ucx_lock(transport);
     ucx->leaving = true;
     drive_worker(ucx);
     while (sh_ucx_deliver(ucx)) continue;
     bool is_done = true;
     SH_LIST_EACH (link, &ucx->endpoints) is_done &= sh_ucx_say_goodbye(SH_CONTAINER_OF(link, sh_ucx_endpoint, link));
-    unlock(ucx);
+    sh_ucx_unlock(ucx);
     return is_done;
 }
 
@@ -113,13 +106,14 @@ static void destroy(sh_transport *transport) {
     free(ucx);
 }
 
-static const sh_transport_ops OPS = {connect_to, send_frame, poll_worker, set_asleep, leave, destroy};
+static const sh_transport_ops OPS = {connect_to, send_frame, poll_worker,      set_asleep,
+                                     leave,      destroy,    &SH_UCX_ONE_SIDED};
 
 static shoal_status start(sh_ucx *ucx, bool rdma_only, sh_network_address *address) {
     SH_TRY(sh_ucx_library_open(&ucx->library, rdma_only, sh_ucx_on_message, ucx, address));
     SH_TRY(sh_alarm_open(&ucx->resolve_alarm, ucx->place.control, on_resolve));
     SH_TRY(sh_alarm_open(&ucx->idle_alarm, ucx->place.control, on_idle));
-    note_use(ucx);
+    sh_ucx_note_use(ucx);
     return SHOAL_OK;
 }
 
@@ -129,6 +123,7 @@ shoal_status sh_ucx_open(const sh_network_place *place, sh_transport **transport
     sh_list_init(&ucx->endpoints);
     sh_list_init(&ucx->unresolved);
     sh_list_init(&ucx->arrived);
+    sh_list_init(&ucx->completed);
     shoal_status status = start(ucx, place->settings->transport != SH_TRANSPORT_UCX, address);
     if (status == SHOAL_OK)
         *transport = &ucx->transport;
@@ -138,10 +133,10 @@ shoal_status sh_ucx_open(const sh_network_place *place, sh_transport **transport
 }
 
 bool sh_ucx_connect(sh_transport *transport, int peer, const sh_network_address *address) {
-    sh_ucx *ucx = lock(transport);
+    sh_ucx *ucx = sh_ucx_lock(transport);
     bool has_way = sh_map_find(&ucx->by_rank, (uint64_t)peer) || sh_ucx_try_endpoint(ucx, peer, address);
-    note_use(ucx);
-    unlock(ucx);
+    sh_ucx_note_use(ucx);
+    sh_ucx_unlock(ucx);
     return has_way;
 }
 

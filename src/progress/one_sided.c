@@ -1,0 +1,309 @@
+/* Registered memory and its keys; and the puts and gets that a transport declines, as active messages. Beside each
+ * message, its words:
+ *
+ *   PUT (key, offset)          with up to SH_WHOLE_BYTES; a longer put is many
+ *   GET (key, offset, bytes)   answered by REPLY messages, with the bytes
+ *   FLUSH                      answered by an empty REPLY
+ *   REPLY (refusal)            a refusal ends a get whose key is not registered, or the flush after such a put
+ *
+ * Each is sent by a stream, and a peer's streams leave in order. So a FLUSH arrives after the earlier puts, and a reply
+ * belongs to the oldest request that has none. A key may go stale while a message travels, which is only refused; but
+ * a range is checked by its sender, so one that is out of bounds is garbled. */
+#include "progress/one_sided.h"
+
+#include "base/hash.h"
+#include "base/memory.h"
+#include "progress/internal.h"
+
+#include <unistd.h>
+
+/* The network's own key, if it has one, follows. */
+typedef struct packed_key {
+    uint64_t checksum; /* of all the rest, and of the owner's name */
+    sh_remote_region region;
+} packed_key;
+
+struct sh_registration {
+    sh_memory_region region;
+    sh_rank *rank;
+    void *pinned; /* the network's registration, or null */
+    packed_key *packed;
+    size_t packed_bytes;
+};
+
+struct sh_remote_key {
+    sh_peer *owner;
+    sh_remote_region region;
+};
+
+typedef struct sh_emulation {
+    sh_link sending, awaiting; /* operations that are streams, and those whose request has left, oldest first */
+    uint64_t begun, flushed;   /* this rank's puts and gets, and how many of them a flush has seen to their end */
+    bool has_refused_put;      /* of the peer's, since its last FLUSH */
+} sh_emulation;
+
+typedef struct emulated {
+    sh_peer *peer;
+    sh_am_kind kind; /* that it sends */
+    uint64_t key;
+    size_t offset, bytes;
+    char *buffer;
+    sh_completion *completion; /* null in a reply */
+    uint64_t covers;           /* a flush's: how many had been begun */
+    bool is_refusal;           /* of the reply to a flush */
+    size_t moved;
+    sh_stream_out stream;
+    sh_link link;
+} emulated;
+
+static const sh_one_sided_ops *ops_of(sh_peer *peer) {
+    static const sh_one_sided_ops NONE;
+    return sh_peer_endpoint(peer)->transport->ops->one_sided ?: &NONE;
+}
+
+/* Keys */
+
+static uint64_t checksum_of(const void *packed, size_t bytes, sh_peer_name owner) {
+    return sh_hash((const char *)packed + sizeof(uint64_t), bytes - sizeof(uint64_t), sh_peer_key(owner));
+}
+
+static void pack(sh_registration *own, sh_peer_name name, sh_view network_key) {
+    const sh_memory_region *region = &own->region;
+    own->packed_bytes = sizeof *own->packed + network_key.bytes;
+    own->packed = sh_allocate(own->packed_bytes);
+    own->packed->region =
+        (sh_remote_region){region->key, region->address, region->bytes, (uint64_t)getpid(), (uintptr_t)region, NULL};
+    sh_view_read(&network_key, 0, own->packed + 1, network_key.bytes);
+    own->packed->checksum = checksum_of(own->packed, own->packed_bytes, name);
+}
+
+sh_registration *sh_memory_register(sh_rank *rank, void *base, size_t bytes) {
+    sh_engine *engine = sh_engine_of(rank);
+    sh_peer_name name = {rank->job_name, rank->job.rank};
+    uint64_t key = sh_hash_number(++engine->registered, sh_peer_key(name)) | 1;
+    sh_registration *own = sh_allocate(sizeof *own);
+    *own = (sh_registration){.region = {key, (uintptr_t)base, bytes}, .rank = rank};
+    sh_map_put(&engine->registrations, key, own);
+    sh_transport *network = sh_network_with_rdma(engine->network);
+    sh_view network_key = {0};
+    if (network && bytes) own->pinned = network->ops->one_sided->register_memory(network, &own->region, &network_key);
+    pack(own, name, network_key);
+    free(network_key.base);
+    return own;
+}
+
+sh_view sh_memory_packed_key(const sh_registration *own) { return sh_view_of_bytes(own->packed, own->packed_bytes); }
+
+void sh_memory_deregister(sh_registration *own) {
+    sh_engine *engine = sh_engine_of(own->rank);
+    sh_transport *network = sh_network_with_rdma(engine->network);
+    sh_map_remove(&engine->registrations, own->region.key);
+    sh_memory_region_withdraw(&own->region);
+    if (own->pinned) network->ops->one_sided->deregister_memory(network, own->pinned);
+    free(own->packed);
+    free(own);
+}
+
+shoal_status sh_remote_key_unpack(sh_peer *owner, const void *packed, size_t bytes, sh_remote_key **key) {
+    packed_key head;
+    if (bytes >= sizeof head) memcpy(&head, packed, sizeof head);
+    if (bytes < sizeof head || head.checksum != checksum_of(packed, bytes, owner->name))
+        return sh_fail(SHOAL_INVALID, "these %zu bytes are not a key to memory of rank %d", bytes, owner->name.rank);
+    const sh_one_sided_ops *ops = ops_of(owner);
+    bool has_network_key = ops->unpack_key && bytes > sizeof head;
+    head.region.unpacked =
+        has_network_key ? ops->unpack_key(owner->endpoint, (const char *)packed + sizeof head) : NULL;
+    *key = sh_duplicate(&(sh_remote_key){owner, head.region}, sizeof **key);
+    return SHOAL_OK;
+}
+
+void sh_remote_key_release(sh_remote_key *key) {
+    if (key->region.unpacked) ops_of(key->owner)->release_key(key->owner->endpoint, key->region.unpacked);
+    free(key);
+}
+
+/* Null where the key is not registered. */
+static const sh_memory_region *find_region(const sh_peer *asker, uint64_t key) {
+    const sh_registration *own = sh_map_find(&sh_engine_of(asker->owner)->registrations, key);
+    return own ? &own->region : NULL;
+}
+
+/* Emulation */
+
+static sh_emulation *emulation_of(sh_peer *peer) {
+    if (peer->emulation) return peer->emulation;
+    peer->emulation = sh_allocate_zeroed(1, sizeof *peer->emulation);
+    sh_list_init(&peer->emulation->sending);
+    sh_list_init(&peer->emulation->awaiting);
+    return peer->emulation;
+}
+
+static emulated *oldest_of(const sh_link *list) { return SH_CONTAINER_OF(list->next, emulated, link); }
+
+static void end(emulated *operation, shoal_status status) {
+    sh_completion *completion = operation->completion;
+    sh_list_remove(&operation->stream.link);
+    sh_list_remove(&operation->link);
+    free(operation);
+    if (completion) sh_completion_end(completion, status);
+}
+
+/* Sends the frame with the next piece of the bytes at `base`, or with none if that is null. */
+static bool send_piece(emulated *operation, const sh_frame *frame, const char *base, bool *moved) {
+    size_t bytes = base ? sh_min(operation->bytes - operation->moved, SH_WHOLE_BYTES) : 0;
+    sh_view view = sh_view_of_bytes(base, operation->bytes);
+    if (sh_peer_send(operation->peer, frame, &view, operation->moved, bytes) == SH_NO_ROOM) return false;
+    operation->moved += bytes;
+    return *moved = true;
+}
+
+static bool push_put(sh_stream_out *stream, bool *moved) {
+    emulated *put = SH_CONTAINER_OF(stream, emulated, stream);
+    while (put->moved < put->bytes)
+        if (!send_piece(put, &(sh_frame){SH_AM_PUT, 2, .words = {put->key, put->offset + put->moved}}, put->buffer,
+                        moved))
+            return false;
+    end(put, SHOAL_OK);
+    return true;
+}
+
+static bool push_request(sh_stream_out *stream, bool *moved) {
+    emulated *request = SH_CONTAINER_OF(stream, emulated, stream);
+    sh_frame frame = {(uint8_t)request->kind, request->kind == SH_AM_GET ? 3 : 0,
+                      .words = {request->key, request->offset, request->bytes}};
+    if (!send_piece(request, &frame, NULL, moved)) return false;
+    sh_list_remove(&stream->link);
+    sh_list_remove(&request->link);
+    sh_list_append(&request->peer->emulation->awaiting, &request->link);
+    return true;
+}
+
+/* The memory may have been deregistered since the last push. */
+static bool push_reply(sh_stream_out *stream, bool *moved) {
+    emulated *reply = SH_CONTAINER_OF(stream, emulated, stream);
+    const sh_memory_region *region = find_region(reply->peer, reply->key);
+    const char *base = region ? (const char *)(uintptr_t)region->address + reply->offset : NULL;
+    sh_frame frame = {SH_AM_REPLY, 1, .words = {reply->bytes ? !region : reply->is_refusal}};
+    do {
+        if (!send_piece(reply, &frame, base, moved)) return false;
+    } while (region && reply->moved < reply->bytes);
+    end(reply, SHOAL_OK);
+    return true;
+}
+
+static void start(emulated model) {
+    emulated *operation = sh_duplicate(&model, sizeof model);
+    operation->stream.push = model.kind == SH_AM_PUT ? push_put : model.kind == SH_AM_REPLY ? push_reply : push_request;
+    sh_list_append(&emulation_of(model.peer)->sending, &operation->link);
+    /* The second count keeps an operation that ends at once from calling back. */
+    if (model.completion) model.completion->count += 2;
+    sh_am_stream(model.peer, &operation->stream);
+    if (model.completion) model.completion->count--;
+}
+
+static void on_put(sh_peer *from, const sh_frame *frame, const void *payload, size_t bytes) {
+    const sh_memory_region *region = find_region(from, frame->words[0]);
+    if (region)
+        sh_copy_bytes((char *)(uintptr_t)region->address + frame->words[1], payload, bytes);
+    else
+        emulation_of(from)->has_refused_put = true;
+}
+
+static void on_get(sh_peer *from, const sh_frame *frame, const void *payload, size_t bytes) {
+    (void)payload, (void)bytes;
+    const uint64_t *words = frame->words, key = find_region(from, words[0]) ? words[0] : 0; /* or it went unchecked */
+    start((emulated){.peer = from, .kind = SH_AM_REPLY, .key = key, .offset = words[1], .bytes = words[2]});
+}
+
+static void on_flush(sh_peer *from, const sh_frame *frame, const void *payload, size_t bytes) {
+    (void)frame, (void)payload, (void)bytes;
+    start((emulated){.peer = from, .kind = SH_AM_REPLY, .is_refusal = emulation_of(from)->has_refused_put});
+    from->emulation->has_refused_put = false;
+}
+
+static void on_reply(sh_peer *from, const sh_frame *frame, const void *payload, size_t bytes) {
+    emulated *request = oldest_of(&from->emulation->awaiting);
+    if (request->kind == SH_AM_FLUSH) from->emulation->flushed = request->covers;
+    if (bytes) sh_copy_bytes(request->buffer + request->moved, payload, bytes);
+    request->moved += bytes;
+    if (frame->words[0] || request->moved == request->bytes) end(request, frame->words[0] ? SHOAL_INVALID : SHOAL_OK);
+}
+
+static bool is_valid_range(const sh_peer *from, const sh_frame *frame, const void *payload, size_t bytes) {
+    (void)payload;
+    const sh_memory_region *region = find_region(from, frame->words[0]);
+    return !region || sh_is_within(region->bytes, frame->words[1], frame->kind == SH_AM_GET ? frame->words[2] : bytes);
+}
+
+static bool is_valid_reply(const sh_peer *from, const sh_frame *frame, const void *payload, size_t bytes) {
+    (void)frame, (void)payload;
+    if (!from->emulation || sh_list_is_empty(&from->emulation->awaiting)) return false;
+    const emulated *request = oldest_of(&from->emulation->awaiting);
+    return sh_is_within(request->bytes, request->moved, bytes);
+}
+
+/* Operations */
+
+static shoal_status begin(sh_peer *peer, sh_remote_access access, sh_completion *completion) {
+    SH_TRY(sh_failure_check(&peer->failure));
+    if (!sh_is_within(access.region->bytes, access.offset, access.bytes))
+        return sh_fail(
+            SHOAL_INVALID, "a %s of %zu bytes at offset %zu is outside the %zu bytes that rank %d registered",
+            access.is_put ? "put" : "get", access.bytes, access.offset, (size_t)access.region->bytes, peer->name.rank);
+    const sh_one_sided_ops *ops = ops_of(peer);
+    if (access.bytes == 0 || (ops->access && ops->access(peer->endpoint, &access, completion))) return SHOAL_OK;
+    emulation_of(peer)->begun++;
+    start((emulated){peer, access.is_put ? SH_AM_PUT : SH_AM_GET, access.region->key, access.offset, access.bytes,
+                     access.buffer, .completion = completion});
+    return SHOAL_OK;
+}
+
+shoal_status sh_put(const sh_remote_key *key, size_t offset, const void *buffer, size_t bytes,
+                    sh_completion *completion) {
+    return begin(key->owner, (sh_remote_access){true, &key->region, offset, bytes, (void *)buffer}, completion);
+}
+
+shoal_status sh_get(const sh_remote_key *key, size_t offset, void *buffer, size_t bytes, sh_completion *completion) {
+    return begin(key->owner, (sh_remote_access){false, &key->region, offset, bytes, buffer}, completion);
+}
+
+shoal_status sh_flush(sh_peer *peer, sh_completion *completion) {
+    SH_TRY(sh_failure_check(&peer->failure));
+    if (peer->endpoint && ops_of(peer)->flush) ops_of(peer)->flush(peer->endpoint, completion);
+    const sh_emulation *emulation = peer->emulation;
+    if (emulation && emulation->flushed != emulation->begun)
+        start((emulated){.peer = peer, .kind = SH_AM_FLUSH, .completion = completion, .covers = emulation->begun});
+    return SHOAL_OK;
+}
+
+static void on_peer_failed(sh_peer *peer) {
+    if (peer->endpoint && ops_of(peer)->abort) ops_of(peer)->abort(peer->endpoint);
+    if (!peer->emulation) return;
+    SH_LIST_EACH (link, &peer->emulation->awaiting) end(SH_CONTAINER_OF(link, emulated, link), peer->failure.status);
+    SH_LIST_EACH (link, &peer->emulation->sending) end(SH_CONTAINER_OF(link, emulated, link), peer->failure.status);
+}
+
+void sh_one_sided_open(sh_rank *rank) {
+    static const sh_am_type PUT = {on_put, is_valid_range, 2, 2, .most_bytes = SH_WHOLE_BYTES};
+    static const sh_am_type GET = {on_get, is_valid_range, 3, 3, .most_bytes = 0}, FLUSH = {.handle = on_flush};
+    static const sh_am_type REPLY = {on_reply, is_valid_reply, 1, 1, .most_bytes = SH_WHOLE_BYTES};
+    static const sh_observer OBSERVER = {.peer_failed = on_peer_failed};
+    sh_am_register(rank, SH_AM_PUT, &PUT);
+    sh_am_register(rank, SH_AM_GET, &GET);
+    sh_am_register(rank, SH_AM_FLUSH, &FLUSH);
+    sh_am_register(rank, SH_AM_REPLY, &REPLY);
+    sh_rank_add_observer(rank, &OBSERVER);
+}
+
+static void deregister(void *registration) { sh_memory_deregister(registration); }
+
+void sh_one_sided_close(sh_rank *rank) {
+    sh_map_destroy(&sh_engine_of(rank)->registrations, deregister);
+    size_t cursor = 0;
+    for (sh_peer *peer; (peer = sh_map_next(&rank->peers, &cursor));) {
+        if (!peer->emulation) continue;
+        SH_LIST_EACH (link, &peer->emulation->awaiting) free(SH_CONTAINER_OF(link, emulated, link));
+        SH_LIST_EACH (link, &peer->emulation->sending) free(SH_CONTAINER_OF(link, emulated, link));
+        free(peer->emulation);
+    }
+}
