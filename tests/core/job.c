@@ -2,13 +2,21 @@
 
 #include "base/memory.h"
 
+#include <signal.h>
+#include <time.h>
+
 sh_rank *self;
 sh_group *world;
 int me, ranks;
 const sh_caller CALLER = {.name = "the test"};
 
+static sigset_t signals;
+
 int job_join(void **state) {
     (void)state;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGRTMIN);
+    sigprocmask(SIG_BLOCK, &signals, NULL);
     assert_ok(sh_process_join(false, &self));
     world = self->world;
     me = self->job.rank;
@@ -42,6 +50,20 @@ int64_t receive_number(sh_group *group, int peer, int tag) {
 }
 
 shoal_status finish(sh_request *request) { return sh_wait_and_finish(self, &CALLER, request); }
+
+void signal_rank(int rank) {
+    assert_int_equal(kill(self->job.host_table->entries[sh_job_local_rank_of(&self->job, rank)].process, SIGRTMIN), 0);
+}
+
+void await_signal(void) {
+    while (sigwaitinfo(&signals, NULL) < 0) continue;
+}
+
+uint64_t processor_ns(void) {
+    struct timespec used;
+    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used);
+    return (uint64_t)used.tv_sec * SH_SECOND_NS + (uint64_t)used.tv_nsec;
+}
 
 static uint64_t pattern(size_t word, uint64_t seed) {
     return (word + 1) * 0x9e3779b97f4a7c15 + seed * 0x0101010101010101;

@@ -27,6 +27,13 @@ void send_number(sh_group *group, int peer, int tag, int64_t number);
 int64_t receive_number(sh_group *group, int peer, int tag);
 shoal_status finish(sh_request *request);
 
+/* Ranks of one host wait for each other outside Shoal with these. Signals are counted. */
+void signal_rank(int rank);
+void await_signal(void);
+
+/* Of the whole process. */
+uint64_t processor_ns(void);
+
 /* Bytes that depend on the seed and on their place. The view's base is for free. */
 sh_view patterned(size_t bytes, uint64_t seed);
 void assert_patterned(const void *data, size_t bytes, uint64_t seed);

@@ -1,10 +1,15 @@
-/* A rank's use of the machine: memory under a flood, and processor time while it waits. */
+/* A rank's use of the machine: memory under a flood, and its processor and time slice while it waits. */
 #include "base/memory.h"
 #include "core/job.h"
 #include "p2p/internal.h"
 
+#include <sched.h>
+#include <signal.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/wait.h>
 #include <time.h>
+#include <unistd.h>
 
 enum { FLOOD = 1, LATER = 2, MESSAGE_BYTES = 1024 };
 
@@ -78,12 +83,6 @@ static void delivers_a_later_message_from_behind_a_flood_of_started_sends(void *
     free(numbers);
 }
 
-static uint64_t processor_ns(void) {
-    struct timespec used;
-    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used);
-    return (uint64_t)used.tv_sec * SH_SECOND_NS + (uint64_t)used.tv_nsec;
-}
-
 static void sleeps_through_a_long_wait(void **state) {
     (void)state;
     barrier(world);
@@ -94,9 +93,34 @@ static void sleeps_through_a_long_wait(void **state) {
     assert_in_range(processor_ns() - used_ns, 0, (sh_now_ns() - began_ns) / (SH_SANITIZED ? 10 : 50));
 }
 
+/* A wait may shorten it, or lengthen it a little, where ranks share a core with each other or with a stranger. */
+static void gives_a_thread_its_time_slice_back(void **state) {
+    (void)state;
+    cpu_set_t usual_cpus, one_cpu = {0};
+    assert_int_equal(sched_getaffinity(0, sizeof usual_cpus, &usual_cpus), 0);
+    if (me == 0) send_number(world, 1, 0, sched_getcpu());
+    CPU_SET((size_t)(me == 0 ? sched_getcpu() : receive_number(world, 0, 0)), &one_cpu);
+    assert_int_equal(sched_setaffinity(0, sizeof one_cpu, &one_cpu), 0);
+    pid_t stranger = fork();
+    if (stranger == 0)
+        for (prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0);;) sh_cpu_relax();
+    uint64_t usual_ns = sh_time_slice_ns();
+    for (int trial = 0; trial < 100; trial++) {
+        barrier(world);
+        assert_int_equal(sh_time_slice_ns(), usual_ns);
+        sh_request never = {.kind = SH_REQUEST_OTHER};
+        sh_caller hasty = {.name = "the test", .deadline_ns = sh_now_ns() + SH_MILLISECOND_NS};
+        assert_int_equal(sh_wait_and_finish(self, &hasty, &never), SHOAL_TIMED_OUT);
+        assert_int_equal(sh_time_slice_ns(), usual_ns);
+    }
+    kill(stranger, SIGKILL);
+    waitpid(stranger, NULL, 0);
+    assert_int_equal(sched_setaffinity(0, sizeof usual_cpus, &usual_cpus), 0);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(sleeps_through_a_long_wait),
+        cmocka_unit_test(gives_a_thread_its_time_slice_back), cmocka_unit_test(sleeps_through_a_long_wait),
         cmocka_unit_test(slows_a_blocking_flood_while_the_receiver_polls_for_something_else),
         cmocka_unit_test(delivers_a_later_message_from_behind_a_flood_of_started_sends)};
     return cmocka_run_group_tests(tests, job_join, job_leave);

@@ -7,7 +7,6 @@
 #include <errno.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
-#include <signal.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -25,22 +24,16 @@ static void refuse_reading_processes(void) {
 }
 
 static void send_and_go_away(const sh_view *view) {
-    sigset_t go_on;
-    sigemptyset(&go_on);
-    sigaddset(&go_on, SIGUSR1);
-    sigprocmask(SIG_BLOCK, &go_on, NULL);
     /* Yama lets only ancestors read a process otherwise. Without Yama this fails, harmlessly. */
     prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY, 0, 0, 0);
-    send_number(world, 1, 0, getpid());
     sh_transfer send;
     sh_send_start(&send, world, 1, 1, view, SH_SEND_STANDARD);
-    assert_int_equal(sigwaitinfo(&go_on, NULL), SIGUSR1);
+    await_signal();
     assert_ok(finish(&send.request));
 }
 
 static void receive_alone(const sh_view *view) {
     if (refused) refuse_reading_processes();
-    pid_t sender = (pid_t)receive_number(world, 0, 0);
     sh_envelope envelope;
     assert_ok(sh_probe(world, &CALLER, 0, 1, &envelope, NULL));
     sh_transfer receive;
@@ -48,7 +41,7 @@ static void receive_alone(const sh_view *view) {
     /* It forgets the address once a read has failed. */
     while (!receive.request.done && receive.exposure.address) sh_poll(self);
     bool read_directly = receive.request.done;
-    kill(sender, SIGUSR1);
+    signal_rank(0);
     assert_ok(finish(&receive.request));
     assert_patterned(view->base, view->bytes, 0);
     assert_int_equal(read_directly, !refused);

@@ -42,6 +42,11 @@ endif()
 
 shoal_test_program(many mpi_abi)
 shoal_test(many mpi_many)
+shoal_test_program(many_communicators mpi_abi)
+foreach(transport shm tcp)
+  shoal_test(many_communicators.${transport} env SHOAL_TRANSPORT=${transport}
+             ${CMAKE_CURRENT_SOURCE_DIR}/many_communicators.sh $<TARGET_FILE:mpi_many_communicators>)
+endforeach()
 
 shoal_test_program(lives mpi_abi)
 shoal_test(lives ${CMAKE_CURRENT_SOURCE_DIR}/lives.sh $<TARGET_FILE:mpi_lives>)
