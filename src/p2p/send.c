@@ -6,23 +6,32 @@
 static void withdraw(sh_request *request);
 static const sh_request_ops SEND_OPS = {withdraw, sh_transfer_is_imminent, NULL, NULL};
 
-static void add_label(sh_frame *frame, const sh_message_label *label) {
+SH_INLINE void add_label(sh_frame *frame, const sh_message_label *label) {
     frame->words[frame->word_count++] = label->words[0];
     frame->words[frame->word_count++] = label->words[1];
 }
 
-/* The whole of a short send, where nothing is in its way. */
+SH_INLINE sh_frame short_frame(uint64_t context, int tag, const sh_message_label *label) {
+    sh_frame frame = {.kind = SH_AM_SHORT, .tag = tag, .context = context};
+    if (label) add_label(&frame, label);
+    return frame;
+}
+
+SH_NOINLINE static ptrdiff_t send_without_ring(sh_peer *to, uint64_t context, int tag, const sh_view *view,
+                                               size_t offset, size_t bytes, const sh_message_label *label) {
+    sh_frame frame = short_frame(context, tag, label);
+    return sh_peer_send(to, &frame, view, offset, bytes);
+}
+
+/* The whole of a short send, where nothing is in its way. On its way into a ring the frame stays in registers. */
 SH_INLINE bool send_short(sh_peer *to, uint64_t context, int tag, const sh_view *view, size_t offset, size_t bytes,
                           const sh_message_label *label) {
     if (bytes > SH_WHOLE_BYTES || SH_UNLIKELY(to->has_backlog || to->p2p->throttles_us)) return false;
-    sh_frame frame;
-    frame.kind = SH_AM_SHORT;
-    frame.word_count = 0;
-    frame.spare = 0;
-    frame.tag = tag;
-    frame.context = context;
-    if (label) add_label(&frame, label);
-    if (sh_peer_send(to, &frame, view, offset, bytes) == SH_NO_ROOM) return false;
+    sh_frame frame = short_frame(context, tag, label);
+    ptrdiff_t taken = SH_LIKELY(to->local && to->local->writer.ring)
+                          ? sh_ring_send(to->owner->shm, to->local, &frame, view, offset, bytes)
+                          : send_without_ring(to, context, tag, view, offset, bytes, label);
+    if (taken == SH_NO_ROOM) return false;
     to->p2p->sent++;
     return true;
 }
@@ -89,8 +98,8 @@ SH_NOINLINE static void enqueue(sh_transfer *send) {
     sh_am_stream(send->peer, &send->stream);
 }
 
-SH_INLINE void launch(sh_rank *rank, sh_transfer *send, const sh_message_label *label) {
-    sh_peer *to = send->peer = sh_peer_of(rank, send->source);
+SH_INLINE void launch(sh_transfer *send, sh_peer *to, const sh_message_label *label) {
+    send->peer = to;
     if (!send->synchronous && send_short(to, send->context, send->tag, &send->view, send->offset, send->bytes, label)) {
         send->ordinal = to->p2p->sent - 1;
         send->request.done = true;
@@ -114,13 +123,13 @@ void sh_send_start(sh_transfer *send, sh_group *group, int peer, int tag, const 
     sh_transfer_begin(send, SH_REQUEST_SEND, &SEND_OPS, group, key, view, 0, view->bytes);
     send->synchronous = mode == SH_SEND_SYNCHRONOUS;
     if (sh_group_detours(group) && !sh_transfer_detour(send, peer)) return;
-    launch(group->rank, send, NULL);
+    launch(send, sh_group_peer(group, peer), NULL);
     count_sent(group->rank, view->bytes);
 }
 
 void sh_send_part(sh_transfer *send, const sh_message_part *part) {
     sh_part_begin(send, SH_REQUEST_SEND, &SEND_OPS, part);
-    launch(part->group->rank, send, &part->label);
+    launch(send, sh_group_peer(part->group, part->peer), &part->label);
 }
 
 SH_NOINLINE static shoal_status send_and_wait(sh_group *group, const sh_caller *caller, int peer, int tag,

@@ -131,7 +131,7 @@ static void replay(sh_rank *rank, context_record *record) {
 
 void sh_group_replay(sh_group *group) { replay(group->rank, entry_of(group)->record); }
 
-void sh_group_tell(const sh_group *group, int member, const void *payload, size_t bytes) {
+void sh_group_tell(sh_group *group, int member, const void *payload, size_t bytes) {
     sh_frame frame = sh_group_frame(group, SH_AM_TO_LISTENER);
     sh_am_send(sh_group_peer(group, member), &frame, payload, bytes);
 }
@@ -182,6 +182,7 @@ static sh_group *create(sh_rank *rank, sh_members *members, uint64_t context, sh
     sh_group *group = &entry->group;
     sh_link *lists[] = {&group->transfers, &entry->channels, &entry->channel_link, &entry->child_link};
     for (size_t at = 0; at < SH_COUNT_OF(lists); at++) sh_list_init(lists[at]);
+    for (int at = 0; at < SH_RECENT_MEMBERS; at++) group->recent[at].member = SH_NOT_A_MEMBER;
     sh_list_append(&engine->groups, &entry->link);
     if (owner) {
         group->owner = sh_group_retain(owner);
@@ -206,6 +207,12 @@ sh_group *sh_group_channel(sh_group *owner, uint64_t key) {
 
 sh_group *sh_group_channel_among(sh_group *owner, sh_members *members, uint64_t key) {
     return create(owner->rank, members, sh_members_hash(members, key + owner->context), owner);
+}
+
+sh_peer *sh_group_look_up_peer(sh_group *group, int member) {
+    size_t at = (size_t)member % SH_RECENT_MEMBERS;
+    group->recent[at].member = member;
+    return group->recent[at].peer = sh_peer_of(group->rank, sh_members_at(group->members, member));
 }
 
 void sh_group_set_name(sh_group *group, const char *name) {

@@ -28,6 +28,8 @@ typedef struct sh_group_traits {
     const char *noun; /* such as "mailbox", for one whose name is the user's and whose tags are not */
 } sh_group_traits;
 
+enum { SH_RECENT_MEMBERS = 4 };
+
 struct sh_group {
     sh_rank *rank;
     sh_members *members;
@@ -41,6 +43,13 @@ struct sh_group {
     sh_group *owner; /* of a channel; otherwise null */
     sh_group_traits traits;
     sh_group_listener *listener; /* or null */
+
+    /* The members last sent to or received from, each at its position modulo their count. It spares a short message the
+     * search of the rank's peers, which is a tenth of its cost. */
+    struct {
+        int member;
+        sh_peer *peer;
+    } recent[SH_RECENT_MEMBERS];
 
     /* Each layer's own. The last two are null until they are needed. */
     sh_link transfers;
@@ -81,8 +90,12 @@ void sh_group_set_name(sh_group *group, const char *name);
 /* Its own name, or its owner's, or else words that stand for one. */
 const char *sh_group_name(const sh_group *group);
 
-SH_INLINE sh_peer *sh_group_peer(const sh_group *group, int member) {
-    return sh_peer_of(group->rank, sh_members_at(group->members, member));
+sh_peer *sh_group_look_up_peer(sh_group *group, int member);
+
+SH_INLINE sh_peer *sh_group_peer(sh_group *group, int member) {
+    size_t at = (size_t)member % SH_RECENT_MEMBERS;
+    return SH_LIKELY(group->recent[at].member == member) ? group->recent[at].peer
+                                                         : sh_group_look_up_peer(group, member);
 }
 
 /* Children: the groups that all of a parent's members make together, which they therefore number alike. */
@@ -125,7 +138,7 @@ bool sh_group_defer(sh_peer *from, const sh_frame *frame, const void *payload, s
 void sh_group_replay(sh_group *group);
 
 /* Sends to the listener of the group at that member. */
-void sh_group_tell(const sh_group *group, int member, const void *payload, size_t bytes);
+void sh_group_tell(sh_group *group, int member, const void *payload, size_t bytes);
 
 /* From now on it gets each message, and first those that came early. */
 void sh_group_listen(sh_group *group, sh_group_listener *listener);
