@@ -14,6 +14,7 @@ typedef struct sh_coll {
     sh_link busy;           /* the queues that have an operation */
     sh_link polled, parked; /* of those that wait on a shared buffer: see queue.c */
     size_t polled_count;
+    uint64_t queues_made;
     sh_timer second_look;
     sh_runner *spare_runners;
     size_t spare_scratch_bytes;
@@ -23,6 +24,7 @@ typedef struct sh_coll {
 /* A group's collectives. It is made at the first. */
 typedef struct sh_coll_queue {
     sh_group *group;
+    uint64_t serial; /* among the rank's, from one */
     sh_link operations;
     sh_shared_buffer *buffer;           /* or null */
     uint16_t one_round_below[SH_KINDS]; /* in bytes */

@@ -62,14 +62,14 @@ static void poll_buffer(sh_coll_queue *queue) {
     if (++coll->polled_count > MOST_POLLED) park(coll, SH_CONTAINER_OF(coll->polled.next, sh_coll_queue, waiting_link));
 }
 
-static void rest(sh_coll_queue *queue) {
-    stop_waiting(queue);
-    sh_task_rest(queue->group->rank, &queue->task);
+SH_INLINE void rest(sh_coll_queue *queue) {
+    if (!sh_list_is_empty(&queue->waiting_link)) stop_waiting(queue);
+    if (!sh_list_is_empty(&queue->task.link)) sh_task_rest(queue->group->rank, &queue->task);
 }
 
 /* Running */
 
-static void end(sh_coll_queue *queue, sh_operation *operation) {
+SH_INLINE void end(sh_coll_queue *queue, sh_operation *operation) {
     if (operation == first_of(queue) && queue->runner) sh_runner_stop(queue->runner);
     sh_list_remove(&operation->link);
     if (!first_of(queue)) {
@@ -172,8 +172,10 @@ static shoal_status create_buffer(sh_coll_queue *queue) {
 }
 
 SH_NOINLINE static sh_coll_queue *create_queue(sh_group *group) {
-    sh_coll_queue *queue = group->collectives = sh_allocate_zeroed(1, sizeof *queue);
+    sh_coll_queue *queue = group->collectives = sh_allocate(sizeof *queue);
+    memset(queue, 0, offsetof(sh_coll_queue, history.calls));
     queue->group = group;
+    queue->serial = ++group->rank->coll->queues_made;
     queue->team = sh_team_of(group);
     sh_list_init(&queue->operations);
     sh_list_init(&queue->busy_link);

@@ -31,9 +31,12 @@ struct sh_runner {
     int tag;
     sh_link transfers, spare_transfers;
     sh_view scratch;
-    size_t *block_bytes, block_capacity;
+    size_t *block_bytes, block_count, block_capacity;
     char *stage; /* for reducing buffers that have layouts */
     size_t stage_capacity;
+    /* The call that the stepper's steps are all of, if they are. A loop that repeats it need not plan it again. */
+    uint64_t planned_queue;
+    sh_collective planned;
     sh_stepper stepper;
 };
 
@@ -283,16 +286,23 @@ void sh_runner_visit_needs(const sh_runner *runner, sh_visit_peer *visit, void *
     }
 }
 
-SH_NOINLINE static void measure_blocks(sh_runner *runner, sh_arguments *arguments) {
+/* Says whether they are as long as those that the runner measured last. */
+SH_NOINLINE static bool measure_blocks(sh_runner *runner, sh_arguments *arguments) {
     sh_collective *shape = &arguments->shape;
     size_t inputs = arguments->input.blocks ? (size_t)sh_collective_input_blocks(shape) : 0;
     size_t outputs = arguments->output.blocks ? (size_t)sh_collective_output_blocks(shape) : 0;
+    bool are_same = inputs + outputs == runner->block_count;
     size_t *bytes = runner->block_bytes =
         sh_grow(runner->block_bytes, &runner->block_capacity, inputs + outputs, sizeof *bytes);
-    for (size_t block = 0; block < inputs; block++) bytes[block] = arguments->input.blocks[block].bytes;
-    for (size_t block = 0; block < outputs; block++) bytes[inputs + block] = arguments->output.blocks[block].bytes;
+    for (size_t at = 0; at < inputs + outputs; at++) {
+        size_t length = (at < inputs ? arguments->input.blocks[at] : arguments->output.blocks[at - inputs]).bytes;
+        are_same = are_same && bytes[at] == length;
+        bytes[at] = length;
+    }
+    runner->block_count = inputs + outputs;
     shape->input_bytes = bytes;
     shape->output_bytes = bytes + inputs;
+    return are_same;
 }
 
 static void drop_scratch(sh_runner *runner) {
@@ -333,6 +343,23 @@ sh_fingerprint sh_operation_summary(const sh_operation *operation) {
                                sh_kind_has_own_blocks(shape->kind) ? SH_BYTES_VARY : shape->bytes, (sh_signature){0});
 }
 
+/* Of two calls in one group. A list of the caller's may have changed, except the group's neighbours. */
+static bool have_same_plan(const sh_collective *a, const sh_collective *b) {
+    return a->kind == b->kind && a->root == b->root && a->bytes == b->bytes && a->element_bytes == b->element_bytes &&
+           a->commutative == b->commutative && a->in_place == b->in_place && a->coordinator == b->coordinator &&
+           a->fan_out == b->fan_out && a->chunk_bytes == b->chunk_bytes && a->sources == b->sources && !a->order &&
+           !b->order && !a->all_bytes && !b->all_bytes;
+}
+
+static void plan(sh_runner *runner, const sh_collective *shape, bool has_same_blocks) {
+    if (has_same_blocks && runner->planned_queue == runner->queue->serial && have_same_plan(&runner->planned, shape) &&
+        sh_stepper_rewind(&runner->stepper))
+        return;
+    runner->planned_queue = runner->queue->serial;
+    runner->planned = *shape;
+    sh_stepper_start(&runner->stepper, shape, sh_plan_select(shape));
+}
+
 void sh_runner_start(sh_coll_queue *queue, sh_operation *operation) {
     sh_rank *rank = queue->group->rank;
     sh_arguments *arguments = &operation->arguments;
@@ -351,8 +378,7 @@ void sh_runner_start(sh_coll_queue *queue, sh_operation *operation) {
     shape->team = &queue->team;
     shape->element_bytes = arguments->reducer ? arguments->reducer->element_bytes : 1;
     shape->commutative = arguments->reducer && arguments->reducer->commutative;
-    if (sh_kind_has_own_blocks(shape->kind)) measure_blocks(runner, arguments);
-    sh_stepper_start(&runner->stepper, shape, sh_plan_select(shape));
+    plan(runner, shape, !sh_kind_has_own_blocks(shape->kind) || measure_blocks(runner, arguments));
     size_t scratch_bytes = runner->stepper.plan.scratch_bytes;
     if (scratch_bytes > runner->scratch.bytes) grow_scratch(runner, scratch_bytes);
 }

@@ -18,4 +18,5 @@ void sh_stepper_refill(sh_stepper *stepper) {
     while (!plan->finished && steps->count + SH_STEPS_AN_ITEM <= stepper->capacity) sh_plan_emit(plan, steps);
     stepper->has_last = plan->finished && steps->count < stepper->capacity;
     if (stepper->has_last) sh_steps_wait(steps);
+    stepper->refills++;
 }

@@ -16,6 +16,7 @@ typedef struct sh_executor {
 typedef struct sh_stepper {
     sh_plan plan;
     size_t next;
+    unsigned refills;
     bool has_last;    /* `steps` ends with the closing wait */
     uint8_t capacity; /* of `steps` */
     sh_steps steps;
@@ -24,6 +25,7 @@ typedef struct sh_stepper {
 static inline void sh_stepper_start(sh_stepper *stepper, const sh_collective *call, const sh_algorithm *algorithm) {
     sh_plan_start(&stepper->plan, call, algorithm);
     stepper->next = stepper->steps.count = 0;
+    stepper->refills = 0;
     stepper->has_last = false;
     stepper->capacity = SH_STEPS_CAPACITY;
 }
@@ -35,6 +37,13 @@ static inline void sh_stepper_start_small(sh_stepper *stepper, const sh_collecti
                                           const sh_algorithm *algorithm) {
     sh_stepper_start(stepper, call, algorithm);
     stepper->capacity = SH_STEPS_AN_ITEM;
+}
+
+/* Goes back to the first step, where it still has them all, and says whether it has. It does not look at the call
+ * again. */
+static inline bool sh_stepper_rewind(sh_stepper *stepper) {
+    stepper->next = 0;
+    return stepper->has_last && stepper->refills == 1;
 }
 
 /* The step that it has stopped at, or null. */
