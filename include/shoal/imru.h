@@ -94,9 +94,9 @@ typedef struct shoal_imru_job {
     size_t output_bytes;
 
     /* Outputs are reduced over a fixed binary tree of the partitions, neighbour with neighbour, in one of three ways.
-     * `reduce` folds step->input into step->output; their sizes are free. Or outputs are arrays of `type`, all of one
-     * length in a round, whose elements go through `combine`, or are added if there is none. Or `output_codec` has a
-     * combine function. */
+     * `reduce` combines step->input into step->output; their sizes are free. Or outputs are arrays of `type`, all of
+     * one length in a round, whose elements go through `combine`, or are added if there is none. Or `output_codec` has
+     * a combine function. */
     shoal_imru_function *reduce;
     shoal_type type;
     shoal_combine *combine;

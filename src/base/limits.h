@@ -4,8 +4,8 @@
 
 #include "base/platform.h"
 
-/* A longer message is offered first. Within a host that then costs under 2% of the copy, and saves a late receiver a
- * second one. Over a network it costs a round trip, and the answer queues behind whatever flows the other way. */
+/* A longer message takes the rendezvous. Within a host that then costs under 2% of the copy, and saves a late receiver
+ * a second one. Over a network it costs a round trip, and the answer queues behind whatever flows the other way. */
 #define SH_HOST_EAGER_BYTES (256 * SH_KIB)
 #define SH_NETWORK_EAGER_BYTES SH_MIB
 
@@ -26,7 +26,7 @@ static inline size_t sh_ring_data_bytes(int host_ranks) {
     return bytes;
 }
 
-/* Between ranks that share cores an offer costs a turn of all, so there whatever fits a ring goes at once. */
+/* Between ranks that share cores a rendezvous costs a turn of all, so there whatever fits a ring goes at once. */
 static inline size_t sh_host_eager_bytes(int host_ranks, bool oversubscribed) {
     return sh_min(oversubscribed ? SIZE_MAX : SH_HOST_EAGER_BYTES, sh_ring_data_bytes(host_ranks));
 }
