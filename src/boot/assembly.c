@@ -1,14 +1,14 @@
 /* Ranks are on one host if they can pass each other a descriptor, whatever the launcher or the host's name says.
  *
- *   1. Rank 0 puts the job's key, and a name for its sockets.                                                  Fence.
- *   2. On each host the rank that binds the name is the host leader. The others connect to it and greet. Fence.
- *   3. The host leader has every greeting now. It makes the host table and sends it round. On a single host, that is
- * all.
- *   4. The lowest rank of each host puts the list of its ranks.                                                Fence.
+ *   1. Rank 0 puts the job's key, and a name for its sockets. Fence.
+ *   2. On each host the rank that binds the name is the host leader. The others connect and say who they are. Fence.
+ *   3. The host leader makes the host table and sends it round. On a single host, that is all.
+ *   4. The lowest rank of each host puts the list of its ranks. Fence.
  *   5. Each host leader gets the list of rank 0's host, then that of the lowest rank not yet listed, and so on, and
- * sends the outcome round.
+ *      sends the map of hosts round.
  *
- * So a rank gets one value from the launcher, and an host leader one more for each host. */
+ * So a rank gets one value from the launcher, and a host leader one more for each host. Only a host leader has a table
+ * by rank, and only in the last step. */
 #include "boot/assembly.h"
 
 #include "base/memory.h"
@@ -19,89 +19,91 @@
 #include <string.h>
 #include <unistd.h>
 
-#define CHARTER_NAME "shoal.charter"
+#define JOB_KEY_NAME "shoal.charter"
 #define MEMBERS_NAME "shoal.members"
 
-enum { UNLISTED = -1, LONGEST_CHARTER_BYTES = 1024 /* of any release */ };
+enum { UNLISTED = -1, LONGEST_JOB_KEY_BYTES = 1024 /* of any release */ };
 
-typedef struct charter {
+typedef struct job_key {
     sh_release release;
     uint64_t socket_name; /* drawn apart from the key, since any user can read it */
     uint8_t key[SH_KEY_BYTES];
-} charter;
+} job_key;
 
-typedef struct greeting {
+typedef struct introduction {
     int32_t rank;
     cpu_set_t allowed;
-} greeting;
+} introduction;
 
-typedef struct guest {
-    greeting greeting;
+typedef struct neighbour {
+    introduction introduction;
     int socket; /* SH_NO_DESCRIPTOR for the host leader itself */
-} guest;
+} neighbour;
 
 typedef struct assembly {
     sh_launcher *launcher;
-    charter charter;
+    job_key job_key;
     bool is_host_leader;
-    int socket;    /* the host leader's listens; another's leads to the host leader */
-    guest *guests; /* the host leader's, by local rank */
-    size_t guest_count, guest_capacity;
+    int socket;            /* the host leader's listens; another's leads to the host leader */
+    neighbour *neighbours; /* the host leader's, by local rank */
+    size_t neighbour_count, neighbour_capacity;
     sh_host_table *host_table;
     int descriptor, local_rank;
-    int *hosts;
+    sh_host_map hosts;
 } assembly;
 
-static shoal_status share_charter(assembly *self) {
+static shoal_status share_job_key(assembly *self) {
     sh_launcher *launcher = self->launcher;
     if (launcher->rank == 0) {
-        if (getentropy(&self->charter, sizeof(charter)) != 0) return sh_fail_system("cannot draw the job's key");
-        self->charter.release = SH_THIS_RELEASE;
-        SH_TRY(launcher->calls->put(launcher, CHARTER_NAME, &self->charter, sizeof(charter)));
+        if (getentropy(&self->job_key, sizeof(job_key)) != 0) return sh_fail_system("cannot draw the job's key");
+        self->job_key.release = SH_THIS_RELEASE;
+        SH_TRY(launcher->calls->put(launcher, JOB_KEY_NAME, &self->job_key, sizeof(job_key)));
     }
     SH_TRY(launcher->calls->fence(launcher));
-    char found[LONGEST_CHARTER_BYTES] = "";
+    char found[LONGEST_JOB_KEY_BYTES] = "";
     size_t bytes = sizeof found;
-    SH_TRY(launcher->calls->get(launcher, 0, CHARTER_NAME, found, &bytes));
-    memcpy(&self->charter, found, sizeof(charter));
-    SH_TRY(sh_release_check(&self->charter.release, "rank 0"));
-    return bytes == sizeof(charter) ? SHOAL_OK : sh_fail(SHOAL_SYSTEM, "the launcher has cut the job's key short");
+    SH_TRY(launcher->calls->get(launcher, 0, JOB_KEY_NAME, found, &bytes));
+    memcpy(&self->job_key, found, sizeof(job_key));
+    SH_TRY(sh_release_check(&self->job_key.release, "rank 0"));
+    return bytes == sizeof(job_key) ? SHOAL_OK : sh_fail(SHOAL_SYSTEM, "the launcher has cut the job's key short");
 }
 
-static void add_guest(assembly *self, const guest *newcomer) {
-    self->guests = sh_grow(self->guests, &self->guest_capacity, self->guest_count + 1, sizeof(guest));
-    self->guests[self->guest_count++] = *newcomer;
+static void add_neighbour(assembly *self, const neighbour *newcomer) {
+    self->neighbours =
+        sh_grow(self->neighbours, &self->neighbour_capacity, self->neighbour_count + 1, sizeof(neighbour));
+    self->neighbours[self->neighbour_count++] = *newcomer;
 }
 
 static shoal_status meet(assembly *self) {
-    guest me = {{.rank = self->launcher->rank, .allowed = sh_cpus_allowed()}, SH_NO_DESCRIPTOR};
-    SH_TRY(sh_neighbours_meet(self->charter.socket_name, &self->socket, &self->is_host_leader));
+    neighbour me = {{.rank = self->launcher->rank, .allowed = sh_cpus_allowed()}, SH_NO_DESCRIPTOR};
+    SH_TRY(sh_neighbours_meet(self->job_key.socket_name, &self->socket, &self->is_host_leader));
     if (self->is_host_leader)
-        add_guest(self, &me);
+        add_neighbour(self, &me);
     else
-        SH_TRY(sh_neighbours_send(self->socket, &me.greeting, sizeof me.greeting, SH_NO_DESCRIPTOR));
+        SH_TRY(sh_neighbours_send(self->socket, &me.introduction, sizeof me.introduction, SH_NO_DESCRIPTOR));
     return self->launcher->calls->fence(self->launcher);
 }
 
 static int by_rank(const void *left, const void *right) {
-    int32_t first = ((const guest *)left)->greeting.rank, second = ((const guest *)right)->greeting.rank;
+    int32_t first = ((const neighbour *)left)->introduction.rank,
+            second = ((const neighbour *)right)->introduction.rank;
     return (first > second) - (first < second);
 }
 
-static shoal_status admit_guests(assembly *self) {
-    for (guest next;;) {
-        SH_TRY(sh_neighbours_accept(self->socket, &next.greeting, sizeof next.greeting, &next.socket));
+static shoal_status accept_neighbours(assembly *self) {
+    for (neighbour next;;) {
+        SH_TRY(sh_neighbours_accept(self->socket, &next.introduction, sizeof next.introduction, &next.socket));
         if (next.socket == SH_NO_DESCRIPTOR) break;
-        add_guest(self, &next);
+        add_neighbour(self, &next);
     }
-    qsort(self->guests, self->guest_count, sizeof(guest), by_rank);
+    qsort(self->neighbours, self->neighbour_count, sizeof(neighbour), by_rank);
     return SHOAL_OK;
 }
 
-static int cpus_of_guests(const assembly *self) {
+static int cpus_of_neighbours(const assembly *self) {
     cpu_set_t all;
     CPU_ZERO(&all);
-    for (size_t i = 0; i < self->guest_count; i++) CPU_OR(&all, &all, &self->guests[i].greeting.allowed);
+    for (size_t i = 0; i < self->neighbour_count; i++) CPU_OR(&all, &all, &self->neighbours[i].introduction.allowed);
     return sh_cpus_usable(&all);
 }
 
@@ -113,20 +115,20 @@ static int only_cpu(const cpu_set_t *allowed) {
 }
 
 static shoal_status hand_out_local_ranks(assembly *self) {
-    SH_TRY(admit_guests(self));
-    int count = (int)self->guest_count;
-    SH_TRY(sh_host_table_create(count, cpus_of_guests(self), &self->descriptor, &self->host_table));
-    memcpy(self->host_table->key, self->charter.key, SH_KEY_BYTES);
+    SH_TRY(accept_neighbours(self));
+    int count = (int)self->neighbour_count;
+    SH_TRY(sh_host_table_create(count, cpus_of_neighbours(self), &self->descriptor, &self->host_table));
+    memcpy(self->host_table->key, self->job_key.key, SH_KEY_BYTES);
     for (int local_rank = 0; local_rank < count; local_rank++) {
-        self->host_table->entries[local_rank].rank = self->guests[local_rank].greeting.rank;
-        self->host_table->entries[local_rank].cpu = only_cpu(&self->guests[local_rank].greeting.allowed);
+        self->host_table->entries[local_rank].rank = self->neighbours[local_rank].introduction.rank;
+        self->host_table->entries[local_rank].cpu = only_cpu(&self->neighbours[local_rank].introduction.allowed);
     }
     for (int local_rank = 0; local_rank < count; local_rank++) {
-        if (self->guests[local_rank].socket == SH_NO_DESCRIPTOR)
+        if (self->neighbours[local_rank].socket == SH_NO_DESCRIPTOR)
             self->local_rank = local_rank;
         else
-            SH_TRY(
-                sh_neighbours_send(self->guests[local_rank].socket, &local_rank, sizeof local_rank, self->descriptor));
+            SH_TRY(sh_neighbours_send(self->neighbours[local_rank].socket, &local_rank, sizeof local_rank,
+                                      self->descriptor));
     }
     return SHOAL_OK;
 }
@@ -146,42 +148,67 @@ static shoal_status list_members(assembly *self) {
     return status;
 }
 
-/* `ranks` is scratch, with room for the whole job. */
-static shoal_status read_lists(assembly *self, int32_t *ranks) {
+/* Both have room for the whole job, and `ranks` is scratch. */
+static shoal_status read_lists(assembly *self, int *hosts, int32_t *ranks) {
     int size = self->launcher->size, host = 0;
-    for (int rank = 0; rank < size; rank++) self->hosts[rank] = UNLISTED;
+    for (int rank = 0; rank < size; rank++) hosts[rank] = UNLISTED;
     for (int lowest = 0; lowest < size; lowest++) {
-        if (self->hosts[lowest] != UNLISTED) continue;
+        if (hosts[lowest] != UNLISTED) continue;
         size_t bytes = (size_t)size * sizeof *ranks;
         SH_TRY(self->launcher->calls->get(self->launcher, lowest, MEMBERS_NAME, ranks, &bytes));
         for (size_t i = 0; i < bytes / sizeof *ranks; i++) {
-            if (ranks[i] < lowest || ranks[i] >= size || self->hosts[ranks[i]] != UNLISTED)
+            if (ranks[i] < lowest || ranks[i] >= size || hosts[ranks[i]] != UNLISTED)
                 return sh_fail(SHOAL_SYSTEM, "the host of rank %d claims rank %d, which is not there", lowest,
                                ranks[i]);
-            self->hosts[ranks[i]] = host;
+            hosts[ranks[i]] = host;
         }
-        if (self->hosts[lowest] != host++) return sh_fail(SHOAL_SYSTEM, "rank %d is on no host", lowest);
+        if (hosts[lowest] != host++) return sh_fail(SHOAL_SYSTEM, "rank %d is on no host", lowest);
+    }
+    return SHOAL_OK;
+}
+
+sh_host_map sh_host_map_of(const int *hosts, int size) {
+    sh_host_map map = {0};
+    size_t capacity = 0;
+    for (int rank = 0; rank < size;) {
+        sh_host_run run = {rank, hosts[rank], .hosts = 1};
+        for (; rank < size && hosts[rank] == run.first_host; rank++) run.block++;
+        for (; rank < size && hosts[rank] == run.first_host + (rank - run.first_rank) / run.block; rank++)
+            run.hosts = hosts[rank] - run.first_host + 1;
+        while (rank < size && hosts[rank] == sh_host_run_at(&run, rank)) rank++;
+        map.runs = sh_grow(map.runs, &capacity, map.count + 1, sizeof run);
+        map.runs[map.count++] = run;
+    }
+    return map;
+}
+
+static shoal_status hand_out_map(assembly *self) {
+    int size = self->launcher->size, *tables = sh_allocate_zeroed(2 * (size_t)size, sizeof *tables);
+    shoal_status status = read_lists(self, tables, tables + size);
+    if (status == SHOAL_OK) self->hosts = sh_host_map_of(tables, size);
+    free(tables);
+    SH_TRY(status);
+    const sh_host_map *map = &self->hosts;
+    for (const neighbour *each = self->neighbours; each < self->neighbours + self->neighbour_count; each++) {
+        if (each->socket == SH_NO_DESCRIPTOR) continue;
+        SH_TRY(sh_neighbours_send(each->socket, &map->count, sizeof map->count, SH_NO_DESCRIPTOR));
+        SH_TRY(sh_neighbours_send(each->socket, map->runs, map->count * sizeof *map->runs, SH_NO_DESCRIPTOR));
     }
     return SHOAL_OK;
 }
 
 static shoal_status find_hosts(assembly *self) {
-    size_t bytes = (size_t)self->launcher->size * sizeof *self->hosts;
-    self->hosts = sh_allocate(bytes);
     if (self->local_rank == 0) SH_TRY(list_members(self));
     SH_TRY(self->launcher->calls->fence(self->launcher));
-    if (!self->is_host_leader) return sh_neighbours_receive(self->socket, self->hosts, bytes, NULL);
-    int32_t *ranks = sh_allocate(bytes);
-    shoal_status status = read_lists(self, ranks);
-    free(ranks);
-    for (size_t local_rank = 0; local_rank < self->guest_count && status == SHOAL_OK; local_rank++)
-        if (self->guests[local_rank].socket != SH_NO_DESCRIPTOR)
-            status = sh_neighbours_send(self->guests[local_rank].socket, self->hosts, bytes, SH_NO_DESCRIPTOR);
-    return status;
+    if (self->is_host_leader) return hand_out_map(self);
+    sh_host_map *map = &self->hosts;
+    SH_TRY(sh_neighbours_receive(self->socket, &map->count, sizeof map->count, NULL));
+    map->runs = sh_allocate_zeroed(map->count, sizeof *map->runs);
+    return sh_neighbours_receive(self->socket, map->runs, map->count * sizeof *map->runs, NULL);
 }
 
 static shoal_status assemble(assembly *self) {
-    SH_TRY(share_charter(self));
+    SH_TRY(share_job_key(self));
     SH_TRY(meet(self));
     SH_TRY(self->is_host_leader ? hand_out_local_ranks(self) : receive_local_rank(self));
     return self->host_table->local_size == self->launcher->size ? SHOAL_OK : find_hosts(self);
@@ -191,16 +218,16 @@ static void close_if_open(int descriptor) {
     if (descriptor != SH_NO_DESCRIPTOR) close(descriptor);
 }
 
-shoal_status sh_assemble(sh_launcher *launcher, int *descriptor, int *local_rank, int **hosts) {
+shoal_status sh_assemble(sh_launcher *launcher, int *descriptor, int *local_rank, sh_host_map *hosts) {
     assembly self = {.launcher = launcher, .socket = SH_NO_DESCRIPTOR, .descriptor = SH_NO_DESCRIPTOR};
     shoal_status status = assemble(&self);
-    for (size_t i = 0; i < self.guest_count; i++) close_if_open(self.guests[i].socket);
+    for (size_t i = 0; i < self.neighbour_count; i++) close_if_open(self.neighbours[i].socket);
     close_if_open(self.socket);
-    free(self.guests);
+    free(self.neighbours);
     sh_host_table_unmap(self.host_table);
     if (status != SHOAL_OK) {
         close_if_open(self.descriptor);
-        free(self.hosts);
+        free(self.hosts.runs);
         return status;
     }
     *descriptor = self.descriptor;

@@ -2,11 +2,14 @@
 #ifndef SH_BOOT_ASSEMBLY_H
 #define SH_BOOT_ASSEMBLY_H
 
+#include "boot/job.h"
 #include "boot/launcher.h"
 
 /* Every rank calls this, and waits for the others. It gets the host table's descriptor, its local rank there, and the
- * host of each rank (numbered in the order of their lowest ranks; null if there is one). The caller closes and frees
- * them. */
-shoal_status sh_assemble(sh_launcher *launcher, int *descriptor, int *local_rank, int **hosts);
+ * map of hosts. The caller closes the first and frees the runs of the last. */
+shoal_status sh_assemble(sh_launcher *launcher, int *descriptor, int *local_rank, sh_host_map *hosts);
+
+/* From the host of each rank. */
+sh_host_map sh_host_map_of(const int *hosts, int size);
 
 #endif

@@ -23,7 +23,7 @@ struct sh_kept_address {
     char data[];
 };
 
-static shoal_status sit_down(sh_job *job, sh_host_table *host_table, int descriptor, int local_rank) {
+static shoal_status take_local_rank(sh_job *job, sh_host_table *host_table, int descriptor, int local_rank) {
     if (local_rank < 0 || local_rank >= host_table->local_size)
         return sh_fail(SHOAL_INVALID, "a job of %d ranks has no rank %d", host_table->local_size, local_rank);
     sh_local_process *place = &host_table->entries[local_rank];
@@ -44,7 +44,7 @@ static shoal_status sit_down(sh_job *job, sh_host_table *host_table, int descrip
 shoal_status sh_job_attach(sh_job *job, int descriptor, int local_rank) {
     sh_host_table *host_table;
     SH_TRY(sh_host_table_map(descriptor, &host_table));
-    shoal_status status = sit_down(job, host_table, descriptor, local_rank);
+    shoal_status status = take_local_rank(job, host_table, descriptor, local_rank);
     if (status != SHOAL_OK) sh_host_table_unmap(host_table);
     return status;
 }
@@ -110,18 +110,6 @@ static shoal_status join_own_launcher(sh_job *job, const char *place) {
     return status;
 }
 
-/* Takes `hosts` over. */
-static void map_out_hosts(sh_job *job, int *hosts) {
-    int *taken = sh_allocate_zeroed((size_t)job->size, sizeof *taken);
-    job->hosts = hosts;
-    job->entries = sh_allocate_zeroed((size_t)job->size, sizeof *job->entries);
-    for (int rank = 0; rank < job->size; rank++) {
-        job->entries[rank] = taken[hosts[rank]]++;
-        if (hosts[rank] == job->host_count) job->host_count++;
-    }
-    free(taken);
-}
-
 /* Says whether there is a proxy. */
 static bool tell_proxy(sh_standing standing) {
     return send(sh_number_in_environment(SH_PROXY_VARIABLE), &(char){(char)standing}, 1, MSG_NOSIGNAL) == 1;
@@ -136,7 +124,8 @@ static void abort_through(sh_launcher *launcher, int exit_code) {
 }
 
 static shoal_status join_other_launcher(sh_job *job, sh_launcher *launcher) {
-    int descriptor, local_rank, *hosts = NULL;
+    int descriptor, local_rank;
+    sh_host_map hosts = {0};
     shoal_status status = sh_assemble(launcher, &descriptor, &local_rank, &hosts);
     if (status == SHOAL_OK) status = attach_and_close(job, descriptor, local_rank);
     if (status != SHOAL_OK) {
@@ -144,7 +133,7 @@ static shoal_status join_other_launcher(sh_job *job, sh_launcher *launcher) {
         sh_say("rank %d cannot join its job: %s", launcher->rank, sh_error_text());
         abort_through(launcher, EXIT_FAILURE);
         free(launcher);
-        free(hosts);
+        free(hosts.runs);
         return status;
     }
     sh_local_process_note_namespace(&job->host_table->entries[local_rank]);
@@ -152,7 +141,10 @@ static shoal_status join_other_launcher(sh_job *job, sh_launcher *launcher) {
     job->program = program < 0 ? launcher->program : program;
     job->size = launcher->size;
     job->launcher = launcher;
-    if (hosts) map_out_hosts(job, hosts);
+    job->hosts = hosts;
+    for (size_t at = 0; at < hosts.count; at++)
+        job->host_count =
+            (int)sh_max((size_t)job->host_count, (size_t)(hosts.runs[at].first_host + hosts.runs[at].hosts));
     return SHOAL_OK;
 }
 
@@ -172,7 +164,7 @@ shoal_status sh_job_publish(sh_job *job, const void *address, size_t bytes) {
     memcpy(sh_host_table_address(job->host_table, job->local_rank), address, bytes);
     atomic_store_explicit(&job->host_table->entries[job->local_rank].address_bytes, (uint32_t)bytes,
                           memory_order_release);
-    if (!job->hosts) return SHOAL_OK;
+    if (job->host_count == 1) return SHOAL_OK;
     SH_TRY(job->launcher->calls->put(job->launcher, ADDRESS_NAME, address, bytes));
     return job->launcher->calls->fence(job->launcher);
 }
@@ -225,8 +217,7 @@ void sh_job_leave(sh_job *job) {
     bool proxy_finalizes = job->addresses && tell_proxy(SH_FINALIZED) && getenv("PMI_FD");
     if (job->launcher && !proxy_finalizes) job->launcher->calls->finalize(job->launcher);
     free(job->launcher);
-    free(job->hosts);
-    free(job->entries);
+    free(job->hosts.runs);
     for (int rank = 0; job->addresses && rank < job->size; rank++) free(job->addresses[rank]);
     free(job->addresses);
 }

@@ -11,6 +11,18 @@ enum { SH_ELSEWHERE = -1 };
 typedef struct sh_launcher sh_launcher;
 typedef struct sh_kept_address sh_kept_address;
 
+/* From `first_rank` until the next run, blocks of ranks go round some hosts, from `first_host` on. A block or a cyclic
+ * layout is one run, and hosts of uneven sizes take about one each. */
+typedef struct sh_host_run {
+    int first_rank, first_host, block, hosts;
+} sh_host_run;
+
+/* Hosts are numbered from 0 in the order of their lowest ranks. There are no runs where there is one host. */
+typedef struct sh_host_map {
+    sh_host_run *runs;
+    size_t count;
+} sh_host_map;
+
 typedef struct sh_job {
     int rank, size;
     int program;               /* the place of this rank's program on the launch line, from 0 */
@@ -18,9 +30,7 @@ typedef struct sh_job {
     int descriptor;            /* of the host table's file */
     sh_host_table *host_table; /* has the job's key, and the rank in each local rank */
     int host_count;
-    /* By rank; both null on one host, where local rank and rank are the same. */
-    int *hosts;                  /* numbered from 0 in the order of their lowest ranks */
-    int *entries;                /* each in the host table of its own host */
+    sh_host_map hosts;
     sh_launcher *launcher;       /* null unless another launcher than Shoal's started the job */
     sh_kept_address **addresses; /* by rank, of those elsewhere; null unless the job has let go of its launcher */
 } sh_job;
@@ -53,12 +63,28 @@ _Noreturn void sh_job_abort(sh_job *job, int exit_code);
 /* Ends the job if a rank of this host has vanished, which not every launcher does. For a rank that has waited long. */
 void sh_job_check_neighbours(sh_job *job);
 
-static inline int sh_job_host_of(const sh_job *job, int rank) { return job->hosts ? job->hosts[rank] : 0; }
+static inline int sh_host_run_at(const sh_host_run *run, int rank) {
+    return run->first_host + (rank - run->first_rank) / run->block % run->hosts;
+}
+
+static inline int sh_host_map_at(const sh_host_map *map, int rank) {
+    const sh_host_run *run = map->runs;
+    for (size_t count = map->count; count > 1; count -= count / 2)
+        if (run[count / 2].first_rank <= rank) run += count / 2;
+    return run ? sh_host_run_at(run, rank) : 0;
+}
+
+static inline int sh_job_host_of(const sh_job *job, int rank) { return sh_host_map_at(&job->hosts, rank); }
 
 /* The local rank of `rank` in this host's host table, or SH_ELSEWHERE. */
 static inline int sh_job_local_rank_of(const sh_job *job, int rank) {
-    if (!job->hosts) return rank;
-    return job->hosts[rank] == job->hosts[job->rank] ? job->entries[rank] : SH_ELSEWHERE;
+    if (!job->hosts.runs) return rank;
+    const sh_local_process *entries = job->host_table->entries;
+    int at = 0, count = job->host_table->local_size;
+    if (rank < entries[0].rank || rank > entries[count - 1].rank) return SH_ELSEWHERE;
+    for (; count > 1; count -= count / 2)
+        if (entries[at + count / 2].rank <= rank) at += count / 2;
+    return entries[at].rank == rank ? at : SH_ELSEWHERE;
 }
 
 #endif

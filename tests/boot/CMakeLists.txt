@@ -1,4 +1,5 @@
 shoal_unit_test(cpus shoal_core)
+shoal_unit_test(host_map shoal_core)
 shoal_unit_test(job shoal_core)
 shoal_unit_test(pmi shoal_core)
 shoal_unit_test(assembly shoal_core)

@@ -26,7 +26,8 @@ typedef struct member {
     } values[MOST_VALUES];
     int value_count, gets;
     shoal_status status;
-    int descriptor, local_rank, *hosts;
+    int descriptor, local_rank;
+    sh_host_map hosts;
 } member;
 
 static member members[MOST_RANKS];
@@ -80,9 +81,11 @@ static void check_member(int rank, int size, const int *hosts, const uint8_t *ke
     member *self = &members[rank];
     sh_host_table *host_table;
     assert_int_equal(sh_host_table_map(self->descriptor, &host_table), SHOAL_OK);
+    sh_job job = {.rank = rank, .host_table = host_table, .hosts = self->hosts};
     int local_rank = 0;
     for (int other = 0; other < size; other++) {
-        assert_int_equal(self->hosts ? self->hosts[other] : 0, hosts[other]);
+        assert_int_equal(sh_job_host_of(&job, other), hosts[other]);
+        assert_int_equal(sh_job_local_rank_of(&job, other), hosts[other] == hosts[rank] ? local_rank : SH_ELSEWHERE);
         if (hosts[other] != hosts[rank]) continue;
         assert_int_equal(members[other].local_rank, local_rank);
         assert_int_equal(host_table->entries[local_rank].rank, other);
@@ -106,7 +109,7 @@ static void assemble_and_check(int size, const int *hosts, int host_count) {
     for (int rank = 0; rank < size; rank++) {
         pthread_join(members[rank].thread, NULL);
         assert_int_equal(members[rank].status, SHOAL_OK);
-        assert_int_equal(members[rank].hosts != NULL, host_count > 1);
+        assert_int_equal(members[rank].hosts.runs != NULL, host_count > 1);
         gets += members[rank].gets;
     }
     assert_in_range(gets, size, size + host_count * host_count);
@@ -115,7 +118,7 @@ static void assemble_and_check(int size, const int *hosts, int host_count) {
     for (int rank = 0; rank < size; rank++) {
         check_member(rank, size, hosts, first->key);
         close(members[rank].descriptor);
-        free(members[rank].hosts);
+        free(members[rank].hosts.runs);
     }
     sh_host_table_unmap(first);
     pthread_barrier_destroy(&barrier);

@@ -116,7 +116,7 @@ static void a_rank_of_another_release_is_named(void **state) {
     reply(self, "cmd=barrier_out\n");
     reply(self, line);
     reply(self, "\n");
-    assert_int_equal(sh_assemble(self->client, &(int){0}, &(int){0}, &(int *){NULL}), SHOAL_UNSUPPORTED);
+    assert_int_equal(sh_assemble(self->client, &(int){0}, &(int){0}, &(sh_host_map){0}), SHOAL_UNSUPPORTED);
     assert_contains(sh_error_text(), "rank 0 is of Shoal 9.8.7");
 }
 
