@@ -138,13 +138,17 @@ static sh_emulation *emulation_of(sh_peer *peer) {
     return peer->emulation;
 }
 
-static emulated *oldest_of(const sh_link *list) { return SH_CONTAINER_OF(list->next, emulated, link); }
+static emulated *operation_at(sh_link *link) { return SH_CONTAINER_OF(link, emulated, link); }
 
-static void end(emulated *operation, shoal_status status) {
-    sh_completion *completion = operation->completion;
+static void destroy(emulated *operation) {
     sh_list_remove(&operation->stream.link);
     sh_list_remove(&operation->link);
     free(operation);
+}
+
+static void end(emulated *operation, shoal_status status) {
+    sh_completion *completion = operation->completion;
+    destroy(operation);
     if (completion) sh_completion_end(completion, status);
 }
 
@@ -222,7 +226,7 @@ static void on_flush(sh_peer *from, const sh_frame *frame, const void *payload, 
 }
 
 static void on_reply(sh_peer *from, const sh_frame *frame, const void *payload, size_t bytes) {
-    emulated *request = oldest_of(&from->emulation->awaiting);
+    emulated *request = operation_at(from->emulation->awaiting.next);
     if (request->kind == SH_AM_FLUSH) from->emulation->flushed = request->covers;
     if (bytes) sh_copy_bytes(request->buffer + request->moved, payload, bytes);
     request->moved += bytes;
@@ -238,7 +242,7 @@ static bool is_valid_range(const sh_peer *from, const sh_frame *frame, const voi
 static bool is_valid_reply(const sh_peer *from, const sh_frame *frame, const void *payload, size_t bytes) {
     (void)frame, (void)payload;
     if (!from->emulation || sh_list_is_empty(&from->emulation->awaiting)) return false;
-    const emulated *request = oldest_of(&from->emulation->awaiting);
+    const emulated *request = operation_at(from->emulation->awaiting.next);
     return sh_is_within(request->bytes, request->moved, bytes);
 }
 
@@ -279,8 +283,8 @@ shoal_status sh_flush(sh_peer *peer, sh_completion *completion) {
 static void on_peer_failed(sh_peer *peer) {
     if (peer->endpoint && ops_of(peer)->abort) ops_of(peer)->abort(peer->endpoint);
     if (!peer->emulation) return;
-    SH_LIST_EACH (link, &peer->emulation->awaiting) end(SH_CONTAINER_OF(link, emulated, link), peer->failure.status);
-    SH_LIST_EACH (link, &peer->emulation->sending) end(SH_CONTAINER_OF(link, emulated, link), peer->failure.status);
+    SH_LIST_EACH (link, &peer->emulation->awaiting) end(operation_at(link), peer->failure.status);
+    SH_LIST_EACH (link, &peer->emulation->sending) end(operation_at(link), peer->failure.status);
 }
 
 void sh_one_sided_open(sh_rank *rank) {
@@ -302,8 +306,8 @@ void sh_one_sided_close(sh_rank *rank) {
     size_t cursor = 0;
     for (sh_peer *peer; (peer = sh_map_next(&rank->peers, &cursor));) {
         if (!peer->emulation) continue;
-        SH_LIST_EACH (link, &peer->emulation->awaiting) free(SH_CONTAINER_OF(link, emulated, link));
-        SH_LIST_EACH (link, &peer->emulation->sending) free(SH_CONTAINER_OF(link, emulated, link));
+        SH_LIST_EACH (link, &peer->emulation->awaiting) destroy(operation_at(link));
+        SH_LIST_EACH (link, &peer->emulation->sending) destroy(operation_at(link));
         free(peer->emulation);
     }
 }

@@ -4,7 +4,6 @@
 #include "base/threads.h"
 
 #include <errno.h>
-#include <stdlib.h>
 #include <sys/timerfd.h>
 #include <unistd.h>
 
@@ -14,8 +13,7 @@ void sh_control_watch(sh_control *control, int descriptor, uint32_t events, sh_w
     if (epoll_ctl(control->events, EPOLL_CTL_ADD, descriptor, &event) == 0) return;
     /* The kernel is out of memory, and like the bookkeeping of base/memory.h this cannot be done without. */
     sh_set_system_error("cannot watch a connection");
-    sh_say("%s", sh_error_text());
-    abort();
+    sh_die();
 }
 
 void sh_control_forget(sh_control *control, int descriptor) {

@@ -4,9 +4,9 @@
 
 #include <errno.h>
 
-/* How much to read without knowing what comes: at first; after a record of middling length, which costs less to copy
+/* How much to read without knowing what comes: at first; after a record of medium length, which costs less to copy
  * than to read in two goes; and while short records keep coming. */
-static const size_t PEEK_BYTES = 8 * SH_KIB + 128, LOOK_BYTES = 32 * SH_KIB + 128;
+static const size_t PEEK_BYTES = 8 * SH_KIB + 128, MEDIUM_BYTES = 32 * SH_KIB + 128;
 static const size_t BATCH_BYTES = 64 * SH_KIB;
 
 static const sh_frame MORE = {.kind = SH_FRAME_MORE};
@@ -92,7 +92,7 @@ static sh_read_result take_record(sh_connection *connection) {
     sh_copy_bytes(frame.words, head + SH_RECORD_HEAD_BYTES, word_bytes);
     buffer->start += head_bytes;
     connection->payload_left = length;
-    if (length > SH_WHOLE_BYTES) connection->was_middling = head_bytes + length <= LOOK_BYTES;
+    if (length > SH_WHOLE_BYTES) connection->was_medium = head_bytes + length <= MEDIUM_BYTES;
     return deliver_buffered(connection, &frame);
 }
 
@@ -101,7 +101,7 @@ sh_read_result sh_connection_read(sh_connection *connection) {
     sh_read_result outcome = take_record(connection);
     if (outcome != SH_READ_NONE) return outcome;
     outcome = fill_buffer(connection, connection->input_was_full ? BATCH_BYTES
-                                      : connection->was_middling ? LOOK_BYTES
+                                      : connection->was_medium   ? MEDIUM_BYTES
                                                                  : PEEK_BYTES);
     return outcome == SH_READ_SOME && take_record(connection) == SH_READ_ENDED ? SH_READ_ENDED : outcome;
 }

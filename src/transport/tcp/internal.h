@@ -54,7 +54,7 @@ typedef struct sh_connection {
     sh_tcp_buffer input;
     size_t payload_left; /* of a long record whose frame has been delivered */
     bool input_was_full; /* the last read got all that it asked for */
-    bool was_middling;   /* the last record with a long payload */
+    bool was_medium;     /* the last record with a long payload */
     bool got_goodbye;
     bool is_in_epoll;
     sh_link reading_link, active_link;

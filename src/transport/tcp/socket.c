@@ -25,7 +25,7 @@ static int close_keeping_errno(int socket) {
 
 /* BBR paces its packets to the rate that it last saw, which suits a long transfer and not messages that come and go.
  * Any other choice of the administrator's stands. It must be made before connecting, or the pacing stays. */
-static void shun_pacing(int socket) {
+static void avoid_pacing(int socket) {
     char name[16] = "";
     socklen_t bytes = sizeof name;
     if (getsockopt(socket, IPPROTO_TCP, TCP_CONGESTION, name, &bytes) == 0 && strncmp(name, "bbr", 3) == 0)
@@ -47,7 +47,7 @@ static bool is_loopback(const sh_socket_address *address) {
 static int new_socket(const sh_socket_address *address) {
     int made = socket(address->any.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
     if (made < 0) return -1;
-    shun_pacing(made);
+    avoid_pacing(made);
     if (is_loopback(address)) keep_buffers_small(made);
     return made;
 }
