@@ -1,7 +1,7 @@
 /* What a job reads as it starts: a launcher's PMI-1 replies, the environment, and a host file. */
 #include "boot/launcher.h"
 #include "fuzz/fuzz.h"
-#include "placement.h"
+#include "launch.h"
 #include "transport/tcp/address.h"
 
 #include "base/settings.h"
