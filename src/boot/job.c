@@ -142,9 +142,10 @@ static shoal_status join_other_launcher(sh_job *job, sh_launcher *launcher) {
     job->size = launcher->size;
     job->launcher = launcher;
     job->hosts = hosts;
-    for (size_t at = 0; at < hosts.count; at++)
-        job->host_count =
-            (int)sh_max((size_t)job->host_count, (size_t)(hosts.runs[at].first_host + hosts.runs[at].hosts));
+    for (size_t at = 0; at < hosts.count; at++) {
+        int end = hosts.runs[at].first_host + hosts.runs[at].hosts;
+        if (end > job->host_count) job->host_count = end;
+    }
     return SHOAL_OK;
 }
 

@@ -67,41 +67,44 @@ static uint64_t checksum_of(const void *packed, size_t bytes, sh_peer_name owner
     return sh_hash((const char *)packed + sizeof(uint64_t), bytes - sizeof(uint64_t), sh_peer_key(owner));
 }
 
-static void pack(sh_registration *own, sh_peer_name name, sh_view network_key) {
-    const sh_memory_region *region = &own->region;
-    own->packed_bytes = sizeof *own->packed + network_key.bytes;
-    own->packed = sh_allocate(own->packed_bytes);
-    own->packed->region =
+static void pack(sh_registration *registration, sh_peer_name name, sh_view network_key) {
+    const sh_memory_region *region = &registration->region;
+    registration->packed_bytes = sizeof *registration->packed + network_key.bytes;
+    registration->packed = sh_allocate(registration->packed_bytes);
+    registration->packed->region =
         (sh_remote_region){region->key, region->address, region->bytes, (uint64_t)getpid(), (uintptr_t)region, NULL};
-    sh_view_read(&network_key, 0, own->packed + 1, network_key.bytes);
-    own->packed->checksum = checksum_of(own->packed, own->packed_bytes, name);
+    sh_view_read(&network_key, 0, registration->packed + 1, network_key.bytes);
+    registration->packed->checksum = checksum_of(registration->packed, registration->packed_bytes, name);
 }
 
 sh_registration *sh_memory_register(sh_rank *rank, void *base, size_t bytes) {
     sh_engine *engine = sh_engine_of(rank);
     sh_peer_name name = {rank->job_name, rank->job.rank};
     uint64_t key = sh_hash_number(++engine->registered, sh_peer_key(name)) | 1;
-    sh_registration *own = sh_allocate(sizeof *own);
-    *own = (sh_registration){.region = {key, (uintptr_t)base, bytes}, .rank = rank};
-    sh_map_put(&engine->registrations, key, own);
+    sh_registration *registration = sh_allocate(sizeof *registration);
+    *registration = (sh_registration){.region = {key, (uintptr_t)base, bytes}, .rank = rank};
+    sh_map_put(&engine->registrations, key, registration);
     sh_transport *network = sh_network_with_rdma(engine->network);
     sh_view network_key = {0};
-    if (network && bytes) own->pinned = network->ops->one_sided->register_memory(network, &own->region, &network_key);
-    pack(own, name, network_key);
+    if (network && bytes)
+        registration->pinned = network->ops->one_sided->register_memory(network, &registration->region, &network_key);
+    pack(registration, name, network_key);
     free(network_key.base);
-    return own;
+    return registration;
 }
 
-sh_view sh_memory_packed_key(const sh_registration *own) { return sh_view_of_bytes(own->packed, own->packed_bytes); }
+sh_view sh_memory_packed_key(const sh_registration *registration) {
+    return sh_view_of_bytes(registration->packed, registration->packed_bytes);
+}
 
-void sh_memory_deregister(sh_registration *own) {
-    sh_engine *engine = sh_engine_of(own->rank);
+void sh_memory_deregister(sh_registration *registration) {
+    sh_engine *engine = sh_engine_of(registration->rank);
     sh_transport *network = sh_network_with_rdma(engine->network);
-    sh_map_remove(&engine->registrations, own->region.key);
-    sh_memory_region_withdraw(&own->region);
-    if (own->pinned) network->ops->one_sided->deregister_memory(network, own->pinned);
-    free(own->packed);
-    free(own);
+    sh_map_remove(&engine->registrations, registration->region.key);
+    sh_memory_region_withdraw(&registration->region);
+    if (registration->pinned) network->ops->one_sided->deregister_memory(network, registration->pinned);
+    free(registration->packed);
+    free(registration);
 }
 
 shoal_status sh_remote_key_unpack(sh_peer *owner, const void *packed, size_t bytes, sh_remote_key **key) {
@@ -124,8 +127,8 @@ void sh_remote_key_release(sh_remote_key *key) {
 
 /* Null where the key is not registered. */
 static const sh_memory_region *find_region(const sh_peer *asker, uint64_t key) {
-    const sh_registration *own = sh_map_find(&sh_engine_of(asker->owner)->registrations, key);
-    return own ? &own->region : NULL;
+    const sh_registration *registration = sh_map_find(&sh_engine_of(asker->owner)->registrations, key);
+    return registration ? &registration->region : NULL;
 }
 
 /* Emulation */
