@@ -261,6 +261,12 @@ static void a_failing_codec_ends_the_call_everywhere(shoal_group *group) {
     free(bad), free(good), free(got);
 }
 
+/* A coded call then ends only in a later turn of progress than the one that gives it up. */
+static void members_that_allow_threads_stay_in_step_too(shoal_group *group) {
+    shoal_allow_threads(group);
+    random_cancellations_keep_members_in_step(group);
+}
+
 int main(int argc, char **argv) {
     const member_test tests[] = {
         MEMBER_TEST(the_others_see_who_cancelled),
@@ -273,6 +279,7 @@ int main(int argc, char **argv) {
         MEMBER_TEST(a_cancelled_buffer_is_left_alone),
         MEMBER_TEST(random_cancellations_keep_members_in_step),
         MEMBER_TEST(a_failing_codec_ends_the_call_everywhere),
+        MEMBER_TEST(members_that_allow_threads_stay_in_step_too),
     };
     return run_member_suite(argc, argv, tests, sizeof tests / sizeof *tests);
 }
