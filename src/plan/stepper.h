@@ -55,6 +55,7 @@ static inline const sh_step *sh_stepper_pending(const sh_stepper *stepper) {
 void sh_stepper_refill(sh_stepper *stepper);
 
 SH_INLINE bool sh_executor_take(const sh_executor *executor, void *context, const sh_step *step) {
+    /* NOLINTBEGIN(clang-analyzer-core.CallAndMessage): a plan has no step for which its executor has a null */
     switch (step->action) {
     case SH_STEP_SEND: return executor->send(context, step);
     case SH_STEP_RECEIVE: return executor->receive(context, step);
@@ -66,6 +67,7 @@ SH_INLINE bool sh_executor_take(const sh_executor *executor, void *context, cons
     case SH_STEP_AWAIT: return executor->await(context, step);
     case SH_STEP_RETIRE: return executor->retire(context, step);
     }
+    /* NOLINTEND(clang-analyzer-core.CallAndMessage) */
     __builtin_unreachable();
 }
 
