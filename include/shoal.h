@@ -24,7 +24,8 @@
  *  - One thread at a time calls Shoal for a member, until shoal_allow_threads. No call is for a signal handler, unless
  *    it says so.
  *  - Data moves only while a member is inside a call.
- *  - The program's functions that Shoal calls back (combine, and those of a codec) must not call Shoal.
+ *  - The program's functions that Shoal calls back (combine, and those of a codec) must not call Shoal. They run
+ *    under no lock of Shoal's.
  *  - A name that ends in an underscore is not for programs. */
 #ifndef SHOAL_H
 #define SHOAL_H
