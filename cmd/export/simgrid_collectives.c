@@ -97,15 +97,16 @@ static bool start_leg(void *context, const sh_step *step) {
     return !ferror(it->script->file);
 }
 
-static bool wait_or_skip(void *context, const sh_step *step) {
+static bool wait_for_legs(void *context, const sh_step *step) {
     const spelling *it = context;
-    if (step->action == SH_STEP_WAIT && it->blocks) sh_script_wait(it->script, it->pending);
-    return true;
+    if (it->blocks) sh_script_wait(it->script, it->pending);
+    return (void)step, true;
 }
 
+static bool skip(void *context, const sh_step *step) { return (void)context, (void)step, true; }
+
 void sh_script_spell_out(sh_script *script, const sh_event *collective, int tag, bool blocks, sh_legs *pending) {
-    static const sh_executor EXECUTOR = {start_leg, start_leg, wait_or_skip, .copy = wait_or_skip,
-                                         .reduce = wait_or_skip};
+    static const sh_executor EXECUTOR = {start_leg, start_leg, wait_for_legs, skip, skip, skip, skip, skip, skip};
     spelling it = {script, collective->group, tag, blocks, pending};
     sh_stepper stepper;
     sh_stepper_start(&stepper, collective->shape, sh_plan_select(collective->shape));

@@ -93,9 +93,7 @@ typedef struct sh_queued {
 } sh_queued;
 
 /* Holds the newest of each ring. A zeroed one is empty. */
-typedef struct sh_queues {
-    sh_map newest;
-} sh_queues;
+typedef sh_map sh_queues;
 
 static inline uint64_t sh_queue_key_hash(sh_queue_key key) {
     uint64_t ends = (uint64_t)(uint32_t)key.from << 32 | (uint32_t)key.to;
@@ -106,7 +104,7 @@ static inline uint64_t sh_queue_key_hash(sh_queue_key key) {
 static inline sh_queued *sh_queued_at(sh_link *link) { return SH_CONTAINER_OF(link, sh_queued, link); }
 
 static inline void sh_queues_append(sh_queues *queues, sh_queued *item) {
-    sh_queued *newest = sh_map_put(&queues->newest, sh_queue_key_hash(item->key), item);
+    sh_queued *newest = sh_map_put(queues, sh_queue_key_hash(item->key), item);
     if (newest)
         sh_list_append(newest->link.next, &item->link);
     else
@@ -115,7 +113,7 @@ static inline void sh_queues_append(sh_queues *queues, sh_queued *item) {
 
 /* Null if that queue is empty. */
 static inline sh_queued *sh_queues_oldest(const sh_queues *queues, sh_queue_key key) {
-    sh_queued *newest = sh_map_find(&queues->newest, sh_queue_key_hash(key));
+    sh_queued *newest = sh_map_find(queues, sh_queue_key_hash(key));
     for (sh_queued *item = newest; item; item = item == newest ? NULL : item) {
         item = sh_queued_at(item->link.next);
         if (memcmp(&item->key, &key, sizeof key) == 0) return item;
@@ -126,12 +124,10 @@ static inline sh_queued *sh_queues_oldest(const sh_queues *queues, sh_queue_key 
 static inline void sh_queues_remove(sh_queues *queues, sh_queued *item) {
     uint64_t hash = sh_queue_key_hash(item->key);
     if (sh_list_is_empty(&item->link))
-        sh_map_remove(&queues->newest, hash);
-    else if (sh_map_find(&queues->newest, hash) == item)
-        sh_map_put(&queues->newest, hash, sh_queued_at(item->link.previous));
+        sh_map_remove(queues, hash);
+    else if (sh_map_find(queues, hash) == item)
+        sh_map_put(queues, hash, sh_queued_at(item->link.previous));
     sh_list_remove(&item->link);
 }
-
-static inline void sh_queues_destroy(sh_queues *queues) { sh_map_destroy(&queues->newest, NULL); }
 
 #endif

@@ -40,14 +40,15 @@ static bool receives(const sh_sim_task *task) {
     return task->type == SH_TASK_RECEIVE || task->type == SH_TASK_EXCHANGE;
 }
 
-void sh_census_preview(sh_census *census, int rank, const sh_parsed_action *parsed) {
+/* A cheap look, after which most traces need no counting. */
+static void preview(sh_census *census, int rank, const sh_parsed_action *parsed) {
     const sh_sim_task *task = &parsed->task;
     census->has_doubts |= parsed->any_or_none || parsed->starts_all || task->type == SH_TASK_EXCHANGE;
     if (sends(task) && task->to != SH_NOBODY) census->imbalance += key_of(rank, task->to, task->tag);
     if (receives(task) && task->from != SH_NOBODY) census->imbalance -= key_of(task->from, rank, task->tag);
 }
 
-void sh_census_count(sh_census *census, int rank, const sh_parsed_action *parsed) {
+static void count_action(sh_census *census, int rank, const sh_parsed_action *parsed) {
     const sh_sim_task *task = &parsed->task;
     if (parsed->starts_all) add(census, rank, rank, IN_STARTALL, (message_count){.sends = 1});
     if (sends(task)) add_message(census, task, rank, task->to, (message_count){.sends = 1});
@@ -94,7 +95,7 @@ static bool complete_end(const sh_census *census, sh_sim_task *task, int from, i
     return false;
 }
 
-unsigned sh_census_complete(const sh_census *census, int rank, sh_parsed_action *parsed) {
+static unsigned complete_action(const sh_census *census, int rank, sh_parsed_action *parsed) {
     sh_sim_task *task = &parsed->task;
     if (parsed->any_or_none) return choose_any_or_none(census, rank, task);
     if (task->tag < SH_ANY_TAG) return 0;
@@ -103,4 +104,18 @@ unsigned sh_census_complete(const sh_census *census, int rank, sh_parsed_action 
     task->sends_alone = sends(task) && complete_end(census, task, rank, task->to, true);
     task->receives_alone = receives(task) && complete_end(census, task, task->from, rank, false);
     return task->sends_alone || task->receives_alone ? SH_GAP_PEER_CALLS : 0;
+}
+
+unsigned sh_census_see(sh_census *census, int rank, sh_parsed_action *parsed) {
+    if (census->stage == SH_CENSUS_PREVIEWING) preview(census, rank, parsed);
+    if (census->stage == SH_CENSUS_COUNTING) count_action(census, rank, parsed);
+    return census->stage == SH_CENSUS_TAKEN ? complete_action(census, rank, parsed) : 0;
+}
+
+bool sh_census_end_pass(sh_census *census) {
+    if (census->stage == SH_CENSUS_COUNTING)
+        census->stage = SH_CENSUS_TAKEN;
+    else
+        census->stage = census->has_doubts && census->imbalance ? SH_CENSUS_COUNTING : SH_CENSUS_UNNEEDED;
+    return census->stage == SH_CENSUS_COUNTING;
 }

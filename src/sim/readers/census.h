@@ -13,19 +13,17 @@
 
 /* A zeroed one is empty. */
 typedef struct sh_census {
+    enum { SH_CENSUS_PREVIEWING, SH_CENSUS_UNNEEDED, SH_CENSUS_COUNTING, SH_CENSUS_TAKEN } stage;
     sh_map counts;
     uint64_t imbalance; /* a sum of hashes, which is zero where every message names both its ends alike */
     bool has_doubts;    /* some action may have lost something */
 } sh_census;
 
-/* A cheap look at every action, after which most traces need no counting. */
-void sh_census_preview(sh_census *census, int rank, const sh_parsed_action *parsed);
-static inline bool sh_census_is_needed(const sh_census *census) { return census->has_doubts && census->imbalance; }
+/* Shows it an action. Once all is counted this completes the action, and returns the gaps that it filled by a guess. */
+unsigned sh_census_see(sh_census *census, int rank, sh_parsed_action *parsed);
 
-void sh_census_count(sh_census *census, int rank, const sh_parsed_action *parsed);
-
-/* Once all is counted. Returns the gaps that it filled by a guess. */
-unsigned sh_census_complete(const sh_census *census, int rank, sh_parsed_action *parsed);
+/* It has seen every action. Says whether it must see them again, which for most traces it need not. */
+bool sh_census_end_pass(sh_census *census);
 
 static inline void sh_census_destroy(sh_census *census) { sh_map_destroy(&census->counts, free); }
 

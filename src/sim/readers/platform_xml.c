@@ -8,22 +8,18 @@
 #include <stdio.h>
 #include <string.h>
 
-/* A <host_link>, kept until its zone ends, since it may come before what it names. */
-typedef struct spoke {
-    const sh_zone *zone;
-    char *host, *links[2];
-    size_t line;
-} spoke;
-
 /* What a profile may set, in the order of the kinds of <trace_connect>. */
 typedef enum profile_kind { HOST_STATE, HOST_SPEED, HOST_POWER, LINK_STATE, LINK_BANDWIDTH, LINK_LATENCY } profile_kind;
 
-/* A <trace_connect>, kept until the file ends for the same reason. */
-typedef struct profile_connection {
+/* A <host_link> or a <trace_connect>, kept until the file ends, since it may come before what it names. */
+typedef struct attachment {
     char *element;
-    int profile, kind;
+    char *links[2]; /* of the first, with the zone that it is in */
+    const sh_zone *zone;
+    sh_profile *profile; /* of the second, with a profile_kind */
+    int kind;
     size_t line;
-} profile_connection;
+} attachment;
 
 typedef struct platform_reader {
     sh_platform *platform;
@@ -32,13 +28,11 @@ typedef struct platform_reader {
     sh_names link_names; /* to an index into the platform's cables */
     sh_edge edge;        /* the one being read */
     bool symmetrical;
-    spoke *spokes;
-    size_t spoke_count, spoke_capacity;
     sh_names profile_names; /* to an index into the platform's profiles */
     char *text;             /* of the <trace> being read */
     size_t text_bytes, text_capacity;
-    profile_connection *connections;
-    size_t connection_count, connection_capacity;
+    attachment *attachments;
+    size_t attachment_count, attachment_capacity;
 } platform_reader;
 
 static shoal_status open_plain(void *context, sh_tag *tag) {
@@ -301,10 +295,16 @@ static shoal_status close_route(void *context) {
     return SHOAL_OK;
 }
 
+static void attach_later(platform_reader *reader, const char *element, attachment later) {
+    later.element = sh_duplicate_text(element);
+    reader->attachments =
+        sh_grow(reader->attachments, &reader->attachment_capacity, reader->attachment_count + 1, sizeof later);
+    reader->attachments[reader->attachment_count++] = later;
+}
+
 static void add_spoke(platform_reader *reader, const char *host, const char *up, const char *down, size_t line) {
-    reader->spokes = sh_grow(reader->spokes, &reader->spoke_capacity, reader->spoke_count + 1, sizeof(spoke));
-    reader->spokes[reader->spoke_count++] =
-        (spoke){reader->zone, sh_duplicate_text(host), {sh_duplicate_text(up), sh_duplicate_text(down)}, line};
+    attach_later(reader, host,
+                 (attachment){.links = {sh_duplicate_text(up), sh_duplicate_text(down)}, reader->zone, .line = line});
 }
 
 static shoal_status open_spoke(void *context, sh_tag *tag) {
@@ -369,20 +369,13 @@ static shoal_status open_cabinet(void *context, sh_tag *tag) {
     return status;
 }
 
-static shoal_status attach_spoke(const platform_reader *reader, const spoke *spoke) {
+static shoal_status attach_spoke(const platform_reader *reader, const attachment *spoke) {
     int point;
-    SH_TRY(sh_platform_find_host(reader->platform, spoke->host, &point));
+    SH_TRY(sh_platform_find_host(reader->platform, spoke->element, &point));
     const sh_point *host = &reader->platform->points[point];
-    if (host->zone != reader->zone) return sh_fail(SHOAL_INVALID, "\"%s\" is in another zone", host->name);
-    SH_TRY(find_link(reader, spoke->links[0], UP, &reader->zone->spokes[2 * host->vertex]));
-    return find_link(reader, spoke->links[1], DOWN, &reader->zone->spokes[2 * host->vertex + 1]);
-}
-
-static void drop_last_spoke(platform_reader *reader) {
-    spoke *spoke = &reader->spokes[--reader->spoke_count];
-    free(spoke->host);
-    free(spoke->links[0]);
-    free(spoke->links[1]);
+    if (host->zone != spoke->zone) return sh_fail(SHOAL_INVALID, "\"%s\" is in another zone", host->name);
+    SH_TRY(find_link(reader, spoke->links[0], UP, &host->zone->spokes[2 * host->vertex]));
+    return find_link(reader, spoke->links[1], DOWN, &host->zone->spokes[2 * host->vertex + 1]);
 }
 
 static shoal_status close_zone(void *context) {
@@ -395,11 +388,6 @@ static shoal_status close_zone(void *context) {
                        twin->line);
     if (zone->routing == SH_ROUTING_STAR || zone->routing == SH_ROUTING_VIVALDI)
         zone->spokes = sh_allocate_zeroed(2 * (size_t)zone->vertex_count, sizeof(sh_hop));
-    for (; reader->spoke_count && reader->spokes[reader->spoke_count - 1].zone == zone; drop_last_spoke(reader)) {
-        const spoke *last = &reader->spokes[reader->spoke_count - 1];
-        shoal_status status = attach_spoke(reader, last);
-        if (status != SHOAL_OK) return sh_fail(status, "<host_link> on line %zu: %s", last->line, sh_error_text());
-    }
     reader->zone = zone->parent;
     return SHOAL_OK;
 }
@@ -434,22 +422,19 @@ static shoal_status open_connection(void *context, sh_tag *tag) {
     static const char *const KINDS[] = {"HOST_AVAIL", "SPEED", "POWER", "LINK_AVAIL", "BANDWIDTH", "LATENCY", NULL};
     platform_reader *reader = context;
     const char *name, *element;
-    profile_connection added = {.line = tag->line};
-    SH_TRY(sh_tag_choice(tag, "kind", KINDS, &added.kind));
+    int kind;
+    SH_TRY(sh_tag_choice(tag, "kind", KINDS, &kind));
     SH_TRY(sh_tag_text(tag, "trace", &name));
     SH_TRY(sh_tag_text(tag, "element", &element));
-    added.profile = sh_names_find(&reader->profile_names, name);
-    if (added.profile == SH_NO_INDEX) return sh_fail(SHOAL_NOT_FOUND, "unknown trace \"%.100s\"", name);
-    added.element = sh_duplicate_text(element);
-    reader->connections =
-        sh_grow(reader->connections, &reader->connection_capacity, reader->connection_count + 1, sizeof added);
-    reader->connections[reader->connection_count++] = added;
+    int index = sh_names_find(&reader->profile_names, name);
+    if (index == SH_NO_INDEX) return sh_fail(SHOAL_NOT_FOUND, "unknown trace \"%.100s\"", name);
+    attach_later(reader, element, (attachment){.profile = reader->platform->profiles[index], kind, tag->line});
     return SHOAL_OK;
 }
 
-static shoal_status connect_profile(const platform_reader *reader, const profile_connection *connection) {
+static shoal_status connect_profile(const platform_reader *reader, const attachment *connection) {
     sh_platform *platform = reader->platform;
-    sh_profile *profile = platform->profiles[connection->profile];
+    sh_profile *profile = connection->profile;
     if (connection->kind < LINK_STATE) {
         int host;
         SH_TRY(sh_platform_find_host(platform, connection->element, &host));
@@ -492,14 +477,16 @@ static const sh_xml_rule RULES[] = {
 shoal_status sh_platform_read(sh_platform *platform, sh_model *model) {
     platform_reader reader = {.platform = platform, .model = model, .zone = &platform->root};
     shoal_status status = sh_xml_read(platform->origin, RULES, &reader);
-    for (size_t i = 0; i < reader.connection_count; i++) {
-        const profile_connection *each = &reader.connections[i];
-        if (status == SHOAL_OK) status = sh_at_place(connect_profile(&reader, each), platform->origin, each->line);
+    for (size_t i = 0; i < reader.attachment_count; i++) {
+        const attachment *each = &reader.attachments[i];
+        if (status == SHOAL_OK)
+            status = sh_at_place((each->profile ? connect_profile : attach_spoke)(&reader, each), platform->origin,
+                                 each->line);
         free(each->element);
+        free(each->links[0]);
+        free(each->links[1]);
     }
-    while (reader.spoke_count) drop_last_spoke(&reader);
-    free(reader.spokes);
-    free(reader.connections);
+    free(reader.attachments);
     free(reader.text);
     sh_names_destroy(&reader.profile_names);
     sh_names_destroy(&reader.link_names);

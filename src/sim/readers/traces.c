@@ -120,15 +120,6 @@ static void forget_action(reading *reading) {
     reading->sizes = NULL;
 }
 
-static void take_census(sh_traces *traces, int rank, sh_parsed_action *parsed) {
-    if (traces->census_stage == SH_CENSUS_TAKEN)
-        traces->dialect.gaps |= sh_census_complete(&traces->census, rank, parsed);
-    else if (traces->census_stage == SH_CENSUS_COUNTING)
-        sh_census_count(&traces->census, rank, parsed);
-    else if (traces->census_stage == SH_CENSUS_PREVIEWING)
-        sh_census_preview(&traces->census, rank, parsed);
-}
-
 /* `task` is the rank's last one. An SMPI rank waits for its pending requests before it ends. */
 static shoal_status next_task(sh_task_source *source, int rank, sh_sim_task *task) {
     sh_traces *traces = SH_CONTAINER_OF(source, sh_traces, source);
@@ -147,7 +138,7 @@ static shoal_status next_task(sh_task_source *source, int rank, sh_sim_task *tas
     if (traces->keeps_text) reading->text = sh_duplicate_text(text);
     sh_parsed_action parsed;
     shoal_status status = sh_read_action(&traces->dialect, rank, text, &parsed);
-    if (status == SHOAL_OK) take_census(traces, rank, &parsed);
+    if (status == SHOAL_OK) traces->dialect.gaps |= sh_census_see(&traces->census, rank, &parsed);
     *task = parsed.task;
     task->line = line;
     task->text = reading->text;
@@ -200,13 +191,8 @@ shoal_status sh_traces_check(sh_traces *traces, size_t expected_ranks) {
     sh_task_source *source = &traces->source;
     SH_TRY(count_ranks(traces, expected_ranks));
     source->legacy = traces->dialect.legacy;
-    SH_TRY(read_through(traces));
-    traces->census_stage = SH_CENSUS_UNNEEDED;
-    if (sh_census_is_needed(&traces->census)) {
-        traces->census_stage = SH_CENSUS_COUNTING;
-        SH_TRY(read_through(traces));
-        traces->census_stage = SH_CENSUS_TAKEN;
-    }
+    do SH_TRY(read_through(traces));
+    while (sh_census_end_pass(&traces->census));
     if (traces->dialect.gaps & SH_GAP_TAGS) traces->dialect.gaps &= ~(unsigned)SH_GAP_TAGS_PERHAPS;
     source->members = traces->dialect.members ? traces->dialect.members : source->ranks;
     source->has_wildcards = traces->dialect.has_wildcards;

@@ -13,7 +13,6 @@ typedef struct sh_traces {
     sh_dialect dialect;
     bool keeps_text; /* of each action, in its task */
     sh_census census;
-    enum { SH_CENSUS_PREVIEWING, SH_CENSUS_UNNEEDED, SH_CENSUS_COUNTING, SH_CENSUS_TAKEN } census_stage;
     sh_line_spool spool;
     sh_names paths;
     struct sh_reading *readings; /* by rank */

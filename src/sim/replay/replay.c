@@ -153,7 +153,7 @@ static void init_world(sh_world *world, const sh_replay *replay, sh_outcome *out
 static void destroy_world(sh_world *world) {
     sh_sim_ranks_destroy(world);
     sh_placed_group_destroy(&world->placed);
-    sh_queues_destroy(&world->queues);
+    sh_map_destroy(&world->queues, NULL);
     sh_sim_network_destroy(&world->network);
     sh_sharing_destroy(&world->sharing);
     sh_clock_destroy(&world->clock);
