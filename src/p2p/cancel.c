@@ -101,6 +101,7 @@ static void cancel_eager(sh_p2p *p2p, sh_transfer *send) {
 static void cancel_rendezvous(sh_p2p *p2p, sh_transfer *send) {
     recall asked = {.request.kind = SH_REQUEST_OTHER, .peer = send->peer, .name = send->handle};
     sh_send_conceal(send);
+    send->synchronous = true; /* or a raise of the budget might complete it, just as its receiver drops it */
     if (asked.peer->p2p->is_silent)
         sh_progress(p2p->rank);
     else
