@@ -138,10 +138,43 @@ static void hides_a_cancelled_message_from_a_probe(void **state) {
     }
 }
 
+/* Returns how many there are. The last is under way, and only the receiver's budget holds it up. */
+static int send_until_throttled(sh_transfer *send, const sh_view *view) {
+    for (int count = 1;; count++) {
+        sh_send_start(send, world, 1, 1, view, SH_SEND_STANDARD);
+        while (!send->request.done && !sh_send_is_throttled(send)) sh_poll(self);
+        if (!send->request.done) return count;
+    }
+}
+
+/* That completes throttled sends, and rank 0 hears of it in the midst of cancelling one. */
+static void cancels_as_the_budget_is_raised(void **state) {
+    (void)state;
+    sh_view view = patterned(30000, 0);
+    if (me == 0) {
+        sh_transfer send;
+        int count = send_until_throttled(&send, &view);
+        send_number(world, 1, OUTCOME, 0);
+        await_signal();
+        send_number(world, 1, OUTCOME, count - cancel(&send));
+    } else {
+        receive_number(world, 0, OUTCOME);
+        sh_budget_raise(self, 1);
+        signal_rank(0);
+        for (int64_t left = receive_number(world, 0, OUTCOME); left > 0; left--)
+            assert_ok(sh_receive(world, &CALLER, 0, 1, &view, NULL));
+        assert_false(sh_probe_now(world, 0, 1, &(sh_envelope){0}, NULL));
+    }
+    barrier(world);
+    free(view.base);
+}
+
 int main(void) {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(cancels_while_the_receiver_waits_for_something_else),
-        cmocka_unit_test(races_with_posted_receives), cmocka_unit_test(cancels_while_the_receiver_is_away),
-        cmocka_unit_test(keeps_the_order_of_posted_receives), cmocka_unit_test(hides_a_cancelled_message_from_a_probe)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(cancels_while_the_receiver_waits_for_something_else),
+                                       cmocka_unit_test(races_with_posted_receives),
+                                       cmocka_unit_test(cancels_while_the_receiver_is_away),
+                                       cmocka_unit_test(keeps_the_order_of_posted_receives),
+                                       cmocka_unit_test(hides_a_cancelled_message_from_a_probe),
+                                       cmocka_unit_test(cancels_as_the_budget_is_raised)};
     return cmocka_run_group_tests(tests, job_join, job_leave);
 }

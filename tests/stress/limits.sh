@@ -14,3 +14,9 @@ climbs "(ulimit -v" $((16 * mebibyte)) $((3 * mebibyte)) prlimit --as=LIMIT mpie
 # In the midst of a job, for messages that nobody has received yet.
 climbs "(ulimit -v" $((40 * mebibyte)) $((24 * mebibyte)) mpiexec -n 1 prlimit --as=LIMIT "$scenes" flood 30000 \
     : "$scenes" flood 30000
+
+# And as the shared heap grows, for collectives that are under way.
+if [[ $SHOAL_TRANSPORT == shm ]]; then
+    climbs "(ulimit -f" $((64 * mebibyte)) $((128 * mebibyte)) prlimit --fsize=LIMIT mpiexec -n 2 "$scenes" pending 200
+    climbs "(ulimit -v" $((128 * mebibyte)) $((128 * mebibyte)) prlimit --as=LIMIT mpiexec -n 2 "$scenes" pending 200
+fi

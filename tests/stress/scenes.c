@@ -69,6 +69,26 @@ static void flood(int count) {
     sum_ranks(WORLD);
 }
 
+/* Rank 0 has them all under way before any other begins. */
+static void leave_pending(int count) {
+    struct {
+        MPI_Comm comm;
+        MPI_Request request;
+        int numbers[100];
+    } *calls = calloc((size_t)count, sizeof *calls);
+    if (rank > 0) MPI_Barrier(WORLD);
+    for (int i = 0; i < count; i++) {
+        MPI_Comm_dup(WORLD, &calls[i].comm);
+        MPI_Ibcast(calls[i].numbers, 100, MPI_INT, 0, calls[i].comm, &calls[i].request);
+    }
+    if (rank == 0) MPI_Barrier(WORLD);
+    for (int i = 0; i < count; i++) {
+        MPI_Wait(&calls[i].request, MPI_STATUS_IGNORE);
+        MPI_Comm_free(&calls[i].comm);
+    }
+    free(calls);
+}
+
 /* Each is made from the one before, and most are used. */
 static void make_communicators(int count) {
     footprint warm = {0};
@@ -153,6 +173,7 @@ static const struct scene {
     {"meet", meet},
     {"keep-meeting", keep_meeting},
     {"flood", flood},
+    {"pending", leave_pending},
     {"communicators", make_communicators},
     {"children", have_children},
     {"orphan", leave_an_orphan},
