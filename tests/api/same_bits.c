@@ -93,7 +93,7 @@ static void sums_keep_their_bits(shoal_group *group) {
     for (int call = 0; call < 45; call++) assert_same_bits(&own, call % (SIZES - 1));
     assert_same_bits_at_every_size(&own);
     for (int made = 0; made < CROWD; made++) {
-        char name[16];
+        char name[32];
         snprintf(name, sizeof name, "other %d", made);
         assert_ok(shoal_declare_group(group, name, SHOAL_GROUP(.members = NULL), &other.group));
         other = declare_sums(other.group);
