@@ -25,7 +25,7 @@ sh_fault_group *sh_fault_group_of(sh_group *group);
 void sh_deaths_register(sh_rank *rank);
 void sh_deaths_open(sh_rank *rank);
 void sh_deaths_close(struct sh_deaths *deaths);
-void sh_deaths_on_loss(sh_peer *peer, const sh_failure *failure);
+void sh_deaths_on_loss(sh_peer *lost, const sh_failure *failure);
 
 /* Breaks a new group that holds ranks which have failed already. */
 void sh_deaths_catch_up(sh_group *group);

@@ -233,6 +233,7 @@ static void leave_parent(group_entry *child) {
 }
 
 void sh_group_destroy(sh_group *group) {
+    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it does not see that a destroyed group has left the rank's list. */
     const sh_engine *engine = sh_engine_of(group->rank);
     group_entry *entry = entry_of(group);
     for (int at = engine->observer_count; at-- > 0;)
