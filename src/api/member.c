@@ -65,7 +65,7 @@ shoal_status shoal_name_member(shoal_group *group, int rank, const char *name) {
 }
 
 const char *shoal_member_name(const shoal_group *group, int rank) {
-    if (rank < 0 || rank >= shoal_size(group)) return NULL;
+    if (!sh_api_group_is_usable(group) || rank < 0 || rank >= group->size) return NULL;
     sh_rank_lock(group->rank);
     const char *name = sh_member_name(group, rank);
     sh_rank_unlock(group->rank);
