@@ -116,9 +116,9 @@ SH_INLINE void sh_mpi_release(void *object) {
     if (header && --header->references == 0) header->destroy(header);
 }
 
-/* Writers have the lock, and a call that finds the object may not. */
+/* Neither an operator's call nor one that only finds the object has the lock. */
 static inline void sh_mpi_add_holders(sh_mpi_object *object, int change) {
-    __atomic_store_n(&object->holders, object->holders + (uint32_t)change, __ATOMIC_RELAXED);
+    __atomic_fetch_add(&object->holders, (uint32_t)change, __ATOMIC_RELAXED);
 }
 
 /* The program is given the handle once more. */

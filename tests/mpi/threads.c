@@ -2,6 +2,7 @@
 #include "mpi/support.h"
 
 #include <pthread.h>
+#include <stdlib.h>
 
 #define UNUSED __attribute__((unused))
 
@@ -134,6 +135,51 @@ TEST(callbacks_run_without_the_lock) {
     assert_int_equal(callbacks, 7);
 }
 
+static void *talk_to_self(void *unused) {
+    OK(MPI_Sendrecv(NULL, 0, MPI_INT, 0, 0, NULL, 0, MPI_INT, 0, 0, MPI_COMM_SELF, MPI_STATUS_IGNORE));
+    return unused;
+}
+
+/* It waits for another thread's call, which even moves data. */
+static void add_after_a_call(void *in, void *inout, int *count, MPI_Datatype *type) {
+    OK(await_thread(talk_to_self));
+    add(in, inout, count, type);
+}
+
+static MPI_Datatype shared_type;
+
+static void *reduce_in_every_way(void *number) {
+    enum { LONG_INTS = 50000, WAYS = 5 };
+    MPI_Comm comm = comms[(intptr_t)number];
+    MPI_Request request;
+    MPI_Op op;
+    int *ones = malloc(sizeof(int[2][LONG_INTS])), *sums = ones + LONG_INTS;
+    OK(MPI_Op_create(add_after_a_call, (intptr_t)number % 2 == 0, &op));
+    for (int turn = 0; turn < 2 * WAYS; turn++) {
+        int way = turn % WAYS, count = turn < WAYS ? 1 : LONG_INTS, done = false;
+        for (int i = 0; i < count; i++) ones[i] = 1, sums[i] = size - 1;
+        if (way == 0) OK(MPI_Allreduce(ones, sums, count, shared_type, op, comm));
+        if (way == 1) OK(MPI_Scan(ones, sums, count, shared_type, op, comm));
+        if (way == 2) OK(MPI_Iallreduce(ones, sums, count, shared_type, op, comm, &request));
+        while (way == 2 && !done) OK(MPI_Test(&request, &done, MPI_STATUS_IGNORE));
+        if (way == 3) OK(MPI_Allreduce_init(ones, sums, count, shared_type, op, comm, MPI_INFO_NULL, &request));
+        if (way == 3) OK(MPI_Start(&request) || MPI_Wait(&request, MPI_STATUS_IGNORE) || MPI_Request_free(&request));
+        if (way == 4) OK(MPI_Reduce_local(ones, sums, count, shared_type, op));
+        for (int i = 0; i < count; i++) assert_int_equal(sums[i], way == 1 ? rank + 1 : size);
+    }
+    OK(MPI_Op_free(&op));
+    free(ones);
+    return NULL;
+}
+
+TEST(an_operator_may_wait_for_the_call_of_another_thread) {
+    OK(MPI_Type_dup(MPI_INT, &shared_type));
+    in_threads(reduce_in_every_way);
+    MPI_Datatype stale = shared_type;
+    OK(MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN) || MPI_Type_free(&shared_type));
+    assert_int_equal(MPI_Type_size(stale, &(int){0}), MPI_ERR_TYPE);
+}
+
 /* The others grow the table of handles meanwhile. */
 static void *ask_or_make(void *number) {
     MPI_Datatype types[ROUNDS];
@@ -158,6 +204,7 @@ int main(void) {
         cmocka_unit_test(threads_make_communicators_and_reduce_at_once),
         cmocka_unit_test(one_thread_waits_for_what_the_others_complete),
         cmocka_unit_test(callbacks_run_without_the_lock),
+        cmocka_unit_test(an_operator_may_wait_for_the_call_of_another_thread),
         cmocka_unit_test(calls_that_only_read_run_beside_those_that_make_objects),
     };
     return cmocka_run_group_tests(tests, start_threaded, finalize);
