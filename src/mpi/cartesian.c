@@ -68,6 +68,7 @@ shoal_status sh_mpi_cart_create(sh_mpi_call *call, sh_mpi_comm *comm, int ndims,
                                 int reorder, sh_mpi_comm **comm_cart) {
     int nodes;
     SH_TRY(count_nodes(call, comm, ndims, dims, &nodes) ?: sh_mpi_need_array(call, "periods", periods, ndims));
+    SH_TRY(sh_mpi_check_unrevoked(comm));
     *comm_cart = with_grid(sh_mpi_comm_of_first(call, comm, nodes), ndims, dims, periods);
     return SHOAL_OK;
 }
@@ -89,6 +90,7 @@ static bool in_one_slice(cart_grid shape, const int *remain_dims, int a, int b) 
 shoal_status sh_mpi_cart_sub(sh_mpi_call *call, sh_mpi_comm *comm, const int *remain_dims, sh_mpi_comm **newcomm) {
     cart_grid shape;
     SH_TRY(find_grid(call, comm, &shape) ?: sh_mpi_need_array(call, "remain_dims", remain_dims, shape.count));
+    SH_TRY(sh_mpi_check_unrevoked(comm));
     int *positions = sh_reallocate(NULL, (size_t)comm->size + 2 * (size_t)shape.count, sizeof(int)), size = 0;
     cart_grid slice = {0, positions + comm->size, positions + comm->size + shape.count};
     for (int rank = 0; rank < comm->size; rank++)

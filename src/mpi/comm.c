@@ -71,6 +71,10 @@ shoal_status sh_mpi_check_intercomm(sh_mpi_call *call, const sh_mpi_comm *comm) 
     return sh_mpi_fail(call, MPI_ERR_COMM, "%s is not an intercommunicator", sh_mpi_comm_label(comm));
 }
 
+shoal_status sh_mpi_check_unrevoked(const sh_mpi_comm *comm) {
+    return comm->group->revoked ? sh_failure_report(&comm->group->failure) : SHOAL_OK;
+}
+
 const char *sh_mpi_comm_label(const sh_mpi_comm *comm) {
     return comm->group->name && *comm->group->name ? comm->group->name : "the communicator";
 }

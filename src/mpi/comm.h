@@ -62,6 +62,9 @@ SH_INLINE void sh_mpi_comm_size(const sh_mpi_comm *comm, int *size) { *size = co
 shoal_status sh_mpi_check_intracomm(sh_mpi_call *call, const sh_mpi_comm *comm);
 shoal_status sh_mpi_check_intercomm(sh_mpi_call *call, const sh_mpi_comm *comm);
 
+/* For a call that makes a child without a message. */
+shoal_status sh_mpi_check_unrevoked(const sh_mpi_comm *comm);
+
 /* Its name, or words in place of one. */
 const char *sh_mpi_comm_label(const sh_mpi_comm *comm);
 

@@ -7,12 +7,8 @@
 #include "mpi/message.h"
 #include "mpi/topology.h"
 
-static shoal_status check_unrevoked(const sh_mpi_comm *comm) {
-    return comm->group->revoked ? sh_failure_report(&comm->group->failure) : SHOAL_OK;
-}
-
 shoal_status sh_mpi_comm_dup_with_info(sh_mpi_call *call, sh_mpi_comm *comm, sh_mpi_info *info, sh_mpi_comm **newcomm) {
-    SH_TRY(check_unrevoked(comm));
+    SH_TRY(sh_mpi_check_unrevoked(comm));
     sh_mpi_comm *made = sh_mpi_comm_make_child(call, comm, 0, comm->local, comm->remote);
     sh_mpi_comm_take_hints(made, info);
     if (comm->topology) made->topology = sh_duplicate(comm->topology, comm->topology->bytes);
@@ -141,7 +137,7 @@ static shoal_status check_subgroup(sh_mpi_call *call, const sh_mpi_comm *parent,
 }
 
 shoal_status sh_mpi_comm_create(sh_mpi_call *call, sh_mpi_comm *comm, sh_mpi_group *group, sh_mpi_comm **newcomm) {
-    SH_TRY(check_subgroup(call, comm, group) ?: check_unrevoked(comm));
+    SH_TRY(check_subgroup(call, comm, group) ?: sh_mpi_check_unrevoked(comm));
     int position = sh_members_find(group->members, sh_mpi.rank->job.rank);
     if (comm->remote)
         return sh_mpi_comm_split(call, comm, position == SH_NOT_A_MEMBER ? MPI_UNDEFINED : 0, position, newcomm);

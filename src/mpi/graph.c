@@ -87,7 +87,7 @@ static shoal_status check_graph(sh_mpi_call *call, const sh_mpi_comm *comm, int 
 
 shoal_status sh_mpi_graph_create(sh_mpi_call *call, sh_mpi_comm *comm, int nnodes, const int *index, const int *edges,
                                  int reorder, sh_mpi_comm **comm_graph) {
-    SH_TRY(check_graph(call, comm, nnodes, index, edges));
+    SH_TRY(check_graph(call, comm, nnodes, index, edges) ?: sh_mpi_check_unrevoked(comm));
     sh_mpi_comm *made = sh_mpi_comm_of_first(call, comm, nnodes);
     if (!made) return SHOAL_OK;
     int first = first_edge(index, made->rank), degree = first_edge(index, made->rank + 1) - first;
@@ -164,7 +164,7 @@ shoal_status sh_mpi_dist_graph_create_adjacent(sh_mpi_call *call, sh_mpi_comm *c
                                                const int *destweights, sh_mpi_info *info, int reorder,
                                                sh_mpi_comm **comm_dist_graph) {
     SH_TRY(sh_mpi_check_intracomm(call, comm) ?: check_edges(call, comm, sources, sourceweights, indegree));
-    SH_TRY(check_edges(call, comm, destinations, destweights, outdegree));
+    SH_TRY(check_edges(call, comm, destinations, destweights, outdegree) ?: sh_mpi_check_unrevoked(comm));
     bool weighted = sourceweights != MPI_UNWEIGHTED && destweights != MPI_UNWEIGHTED;
     const int *lists[] = {sources, destinations, sourceweights, destweights};
     *comm_dist_graph =

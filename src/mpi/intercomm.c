@@ -3,11 +3,16 @@
 #include "base/memory.h"
 #include "mpi/message.h"
 
-/* What one side learns of the other. A leader that has failed tells its side of a count of zero. */
-typedef struct leader_summary {
+/* What one side learns of the other. */
+typedef struct side_summary {
     uint64_t context; /* both sides' added up are the new one */
-    uint64_t count;
-} leader_summary;
+    int32_t count;
+    /* From a leader to its own side. */
+    int32_t status;
+    uint64_t peer_context;
+} side_summary;
+
+static const uint64_t SIDE_KEY = 1ULL << 32; /* of a meeting, and above the tags of MPI_Comm_create_group */
 
 static shoal_status check_disjoint(sh_mpi_call *call, const sh_members *local, const sh_members *remote) {
     int both = sh_mpi_members_first(local, remote, true);
@@ -36,9 +41,9 @@ static shoal_status swap(sh_mpi_call *call, sh_mpi_end leader, const void *ours,
 }
 
 static shoal_status meet_leader(sh_mpi_call *call, const sh_members *local, sh_mpi_comm *peer_comm, int remote_leader,
-                                int tag, leader_summary *theirs, int **their_ranks) {
+                                int tag, side_summary *theirs, int **their_ranks) {
     sh_mpi_end leader;
-    leader_summary ours = {sh_mpi_fresh_context(), (uint64_t)local->count};
+    side_summary ours = {.context = sh_mpi_fresh_context(), .count = local->count};
     if (!peer_comm)
         return sh_mpi_fail(call, MPI_ERR_COMM,
                            "the peer communicator is MPI_COMM_NULL, has been freed, or is not valid");
@@ -49,36 +54,73 @@ static shoal_status meet_leader(sh_mpi_call *call, const sh_members *local, sh_m
     SH_TRY(swap(call, leader, &ours, sizeof ours, theirs, sizeof *theirs));
     theirs->context += ours.context;
     int *our_ranks = list_ranks(local);
-    *their_ranks = sh_reallocate(NULL, theirs->count, sizeof(int));
-    shoal_status status =
-        swap(call, leader, our_ranks, ours.count * sizeof(int), *their_ranks, theirs->count * sizeof(int));
+    *their_ranks = sh_reallocate(NULL, (size_t)theirs->count, sizeof(int));
+    shoal_status status = swap(call, leader, our_ranks, (size_t)ours.count * sizeof(int), *their_ranks,
+                               (size_t)theirs->count * sizeof(int));
     free(our_ranks);
     return status;
 }
 
-/* `*ranks` is the caller's to free, after a failure too. */
+typedef struct summary_receive {
+    sh_transfer transfer;
+    sh_group_listener listener;
+    sh_group *watched;
+} summary_receive;
+
+static void end_if_revoked(sh_group_listener *listener) {
+    summary_receive *self = SH_CONTAINER_OF(listener, summary_receive, listener);
+    if (self->watched->revoked)
+        sh_request_withdraw(&self->transfer.request, sh_failure_report(&self->watched->failure));
+}
+
+/* A member that names the leaders' communicator watches it, since its leader may have revoked that instead of coming.
+ * So it may later find a summary that was for an earlier call. */
+static shoal_status hear_leader(sh_mpi_call *call, sh_group *local, int leader, sh_group *peer, side_summary *theirs) {
+    sh_group *meeting = sh_group_channel_among(local, local->members, SIDE_KEY);
+    summary_receive self = {.listener.on_failure = end_if_revoked, .watched = sh_group_channel(peer, local->context)};
+    sh_view view = sh_view_of_bytes(theirs, sizeof *theirs);
+    shoal_status status;
+    do {
+        sh_receive_start(&self.transfer, meeting, leader, 0, &view);
+        end_if_revoked(self.watched->listener = &self.listener);
+        status = sh_wait_and_finish(sh_mpi.rank, &call->caller, &self.transfer.request);
+    } while (status == SHOAL_OK && theirs->peer_context != peer->context &&
+             sh_context_has_failed(sh_mpi.rank, theirs->peer_context));
+    sh_group_release(self.watched);
+    sh_group_release(meeting);
+    return status;
+}
+
+/* The leader tells each of its side directly, since one that is absent would pass nothing on. `*ranks` is the caller's
+ * to free, after a failure too. */
 static shoal_status learn_remote(sh_mpi_call *call, sh_mpi_comm *local, int leader, sh_mpi_comm *peer_comm,
-                                 int remote_leader, int tag, leader_summary *theirs, int **ranks) {
-    shoal_status met = local->rank == leader
-                           ? meet_leader(call, local->local, peer_comm, remote_leader, tag, theirs, ranks)
-                           : SHOAL_OK;
-    if (met != SHOAL_OK) theirs->count = 0;
-    SH_TRY(sh_mpi_exchange(call, local->group, SH_BROADCAST, leader, NULL, theirs, sizeof *theirs) ?: met);
-    if (theirs->count == 0)
-        return sh_mpi_fail(call, MPI_ERR_OTHER, "the local leader, rank %d, failed to reach the remote one", leader);
-    if (!*ranks) *ranks = sh_reallocate(NULL, theirs->count, sizeof(int));
-    return sh_mpi_exchange(call, local->group, SH_BROADCAST, leader, NULL, *ranks, theirs->count * sizeof(int));
+                                 int remote_leader, int tag, side_summary *theirs, int **ranks) {
+    bool leads = local->rank == leader;
+    shoal_status met = leads ? meet_leader(call, local->local, peer_comm, remote_leader, tag, theirs, ranks) : SHOAL_OK;
+    *theirs = (side_summary){theirs->context, met ? 0 : theirs->count, (int32_t)met,
+                             peer_comm ? peer_comm->group->context : 0};
+    if (!leads && peer_comm)
+        SH_TRY(hear_leader(call, local->group, leader, peer_comm->group, theirs));
+    else
+        SH_TRY(sh_mpi_tell_members(call, local->group, local->local, SIDE_KEY, leader, theirs, sizeof *theirs) ?: met);
+    bool is_a_fault = theirs->status == SHOAL_REVOKED || theirs->status == SHOAL_PEER_FAILED;
+    if (theirs->status)
+        return sh_fail(is_a_fault ? (shoal_status)theirs->status : SHOAL_SYSTEM,
+                       "the local leader, rank %d, failed to reach the remote one", leader);
+    if (!*ranks) *ranks = sh_reallocate(NULL, (size_t)theirs->count, sizeof(int));
+    return sh_mpi_tell_members(call, local->group, local->local, theirs->context, leader, *ranks,
+                               (size_t)theirs->count * sizeof(int));
 }
 
 shoal_status sh_mpi_intercomm_create(sh_mpi_call *call, sh_mpi_comm *local, int local_leader, sh_mpi_comm *peer_comm,
                                      int remote_leader, int tag, sh_mpi_comm **newintercomm) {
     SH_TRY(sh_mpi_check_intracomm(call, local) ?: sh_mpi_check_rank(call, local, "local leader", local_leader));
-    leader_summary theirs = {0};
+    side_summary theirs = {0};
     int *ranks = NULL;
     shoal_status status = learn_remote(call, local, local_leader, peer_comm, remote_leader, tag, &theirs, &ranks);
     /* A leader that has met the other knows enough to release the other side, whatever befell its own. */
     bool leads = local->rank == local_leader, knows = status == SHOAL_OK || (leads && theirs.count);
-    sh_members *remote = sh_members_list(ranks, knows ? (int)theirs.count : 0);
+    sh_members *remote = sh_members_list(ranks, knows ? theirs.count : 0);
     shoal_status overlap = check_disjoint(call, local->local, remote);
     if (knows && overlap == SHOAL_OK)
         status = sh_mpi_comm_confirm(call, status,

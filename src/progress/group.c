@@ -18,7 +18,11 @@ typedef struct context_record {
     struct group_entry *entry; /* null before the group is made, and after it has gone */
     uint64_t parent, number;   /* zero where it has no parent */
     uint64_t children_made;
-    sh_link children, deferred;
+    /* The tree in which revocations find children. A record stays in it after its group, while it has any itself. */
+    struct context_record *above; /* its parent's, or that of an ancestor which has taken it over; or null */
+    uint64_t branch;              /* the child of that one from which it stems */
+    sh_link children, child_link;
+    sh_link deferred;
     sh_link link; /* among the retired */
     bool is_retired, was_broken, was_revoked;
 } context_record;
@@ -28,8 +32,6 @@ typedef struct group_entry {
     context_record *record;
     sh_link link;
     sh_link channels, channel_link;
-    context_record *parent; /* whose children it is among; or null */
-    sh_link child_link;
 } group_entry;
 
 typedef struct deferred_message {
@@ -54,15 +56,30 @@ static context_record *record_for(sh_rank *rank, uint64_t context) {
     record = sh_allocate(sizeof *record);
     *record = (context_record){.context = context};
     sh_list_init(&record->children);
+    sh_list_init(&record->child_link);
     sh_list_init(&record->deferred);
     sh_list_init(&record->link);
     sh_map_put(&sh_engine_of(rank)->contexts, context, record);
     return record;
 }
 
+static void attach(context_record *child, context_record *above, uint64_t branch) {
+    sh_list_remove(&child->child_link);
+    sh_list_append(&above->children, &child->child_link);
+    child->above = above;
+    child->branch = branch;
+}
+
+/* A line of groups that are long gone shrinks to its first, so that duplicating and freeing in turn costs no memory. */
 static void forget_if_unused(sh_rank *rank, context_record *record) {
-    if (record->is_retired && sh_list_is_empty(&record->link) && sh_list_is_empty(&record->children))
-        free(sh_map_remove(&sh_engine_of(rank)->contexts, record->context));
+    context_record *above = record->above;
+    if (!record->is_retired || !sh_list_is_empty(&record->link)) return;
+    while (above && above->is_retired && !sh_list_is_empty(&record->children))
+        attach(SH_CONTAINER_OF(record->children.next, context_record, child_link), above, record->branch);
+    if (!sh_list_is_empty(&record->children)) return;
+    sh_list_remove(&record->child_link);
+    free(sh_map_remove(&sh_engine_of(rank)->contexts, record->context));
+    if (above) forget_if_unused(rank, above);
 }
 
 static void retire(sh_rank *rank, context_record *record) {
@@ -180,7 +197,7 @@ static sh_group *create(sh_rank *rank, sh_members *members, uint64_t context, sh
                                 members->count, .references = 1, .traits.reproducible = rank->settings.reproducible},
                       .record = record};
     sh_group *group = &entry->group;
-    sh_link *lists[] = {&group->transfers, &entry->channels, &entry->channel_link, &entry->child_link};
+    sh_link *lists[] = {&group->transfers, &entry->channels, &entry->channel_link};
     for (size_t at = 0; at < SH_COUNT_OF(lists); at++) sh_list_init(lists[at]);
     for (int at = 0; at < SH_RECENT_MEMBERS; at++) group->recent[at].member = SH_NOT_A_MEMBER;
     sh_list_append(&engine->groups, &entry->link);
@@ -226,12 +243,6 @@ const char *sh_group_name(const sh_group *group) {
     return "an unnamed group";
 }
 
-static void leave_parent(group_entry *child) {
-    if (!child->parent) return;
-    sh_list_remove(&child->child_link);
-    forget_if_unused(child->group.rank, child->parent);
-}
-
 void sh_group_destroy(sh_group *group) {
     /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it does not see that a destroyed group has left the rank's list. */
     const sh_engine *engine = sh_engine_of(group->rank);
@@ -240,7 +251,6 @@ void sh_group_destroy(sh_group *group) {
         if (engine->observers[at]->group_destroyed) engine->observers[at]->group_destroyed(group);
     sh_list_remove(&entry->link);
     sh_list_remove(&entry->channel_link);
-    leave_parent(entry);
     retire(group->rank, entry->record);
     replay(group->rank, entry->record);
     sh_group *owner = group->owner;
@@ -269,24 +279,37 @@ void sh_group_adopt(sh_group *parent, sh_group *child) {
     group_entry *entry = entry_of(child);
     entry->record->parent = parent->context;
     entry->record->number = sh_group_count_children(parent) - 1;
-    entry->parent = entry_of(parent)->record;
-    sh_list_append(&entry->parent->children, &entry->child_link);
+    attach(entry->record, entry_of(parent)->record, entry->record->number);
     if (parent->revoked) sh_group_revoke_here(child, sh_failure_report(&parent->failure));
+}
+
+typedef struct group_list {
+    sh_group **groups;
+    size_t count, capacity;
+} group_list;
+
+static void add_to_list(group_list *list, sh_group *group) {
+    list->groups = sh_grow(list->groups, &list->capacity, list->count + 1, sizeof(sh_group *));
+    list->groups[list->count++] = group;
+}
+
+static void list_children(group_list *list, const context_record *record, uint64_t first) {
+    SH_LIST_EACH (link, &record->children) {
+        const context_record *child = SH_CONTAINER_OF(link, context_record, child_link);
+        if (child->branch < first) continue;
+        if (child->entry)
+            add_to_list(list, sh_group_retain(&child->entry->group));
+        else
+            list_children(list, child, 0);
+    }
 }
 
 sh_group **sh_group_list_children(const sh_rank *rank, uint64_t parent, uint64_t first) {
     const context_record *record = find_record(rank, parent);
-    size_t count = 0, capacity = 0;
-    sh_group **children = sh_grow(NULL, &capacity, 1, sizeof(sh_group *));
-    for (const sh_link *link = record ? record->children.next : NULL; record && link != &record->children;
-         link = link->next) {
-        group_entry *child = SH_CONTAINER_OF(link, group_entry, child_link);
-        if (child->record->number < first || child->group.revoked) continue;
-        children = sh_grow(children, &capacity, count + 2, sizeof(sh_group *));
-        children[count++] = sh_group_retain(&child->group);
-    }
-    children[count] = NULL;
-    return children;
+    group_list list = {0};
+    if (record) list_children(&list, record, first);
+    add_to_list(&list, NULL);
+    return list.groups;
 }
 
 /* Failure */

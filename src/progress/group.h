@@ -107,8 +107,8 @@ uint64_t sh_group_count_children(const sh_group *parent);
 /* Says that the group is the latest of them. Where the parent is revoked, so is the child. */
 void sh_group_adopt(sh_group *parent, sh_group *child);
 
-/* The children from that number on that are not revoked, of a parent that may itself be gone: retained, and ended by a
- * null, for the caller to release and free. */
+/* The children from that number on, of a parent that may itself be gone; for a child that is gone, its own. They are
+ * retained, and ended by a null, for the caller to release and free. */
 sh_group **sh_group_list_children(const sh_rank *rank, uint64_t parent, uint64_t first);
 
 /* Failure. Both take one that sh_fail has just worded, and act on this member; the observers do the rest. */

@@ -24,6 +24,15 @@ target_include_directories(fault_ulfm_mpich PRIVATE ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(fault_ulfm_mpich PRIVATE mpi_mpich PkgConfig::CMOCKA m)
 shoal_test(ulfm.mpich ${CMAKE_CURRENT_SOURCE_DIR}/ulfm.sh $<TARGET_FILE:fault_ulfm_mpich>)
 
+shoal_test_program(revoked mpi_abi)
+function(revoked_test name transport ranks)
+  shoal_test(revoked.${name} ${SHOAL_BIN}/shoal run ${ARGN} -n ${ranks} $<TARGET_FILE:fault_revoked> ${ranks} 200)
+  set_tests_properties(fault.revoked.${name} PROPERTIES ENVIRONMENT "SHOAL_TRANSPORT=${transport};CMOCKA_TEST_ABORT=1")
+endfunction()
+revoked_test(shm shm 5)
+revoked_test(tcp tcp 4)
+revoked_test(survive shm 3 --survive)
+
 shoal_test_program(member shoal)
 shoal_test(endings ${CMAKE_CURRENT_SOURCE_DIR}/endings.sh $<TARGET_FILE:fault_member>)
 
