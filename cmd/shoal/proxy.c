@@ -337,14 +337,20 @@ static _Noreturn void end_like(int state) {
     _exit(sh_exit_code_of(state));
 }
 
-/* Under PMI-1 the rank has left its connection to the engine open, for the proxy to finalize. */
-static _Noreturn void end_for_survivors(const proxy *self, bool has_died) {
-    int engine = sh_number_in_environment("PMI_FD"), exit_code = sh_exit_code_of(self->state);
-    sh_await_reader(STDERR_FILENO); /* or the engine might cut the mark in two */
-    send_mark(has_died ? SH_MARK_DIED : SH_MARK_SURVIVED, has_died ? exit_code ?: EXIT_FAILURE : exit_code);
-    if (engine < 0) end_like(self->state);
+/* Under PMI-1 the rank has left its connection to the engine open. Says whether it has. */
+static bool finalize_for_rank(void) {
+    int engine = sh_number_in_environment("PMI_FD");
+    if (engine < 0) return false;
     dprintf(engine, "cmd=finalize\n");
     for (char letter = 0; letter != '\n' && read(engine, &letter, 1) == 1;) continue;
+    return true;
+}
+
+static _Noreturn void end_for_survivors(const proxy *self, bool has_died) {
+    int exit_code = sh_exit_code_of(self->state);
+    sh_await_reader(STDERR_FILENO); /* or the engine might cut the mark in two */
+    send_mark(has_died ? SH_MARK_DIED : SH_MARK_SURVIVED, has_died ? exit_code ?: EXIT_FAILURE : exit_code);
+    if (!finalize_for_rank()) end_like(self->state);
     _exit(has_died ? EXIT_SUCCESS : exit_code);
 }
 
@@ -356,6 +362,8 @@ static _Noreturn void watch_rank(proxy *self) {
     finish_output(self, has_died);
     await_end_of_input(self);
     if (self->standing == SH_JOINED || self->standing == SH_FINALIZED) end_for_survivors(self, has_died);
+    if (self->standing == SH_IDLE && sh_launch_survives(&self->launch)) end_for_survivors(self, has_died);
+    if (self->standing == SH_IDLE && !has_died) finalize_for_rank();
     /* Before a rank has joined the others may be waiting for it in a fence, so its end must end the job. Only prterun,
      * in a job that survives, goes on even then. */
     if (sh_launch_survives(&self->launch) && !getenv("PMI_FD")) end_for_survivors(self, self->state != 0);

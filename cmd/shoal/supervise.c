@@ -84,7 +84,7 @@ static void note_exit(supervisor *self, int rank, int state) {
     sh_standing standing = standing_of(self, rank);
     if (standing == SH_JOINED)
         lose_rank(self, rank, code ? code : EXIT_FAILURE, sh_describe_death(rank, state));
-    else if (code != 0 && standing == SH_FINALIZED)
+    else if (code != 0 && (standing == SH_FINALIZED || standing == SH_IDLE))
         record_failure(self, code, sh_name_the_host(sh_format("rank %d exited with status %d", rank, code)));
     else if (code != 0)
         lose_rank(self, rank, code, sh_format("rank %d exited with status %d", rank, code));

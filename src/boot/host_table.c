@@ -96,3 +96,11 @@ bool sh_local_process_has_vanished(const sh_local_process *entry) {
     return theirs && has_joined(entry) && kill(entry->process, 0) != 0 && errno == ESRCH &&
            theirs == own_pid_namespace() && has_joined(entry);
 }
+
+/* One that has not noted its namespace is in its launcher's, as are all the others. */
+bool sh_local_process_has_exited(const sh_local_process *entry) {
+    if (atomic_load(&entry->standing) != SH_IDLE) return atomic_load(&entry->standing) == SH_FINALIZED;
+    uint32_t theirs = atomic_load_explicit(&entry->pid_namespace, memory_order_relaxed);
+    return kill(entry->process, 0) != 0 && errno == ESRCH && (!theirs || theirs == own_pid_namespace()) &&
+           atomic_load(&entry->standing) == SH_IDLE;
+}

@@ -89,6 +89,9 @@ void sh_local_process_note_namespace(sh_local_process *entry);
 /* Whether a rank has joined, and its process is gone. Only an observer in its PID namespace can tell. */
 bool sh_local_process_has_vanished(const sh_local_process *entry);
 
+/* Whether a rank has finalized, or was idle when its process ended. */
+bool sh_local_process_has_exited(const sh_local_process *entry);
+
 /* Where the host table ends in its file: a whole number of huge pages. */
 size_t sh_host_table_bytes(int local_size);
 

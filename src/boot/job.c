@@ -158,7 +158,7 @@ shoal_status sh_job_join(sh_job *job) {
     return launcher ? join_other_launcher(job, launcher) : is_child ? join_as_child(job) : join_alone(job);
 }
 
-shoal_status sh_job_publish(sh_job *job, const void *address, size_t bytes) {
+shoal_status sh_job_publish(sh_job *job, const void *address, size_t bytes, int timeout_seconds) {
     if (bytes == 0 || bytes > SH_ADDRESS_BYTES)
         return sh_fail(SHOAL_UNSUPPORTED, "the addresses of rank %d take %zu bytes; 1 to %d fit", job->rank, bytes,
                        SH_ADDRESS_BYTES);
@@ -166,8 +166,13 @@ shoal_status sh_job_publish(sh_job *job, const void *address, size_t bytes) {
     atomic_store_explicit(&job->host_table->entries[job->local_rank].address_bytes, (uint32_t)bytes,
                           memory_order_release);
     if (job->host_count == 1) return SHOAL_OK;
+    job->launcher->timeout_seconds = timeout_seconds;
     SH_TRY(job->launcher->calls->put(job->launcher, ADDRESS_NAME, address, bytes));
     return job->launcher->calls->fence(job->launcher);
+}
+
+bool sh_job_is_idle(const sh_job *job) {
+    return atomic_load(&job->host_table->entries[job->local_rank].standing) == SH_IDLE;
 }
 
 shoal_status sh_job_look_up(sh_job *job, int rank, void *address, size_t *bytes) {
@@ -177,7 +182,8 @@ shoal_status sh_job_look_up(sh_job *job, int rank, void *address, size_t *bytes)
         return SHOAL_OK;
     }
     if (local_rank == SH_ELSEWHERE) {
-        *bytes = SH_ADDRESS_BYTES;
+        *bytes = sh_job_is_idle(job) && job->launcher->calls->resume ? 0 : SH_ADDRESS_BYTES;
+        if (!*bytes) return SHOAL_OK;
         return job->launcher->calls->get(job->launcher, rank, ADDRESS_NAME, address, bytes);
     }
     *bytes = atomic_load_explicit(&job->host_table->entries[local_rank].address_bytes, memory_order_acquire);
@@ -211,6 +217,16 @@ shoal_status sh_job_let_go_of_launcher(sh_job *job) {
     return SHOAL_OK;
 }
 
+shoal_status sh_job_set_idle(sh_job *job, bool is_idle) {
+    atomic_store(&job->host_table->entries[job->local_rank].standing, is_idle ? SH_IDLE : SH_JOINED);
+    if (!job->launcher) return SHOAL_OK;
+    tell_proxy(is_idle ? SH_IDLE : job->addresses ? SH_JOINED : SH_ABSENT);
+    if (!job->launcher->calls->resume) return SHOAL_OK;
+    if (!is_idle) return job->launcher->calls->resume(job->launcher);
+    job->launcher->calls->finalize(job->launcher);
+    return SHOAL_OK;
+}
+
 void sh_job_leave(sh_job *job) {
     atomic_store_explicit(&job->host_table->entries[job->local_rank].standing, SH_FINALIZED, memory_order_release);
     sh_host_table_unmap(job->host_table);
@@ -228,10 +244,19 @@ void sh_job_abort(sh_job *job, int exit_code) {
     /* Only eight bits reach the shell, and a code such as 256 must not turn into success. */
     exit_code = exit_code && !(exit_code & 0xff) ? EXIT_FAILURE : exit_code & 0xff;
     sh_flush_streams();
+    if (sh_job_is_idle(job)) (void)sh_job_set_idle(job, false);
     entry->exit_code = exit_code;
     atomic_store_explicit(&entry->standing, SH_ABORTED, memory_order_release);
     if (job->launcher) abort_through(job->launcher, exit_code);
     _exit(exit_code);
+}
+
+void sh_job_abort_for_loss(sh_job *job, int lost, const char *cause) {
+    sh_pause_ns(SH_ENDING_PATIENCE_NS);
+    char host[HOST_NAME_MAX + 1] = "";
+    gethostname(host, HOST_NAME_MAX);
+    sh_say("on %s, rank %d has lost rank %d: %s", host, job->rank, lost, cause);
+    sh_job_abort(job, EXIT_FAILURE);
 }
 
 void sh_job_check_neighbours(sh_job *job) {

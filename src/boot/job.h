@@ -8,6 +8,9 @@
 
 enum { SH_ELSEWHERE = -1 };
 
+/* For the launcher to collect a rank that others have seen die. Only a script around that rank makes it take long. */
+#define SH_ENDING_PATIENCE_NS (SH_SECOND_NS / 2)
+
 typedef struct sh_launcher sh_launcher;
 typedef struct sh_kept_address sh_kept_address;
 
@@ -43,8 +46,8 @@ shoal_status sh_job_join(sh_job *job);
 shoal_status sh_job_attach(sh_job *job, int descriptor, int local_rank);
 
 /* Makes this rank's network addresses known: 1 to SH_ADDRESS_BYTES, once. On one host it waits for nobody. Where
- * there are several, every rank must call it, and it waits until all have. */
-shoal_status sh_job_publish(sh_job *job, const void *address, size_t bytes);
+ * there are several, every rank must call it, and it waits until all have. The time-out is that of later look-ups. */
+shoal_status sh_job_publish(sh_job *job, const void *address, size_t bytes, int timeout_seconds);
 
 /* Fetches what `rank` published into `address`, which has room for SH_ADDRESS_BYTES. It never waits for that rank: on
  * one host `*bytes` is zero until it has published, so ask again. For a rank elsewhere it asks the launcher. */
@@ -54,11 +57,19 @@ shoal_status sh_job_look_up(sh_job *job, int rank, void *address, size_t *bytes)
  * address now. It waits until all ranks have called it, unless the launcher is Shoal's. */
 shoal_status sh_job_let_go_of_launcher(sh_job *job);
 
+/* Tells the launcher that the process may exit, or takes that back. Meanwhile a look-up may give no bytes. PMI-1 cannot
+ * take it back, so there only a proxy is told. */
+shoal_status sh_job_set_idle(sh_job *job, bool is_idle);
+bool sh_job_is_idle(const sh_job *job);
+
 /* Leaves in good order: the process may then exit as it likes. */
 void sh_job_leave(sh_job *job);
 
 /* Ends every rank of the job, which exits with `exit_code`. The caller has said why. */
 _Noreturn void sh_job_abort(sh_job *job, int exit_code);
+
+/* The same for a rank that has lost another. A launcher that sees a rank die knows more, so it gets a moment first. */
+_Noreturn void sh_job_abort_for_loss(sh_job *job, int lost, const char *cause);
 
 /* Ends the job if a rank of this host has vanished, which not every launcher does. For a rank that has waited long. */
 void sh_job_check_neighbours(sh_job *job);

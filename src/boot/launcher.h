@@ -15,8 +15,9 @@
 /* Set by a hand-over, whose engine sees a single program: the place of this rank's own on the launch line. */
 #define SH_PROGRAM_VARIABLE "SHOAL_JOB_PROGRAM"
 
-/* Set by a rank's proxy: a socket, to which the rank writes each new standing. Under PMI-1 the proxy of a job that
- * survives finalizes for it. It answers SH_ABORTED once it has passed the rank's output on. */
+/* Set by a rank's proxy: a socket, to which the rank writes each new standing. Under PMI-1 the proxy finalizes for
+ * one that exits while idle, and in a job that survives. It answers SH_ABORTED once it has passed the rank's output on.
+ */
 #define SH_PROXY_VARIABLE "SHOAL_JOB_PROXY"
 
 typedef struct sh_launcher sh_launcher;
@@ -31,12 +32,15 @@ typedef struct sh_launcher_calls {
     void (*abort)(sh_launcher *launcher, int exit_code);
     /* Says that this rank has finished in good order. */
     void (*finalize)(sh_launcher *launcher);
+    /* Takes that back. Null where the protocol cannot. */
+    shoal_status (*resume)(sh_launcher *launcher);
 } sh_launcher_calls;
 
 /* Each kind begins with this, and is released with free. */
 struct sh_launcher {
     const sh_launcher_calls *calls;
     int rank, size, program;
+    int timeout_seconds; /* after which a get gives its rank up; zero for never */
 };
 
 /* Connects to the launcher that the environment names; null where it names none, and for the child of a rank. It is

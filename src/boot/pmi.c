@@ -158,10 +158,10 @@ static shoal_status greet(pmi *self) {
 }
 
 shoal_status sh_pmi_open(int socket, int rank, int size, sh_launcher **launcher) {
-    static const sh_launcher_calls CALLS = {put, fence, get, abort_job, finalize};
+    static const sh_launcher_calls CALLS = {put, fence, get, abort_job, finalize, NULL};
     if (rank < 0 || rank >= size)
         return sh_fail(SHOAL_INVALID, "PMI_FD is set, but PMI_RANK and PMI_SIZE do not name a rank of a job");
-    pmi self = {.launcher = {&CALLS, rank, size, 0}, .socket = socket};
+    pmi self = {.launcher = {&CALLS, rank, size, 0, 0}, .socket = socket};
     fcntl(socket, F_SETFD, FD_CLOEXEC);
     fcntl(socket, F_SETFL, 0); /* nothing says that it is handed over blocking */
     SH_TRY(greet(&self));

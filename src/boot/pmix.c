@@ -10,7 +10,9 @@
 #include "base/threads.h"
 
 #include <dlfcn.h>
+#include <errno.h>
 #include <pmix.h>
+#include <semaphore.h>
 #include <string.h>
 
 typedef struct pmix {
@@ -21,6 +23,7 @@ typedef struct pmix {
     __typeof__(PMIx_Commit) *commit;
     __typeof__(PMIx_Fence) *fence;
     __typeof__(PMIx_Get) *get;
+    __typeof__(PMIx_Get_nb) *get_nb;
     __typeof__(PMIx_Abort) *abort;
     __typeof__(PMIx_Finalize) *finalize;
     __typeof__(PMIx_Error_string) *error_string;
@@ -47,53 +50,86 @@ static shoal_status fence(sh_launcher *launcher) {
     return check(self, "PMIx_Fence", self->fence(NULL, 0, &collect, 1));
 }
 
-/* `directive` may be null. */
-static shoal_status fetch(pmix *self, pmix_rank_t rank, const char *name, const pmix_info_t *directive,
-                          pmix_data_type_t type, pmix_value_t **value) {
-    pmix_proc_t owner = self->process;
-    owner.rank = rank;
-    SH_TRY(check(self, "PMIx_Get", self->get(&owner, name, directive, directive != NULL, value)));
-    if ((*value)->type == type) return SHOAL_OK;
-    free(*value);
-    return sh_fail(SHOAL_SYSTEM, "PMIx_Get gave %s another type than it should have", name);
+typedef struct answer {
+    sem_t has_come;
+    pmix_proc_t owner;
+    pmix_status_t status;
+    pmix_byte_object_t object;
+} answer;
+
+static void on_answer(pmix_status_t status, pmix_value_t *value, void *context) {
+    answer *self = context;
+    self->status =
+        status == PMIX_SUCCESS && (!value || value->type != PMIX_BYTE_OBJECT) ? PMIX_ERR_TYPE_MISMATCH : status;
+    if (self->status == PMIX_SUCCESS)
+        self->object =
+            (pmix_byte_object_t){sh_duplicate(value->data.bo.bytes, value->data.bo.size), value->data.bo.size};
+    sem_post(&self->has_come);
 }
 
+static bool comes_in_time(answer *awaited, int timeout_seconds) {
+    struct timespec until;
+    clock_gettime(CLOCK_REALTIME, &until);
+    until.tv_sec += timeout_seconds ?: INT_MAX;
+    while (sem_timedwait(&awaited->has_come, &until) != 0)
+        if (errno != EINTR) return false;
+    return true;
+}
+
+/* PRRTE asks the owner's host, which never answers once all its ranks have exited, and it ignores PMIX_TIMEOUT. An
+ * answer that is given up stays PMIx's. */
 static shoal_status get(sh_launcher *launcher, int rank, const char *name, void *value, size_t *bytes) {
-    pmix_value_t *found;
-    SH_TRY(fetch(pmix_of(launcher), (pmix_rank_t)rank, name, NULL, PMIX_BYTE_OBJECT, &found));
-    pmix_byte_object_t object = found->data.bo;
-    bool fits = object.size <= *bytes;
-    if (fits) {
-        memcpy(value, object.bytes, object.size);
-        *bytes = object.size;
-    }
+    pmix *self = pmix_of(launcher);
+    answer *found = sh_duplicate(&(answer){.owner = self->process}, sizeof *found);
+    found->owner.rank = (pmix_rank_t)rank;
+    sem_init(&found->has_come, 0, 0);
+    pmix_status_t asked = self->get_nb(&found->owner, name, NULL, 0, on_answer, found);
+    if (asked == PMIX_SUCCESS && !comes_in_time(found, launcher->timeout_seconds))
+        return sh_fail(SHOAL_PEER_FAILED, "the launcher has not given its address in %d s (SHOAL_HOST_TIMEOUT)",
+                       launcher->timeout_seconds);
+    shoal_status status = check(self, "PMIx_Get", asked ?: found->status);
+    pmix_byte_object_t object = found->object;
+    if (object.size > *bytes)
+        status = sh_fail(SHOAL_SYSTEM, "%s of rank %d is too long: %zu bytes", name, rank, object.size);
+    if (status == SHOAL_OK) memcpy(value, object.bytes, *bytes = object.size);
     free(object.bytes);
     free(found);
-    return fits ? SHOAL_OK : sh_fail(SHOAL_SYSTEM, "%s of rank %d is too long: %zu bytes", name, rank, object.size);
+    return status;
 }
 
+/* `directive` may be null. */
 static shoal_status get_number(pmix *self, pmix_rank_t rank, const char *name, const pmix_info_t *directive,
                                int *number) {
     pmix_value_t *found;
-    SH_TRY(fetch(self, rank, name, directive, PMIX_UINT32, &found));
-    *number = (int)found->data.uint32;
+    pmix_proc_t owner = self->process;
+    owner.rank = rank;
+    SH_TRY(check(self, "PMIx_Get", self->get(&owner, name, directive, directive != NULL, &found)));
+    bool is_number = found->type == PMIX_UINT32;
+    if (is_number) *number = (int)found->data.uint32;
     free(found);
-    return SHOAL_OK;
+    return is_number ? SHOAL_OK : sh_fail(SHOAL_SYSTEM, "PMIx_Get gave %s another type than it should have", name);
 }
 
 static void abort_job(sh_launcher *launcher, int exit_code) { pmix_of(launcher)->abort(exit_code, "", NULL, 0); }
 
 static void finalize(sh_launcher *launcher) { pmix_of(launcher)->finalize(NULL, 0); }
 
+static shoal_status initialize(sh_launcher *launcher) {
+    pmix *self = pmix_of(launcher);
+    sigset_t before = sh_own_threads_begin();
+    pmix_status_t status = self->init(&self->process, NULL, 0);
+    sh_own_threads_end(&before);
+    return check(self, "PMIx_Init", status);
+}
+
 static shoal_status load(pmix *self) {
     const struct {
         const char *name;
         void *pointer;
     } calls[] = {
-        {"PMIx_Init", &self->init},         {"PMIx_Put", &self->put},
-        {"PMIx_Commit", &self->commit},     {"PMIx_Fence", &self->fence},
-        {"PMIx_Get", &self->get},           {"PMIx_Abort", &self->abort},
-        {"PMIx_Finalize", &self->finalize}, {"PMIx_Error_string", &self->error_string},
+        {"PMIx_Init", &self->init},   {"PMIx_Put", &self->put},           {"PMIx_Commit", &self->commit},
+        {"PMIx_Fence", &self->fence}, {"PMIx_Get", &self->get},           {"PMIx_Get_nb", &self->get_nb},
+        {"PMIx_Abort", &self->abort}, {"PMIx_Finalize", &self->finalize}, {"PMIx_Error_string", &self->error_string},
     };
     void *library = dlopen("libpmix.so.2", RTLD_LAZY | RTLD_GLOBAL); /* its plug-ins look for its symbols */
     for (size_t i = 0; i < SH_COUNT_OF(calls); i++) {
@@ -109,13 +145,9 @@ static shoal_status load(pmix *self) {
 }
 
 shoal_status sh_pmix_open(sh_launcher **launcher) {
-    static const sh_launcher_calls CALLS = {put, fence, get, abort_job, finalize};
+    static const sh_launcher_calls CALLS = {put, fence, get, abort_job, finalize, initialize};
     pmix self = {.launcher.calls = &CALLS};
-    SH_TRY(load(&self));
-    sigset_t before = sh_own_threads_begin();
-    pmix_status_t status = self.init(&self.process, NULL, 0);
-    sh_own_threads_end(&before);
-    SH_TRY(check(&self, "PMIx_Init", status));
+    SH_TRY(load(&self) ?: initialize(&self.launcher));
     self.launcher.rank = (int)self.process.rank;
     SH_TRY(get_number(&self, PMIX_RANK_WILDCARD, PMIX_JOB_SIZE, NULL, &self.launcher.size));
     /* A launcher that starts a single program need not say which, and its server is not to be asked to find out. */

@@ -25,9 +25,6 @@ shoal_status sh_history_compare_all(sh_group *farewell, const sh_caller *caller)
 /* Under SHOAL_STRICT, once every rank has finalized: names this rank's sends that were never received. */
 void sh_list_unreceived(sh_rank *rank);
 
-/* A member of the group that has exited while idle, or -1. Unless `only` is SH_ANY_SOURCE, no other rank counts. */
-int sh_departed_member(const sh_group *group, int only);
-
 /* Whether a deadlock detector ended the call there, in which case the failure's words have its place already. */
 bool sh_is_verdict(const sh_rank *rank, shoal_status status, const void *return_address);
 

@@ -13,6 +13,7 @@
 #include "base/hash.h"
 #include "base/memory.h"
 #include "check/status_record.h"
+#include "progress/idle.h"
 
 /* How long states gather before they are analysed, and how long one counts beyond the next probe. */
 static const uint64_t GATHERING_NS = 30 * SH_MILLISECOND_NS, GRACE_NS = SH_SECOND_NS;
@@ -78,8 +79,9 @@ void sh_detector_destroy(sh_detector *detector) {
     free(detector);
 }
 
+/* One that has exited is not: all that it sent has arrived. */
 static bool is_being_confirmed(const sh_detector *detector, size_t rank) {
-    return detector->pending.remedy && detector->pending.analysis.involved[rank];
+    return detector->pending.remedy && detector->pending.analysis.involved[rank] && detector->states[rank]->version;
 }
 
 /* The first wave */
@@ -106,6 +108,10 @@ static void probe(sh_detector *detector, uint64_t now_ns) {
     detector->probe_due_ns = now_ns + period_ns;
     bool reaches_all = sh_check_reaches_all(detector->rank);
     for (size_t rank = 0; rank < detector->size; rank++) {
+        if (sh_rank_has_exited(detector->rank, (int)rank)) {
+            replace_state(detector, rank, sh_wait_state_of_exited());
+            continue;
+        }
         int local_rank = sh_job_local_rank_of(job, (int)rank);
         bool may_wait =
             local_rank == SH_ELSEWHERE
@@ -136,7 +142,8 @@ static unsigned raises_needed(const sh_analysis *analysis) {
     for (size_t rank = 0; rank < analysis->rank_count; rank++) {
         if (!analysis->involved[rank] || analysis->states[rank]->is_final) continue;
         SH_EACH_HEAD (head, analysis->states[rank])
-            if (head->kind == SH_ITEM_THROTTLED && analysis->involved[head->peer])
+            if (head->kind == SH_ITEM_THROTTLED && analysis->involved[head->peer] &&
+                analysis->states[head->peer]->version)
                 raises = (unsigned)sh_max(raises, analysis->states[head->peer]->budget_raises + 1U);
     }
     return sh_budget_fits(raises) ? raises : 0;

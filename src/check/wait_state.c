@@ -234,6 +234,15 @@ sh_wait_state *sh_wait_state_make(sh_rank *rank, const sh_link *waits, sh_other_
     return state;
 }
 
+sh_wait_state *sh_wait_state_of_exited(void) {
+    draft draft = {0};
+    add_item(&draft, SH_ITEM_WAIT, NULL)->may_end = true;
+    add_to_pool(&draft, &(sh_place){.call = "exit"}, sizeof(sh_place));
+    sh_wait_state *state = pack(&draft);
+    state->is_leaving = state->is_final = true;
+    return state;
+}
+
 const sh_item *sh_wait_state_find(const sh_wait_state *state, sh_item_kind kind) {
     SH_EACH_HEAD (head, state)
         if (head->kind == kind) return head;

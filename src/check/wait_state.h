@@ -87,6 +87,8 @@ typedef struct sh_long_wait {
 
 /* From a list of at least one sh_long_wait. The versions are left at zero. The caller frees it. */
 sh_wait_state *sh_wait_state_make(sh_rank *rank, const sh_link *waits, sh_other_threads threads);
+/* That of a rank which has exited. It alone has no version. */
+sh_wait_state *sh_wait_state_of_exited(void);
 bool sh_wait_state_is_valid(const sh_rank *rank, const void *body, size_t bytes);
 
 /* The need that an item of a WAIT stands for, less its set. It points into the state. */

@@ -4,8 +4,8 @@
 
 #include "base/memory.h"
 #include "check/status_record.h"
+#include "progress/idle.h"
 
-#include <signal.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -237,26 +237,38 @@ static void run(sh_rank *rank, uint64_t now_ns) {
         checker->due_ns = sh_min(checker->due_ns, sh_detector_run(rank, now_ns));
 }
 
-int sh_departed_member(const sh_group *group, int only) {
-    const sh_host_table *host_table = group->rank->job.host_table;
-    for (const sh_local_process *entry = host_table->entries; entry < host_table->entries + host_table->local_size;
-         entry++)
-        if (atomic_load_explicit(&entry->standing, memory_order_acquire) == SH_IDLE &&
-            (only == SH_ANY_SOURCE || entry->rank == only) &&
-            sh_members_find(group->members, entry->rank) != SH_NOT_A_MEMBER && kill(entry->process, 0) != 0)
-            return entry->rank;
-    return -1;
+typedef struct exit_search {
+    sh_rank *rank;
+    sh_peer *found;
+} exit_search;
+
+/* Across a network only the end of a connection shows that nothing more will come. */
+static void check_need(void *context, int job_rank) {
+    exit_search *search = context;
+    sh_peer *peer = sh_peer_of(search->rank, job_rank);
+    if (!peer->endpoint) sh_peer_tell_idle(peer, false);
+    if ((peer->local || peer->is_lost) && sh_rank_has_exited(search->rank, job_rank)) search->found = peer;
 }
 
-/* Such a rank answers no probe, and so would pass for one that computes. */
-static shoal_status check_departures(sh_rank *rank, const sh_request *request) {
-    bool is_collective = request->kind == SH_REQUEST_COLLECTIVE;
-    if (request->done || request->kind == SH_REQUEST_OTHER) return SHOAL_OK;
-    int peer = is_collective ? SH_ANY_SOURCE : SH_CONTAINER_OF(request, const sh_transfer, request)->source;
-    int departed = is_collective || peer != SH_ANY_SOURCE ? sh_departed_member(request->group, peer) : -1;
-    if (departed < 0 || sh_progress(rank) || request->done) return SHOAL_OK;
-    if (rank->finalizing) return sh_fail(SHOAL_CANCELLED, "rank %d has exited already", departed);
-    sh_say("rank %d has finalized and exited, and rank %d would wait for it", departed, rank->job.rank);
+static sh_peer *find_exited(sh_rank *rank, const sh_request *request) {
+    exit_search search = {rank, NULL};
+    if (request->done || request->kind == SH_REQUEST_OTHER) return NULL;
+    if (request->kind == SH_REQUEST_COLLECTIVE) {
+        sh_operation_visit_needs(SH_CONTAINER_OF(request, const sh_operation, request), check_need, &search);
+    } else {
+        int source = SH_CONTAINER_OF(request, const sh_transfer, request)->source;
+        if (source != SH_ANY_SOURCE) check_need(&search, source);
+    }
+    return search.found;
+}
+
+/* For a request that cannot do without a rank which has exited. The detector finds the waits that have a choice. */
+static shoal_status check_exits(sh_rank *rank, const sh_request *request) {
+    const sh_peer *exited = rank->failure_detector ? NULL : find_exited(rank, request);
+    if (!exited || sh_progress(rank) || request->done) return SHOAL_OK;
+    if (rank->finalizing) return sh_fail(SHOAL_NOT_FOUND, "rank %d has exited already", exited->name.rank);
+    if (exited->loss) sh_job_abort_for_loss(&rank->job, exited->name.rank, exited->loss);
+    sh_say("rank %d has finalized and exited, and rank %d would wait for it", exited->name.rank, rank->job.rank);
     sh_job_abort(&rank->job, EXIT_FAILURE);
 }
 
@@ -267,7 +279,7 @@ static shoal_status check_wait(sh_rank *rank, sh_wait *wait, uint64_t *due_ns) {
     uint64_t now_ns = sh_now_ns();
     if (now_ns >= checker->due_ns || !sh_list_is_empty(&checker->deferred)) run(rank, now_ns);
     *due_ns = checker->due_ns;
-    if (!wait->any) SH_TRY(check_departures(rank, wait->requests[0]));
+    if (!wait->any) SH_TRY(check_exits(rank, wait->requests[0]));
     if (!verdict->status || (checker->unsent.count && now_ns < checker->flushes_until_ns)) return SHOAL_OK;
     sh_pause_ns(VERDICT_PAUSE_NS);
     return sh_failure_report(verdict);

@@ -267,6 +267,16 @@ void sh_agreement_state_dismiss(sh_agreement_state *self) {
     advance(&self->listener);
 }
 
+bool sh_agreement_is_awaiting(const sh_rank *rank, int peer) {
+    SH_LIST_EACH (link, &rank->fault->agreement_states) {
+        const sh_agreement_state *self = SH_CONTAINER_OF(link, sh_agreement_state, link);
+        if (current(self) && current(self) != self->last &&
+            sh_members_find(self->group->members, peer) != SH_NOT_A_MEMBER)
+            return true;
+    }
+    return false;
+}
+
 void sh_agreement_state_destroy(sh_agreement_state *self) {
     sh_list_remove(&self->link);
     self->group->listener = NULL;

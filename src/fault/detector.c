@@ -27,6 +27,8 @@
 #include "fault/internal.h"
 
 #include "base/memory.h"
+#include "coll/coll.h"
+#include "progress/idle.h"
 #include "transport/network.h"
 
 enum {
@@ -67,6 +69,9 @@ typedef struct accusation {
 } accusation;
 
 typedef struct sh_deaths {
+    sh_rank *rank;
+    sh_timer timer; /* set once a peer has exited while idle */
+    int needed;     /* such a peer, at its last turn: a need counts once the transports have been polled since */
     sh_map records; /* by rank */
     int *failed;    /* in the order in which they were declared */
     int count, marked;
@@ -188,6 +193,47 @@ static void set_state(sh_rank *rank, int peer, peer_state state, const char *cau
     if (deaths->has_failures) spread(rank, peer);
 }
 
+/* A peer that was idle when it ended has done its part, so what is under way goes on without it. It is declared failed
+ * only once something needs it. */
+
+static const uint64_t NEEDS_PERIOD_NS = 20 * SH_MILLISECOND_NS;
+
+typedef struct need_search {
+    sh_rank *rank;
+    int found; /* a rank that has exited, or NOBODY */
+} need_search;
+
+static void note_need(void *context, int peer) {
+    need_search *search = context;
+    if (peer != SH_ANY_SOURCE && sh_rank_has_exited(search->rank, peer)) search->found = peer;
+}
+
+static void note_transfer(void *search, const sh_transfer *transfer) { note_need(search, transfer->source); }
+
+static int find_needed(sh_rank *rank) {
+    need_search search = {rank, NOBODY};
+    sh_p2p_visit(rank, note_transfer, &search);
+    for (const sh_group *group = NULL; (group = sh_busy_group_after(rank, group));)
+        sh_operation_visit_needs(sh_first_operation(group), note_need, &search);
+    return search.found;
+}
+
+/* Every member of an agreement finds the same by itself, while other ranks may be finishing a collective. */
+static bool check_needs(sh_timer *timer, uint64_t now_ns) {
+    sh_deaths *deaths = SH_CONTAINER_OF(timer, sh_deaths, timer);
+    sh_rank *rank = deaths->rank;
+    int count = deaths->count, needed = find_needed(rank);
+    timer->due_ns = now_ns + NEEDS_PERIOD_NS;
+    if (needed != NOBODY && needed == deaths->needed) set_state(rank, needed, DEAD, "it has finalized and exited");
+    deaths->needed = needed;
+    for (int peer = 0; peer < rank->job.size; peer++)
+        if (sh_agreement_is_awaiting(rank, peer) && sh_rank_has_exited(rank, peer))
+            set_state(rank, peer, LEFT, "it has finalized and exited");
+    return deaths->count != count;
+}
+
+static void note_exit(sh_rank *rank) { sh_timer_set(rank, &rank->fault->deaths->timer, sh_now_ns() + NEEDS_PERIOD_NS); }
+
 /* Says whether it has changed. */
 static bool read_host_table(sh_rank *rank) {
     const sh_host_table *table = rank->job.host_table;
@@ -199,8 +245,11 @@ static bool read_host_table(sh_rank *rank) {
         sh_fate fate = atomic_load(&table->entries[local].fate);
         if (fate == SH_PRESENT) continue;
         rank->shm->endpoints[local].is_gone = true;
-        set_state(rank, table->entries[local].rank, fate == SH_LEFT ? LEFT : DEAD,
-                  fate == SH_LEFT ? "it has left" : "its process has ended");
+        if (atomic_load(&table->entries[local].standing) == SH_IDLE)
+            note_exit(rank);
+        else
+            set_state(rank, table->entries[local].rank, fate == SH_LEFT ? LEFT : DEAD,
+                      fate == SH_LEFT ? "it has left" : "its process has ended");
     }
     return true;
 }
@@ -209,6 +258,10 @@ void sh_deaths_on_loss(sh_peer *lost, const sh_failure *failure) {
     sh_rank *rank = lost->owner;
     int peer = lost->name.rank;
     read_host_table(rank);
+    if (failure && lost->is_idle) {
+        note_exit(rank);
+        return;
+    }
     /* One that is lost for a garbled frame can still hear, and may have no relay. */
     if (failure && !is_declared(rank, peer)) {
         record_of(rank->fault->deaths, peer)->fell_silent = failure->status == SHOAL_TIMED_OUT;
@@ -436,7 +489,9 @@ static bool poll(sh_rank *rank, bool moved) {
 
 void sh_deaths_open(sh_rank *rank) {
     static const sh_failure_detector DETECTOR = {poll, watch_source, is_pending};
-    rank->fault->deaths = sh_allocate_zeroed(1, sizeof(sh_deaths));
+    sh_deaths *deaths = rank->fault->deaths = sh_allocate(sizeof *deaths);
+    *deaths = (sh_deaths){.rank = rank, .timer.on_due = check_needs, .needed = NOBODY};
+    sh_list_init(&deaths->timer.link);
     rank->failure_detector = &DETECTOR;
 }
 
@@ -447,6 +502,7 @@ static void destroy_record(void *record) {
 
 void sh_deaths_close(sh_deaths *deaths) {
     if (!deaths) return;
+    sh_timer_stop(&deaths->timer);
     sh_map_destroy(&deaths->records, destroy_record);
     free(deaths->failed);
     free(deaths->log);

@@ -5,12 +5,6 @@
 #include "coll/coll.h"
 #include "fault/agreement.h"
 
-#include <limits.h>
-#include <unistd.h>
-
-/* For the launcher to collect a rank that others have seen die. Only a script around that rank makes it take long. */
-static const uint64_t ENDING_PATIENCE_NS = SH_SECOND_NS / 2;
-
 sh_fault_group *sh_fault_group_of(sh_group *group) {
     if (!group->fault)
         group->fault = sh_duplicate(&(sh_fault_group){.first_revoked_child = UINT64_MAX}, sizeof *group->fault);
@@ -23,22 +17,19 @@ static void on_group_created(sh_group *group) {
 
 static void on_group_destroyed(sh_group *group) { free(group->fault); }
 
-/* A launcher that sees a rank die knows more, so it gets a moment to end the job first. */
-static void end_job(const sh_peer *peer, const char *cause) {
-    sh_job *job = &peer->owner->job;
-    sh_pause_ns(ENDING_PATIENCE_NS);
-    char host[HOST_NAME_MAX + 1] = "";
-    gethostname(host, HOST_NAME_MAX);
-    sh_say("on %s, rank %d has lost rank %d: %s", host, job->rank, peer->name.rank, cause);
-    sh_job_abort(job, EXIT_FAILURE);
-}
-
-/* One to whom this rank had no message of the program's to send may well have finalized and left. */
+/* One with which the program has exchanged no message may have exited without telling this rank. Its loss ends the job
+ * only once a wait needs it. */
 static void on_peer_lost(sh_peer *peer, const sh_failure *failure) {
-    if (peer->owner->failure_detector)
+    sh_rank *rank = peer->owner;
+    bool is_in_use = rank->finalizing ? peer->was_in_use : sh_p2p_has_exchanged(peer);
+    if (rank->failure_detector)
         sh_deaths_on_loss(peer, failure);
-    else if (failure && (!peer->owner->finalizing || sh_p2p_has_exchanged(peer)))
-        end_job(peer, failure->cause);
+    else if (!failure || peer->is_idle)
+        return;
+    else if (!is_in_use && failure->status == SHOAL_PEER_FAILED)
+        peer->loss = sh_duplicate_text(failure->cause);
+    else if (!rank->finalizing || sh_p2p_has_exchanged(peer))
+        sh_job_abort_for_loss(&rank->job, peer->name.rank, failure->cause);
 }
 
 void sh_fault_open(sh_rank *rank) {
@@ -90,7 +81,7 @@ shoal_status sh_barrier_of_living(sh_group *group, const sh_caller *caller) {
 int sh_fault_signal_of(const sh_rank *rank, int peer) {
     if (rank->job.launcher) return 0;
     const sh_local_process *entry = &rank->job.host_table->entries[peer];
-    for (uint64_t until = sh_now_ns() + ENDING_PATIENCE_NS; !atomic_load(&entry->ending) && sh_now_ns() < until;)
+    for (uint64_t until = sh_now_ns() + SH_ENDING_PATIENCE_NS; !atomic_load(&entry->ending) && sh_now_ns() < until;)
         sh_pause_ns(100 * SH_MICROSECOND_NS);
     int ending = atomic_load(&entry->ending);
     return ending > 0 ? ending : 0;

@@ -51,6 +51,7 @@ static shoal_status join(sh_mpi_call *call, int thread_level, bool threaded) {
 }
 
 static shoal_status leave(sh_mpi_call *call) {
+    sh_process_set_idle(false);
     sh_mpi_forget_rank(call);
     sh_mpi_unlock(call);
     call->lock = NULL;
@@ -64,6 +65,7 @@ static bool is_forked_child(void) { return member_process && getpid() != member_
 static shoal_status rest_if_idle(sh_mpi_call *call) {
     if (open_sessions || sh_mpi.world) return SHOAL_OK;
     if (is_exiting || !has_had_session) return leave(call);
+    sh_mpi_end_recording(call);
     sh_process_set_idle(true);
     return SHOAL_OK;
 }

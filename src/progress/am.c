@@ -69,6 +69,7 @@ static void destroy_peer(void *object) {
     sh_peer *peer = object;
     SH_LIST_EACH (link, &peer->messages) free(SH_CONTAINER_OF(link, outgoing, link));
     sh_failure_clear(&peer->failure);
+    free(peer->loss);
     free(peer->fragments);
     free(peer->p2p);
     free(peer);

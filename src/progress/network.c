@@ -1,5 +1,6 @@
 /* The transports between hosts: opening them, publishing their addresses as one, and choosing among them. A pair of
  * ranks uses UCX if both have opened it and it has a way between them, and otherwise TCP. */
+#include "progress/idle.h"
 #include "progress/internal.h"
 
 #include "base/memory.h"
@@ -75,6 +76,14 @@ static shoal_status look_up(sh_network *network, int peer, int transport, sh_net
     return SHOAL_OK;
 }
 
+shoal_status sh_rank_set_idle(sh_rank *rank, bool is_idle) {
+    sh_network *network = sh_engine_of(rank)->network;
+    if (network) pthread_mutex_lock(&network->look_up_lock);
+    shoal_status status = sh_job_set_idle(&rank->job, is_idle);
+    if (network) pthread_mutex_unlock(&network->look_up_lock);
+    return status;
+}
+
 static shoal_status look_up_tcp(void *rank, int peer, sh_network_address *address) {
     return look_up(sh_engine_of(rank)->network, peer, TCP, address);
 }
@@ -130,7 +139,7 @@ shoal_status sh_network_open(sh_engine *engine, sh_receiver receiver) {
     published_addresses own = {.version = SH_WIRE_VERSION};
     SH_TRY(sh_control_open(&network->control));
     SH_TRY(open_transports(network, receiver, &own));
-    SH_TRY(sh_job_publish(job, &own, length_of(&own)));
+    SH_TRY(sh_job_publish(job, &own, length_of(&own), rank->settings.host_timeout_seconds));
     return sh_control_start(&network->control);
 }
 

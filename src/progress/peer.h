@@ -18,6 +18,9 @@ struct sh_peer {
     sh_peer_name name;
     bool has_backlog;
     bool is_dead;       /* it is known to be, though what it sent may still be taken in */
+    bool is_idle;       /* by its last word across a network: see idle.h */
+    bool was_in_use;    /* by the program, when this rank last fell idle or began to finalize */
+    char *loss;         /* why it was lost, where it may have been idle but has not said so; or null */
     sh_failure failure; /* once it has failed no frame passes in either direction, and that is never undone */
 
     /* The rest is this layer's. */

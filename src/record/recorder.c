@@ -215,6 +215,12 @@ shoal_status sh_recorder_open(sh_rank *rank) {
     return SHOAL_OK;
 }
 
+void sh_recorder_set_idle(sh_rank *rank, bool is_idle) {
+    sh_recorder *recorder = rank->recorder;
+    if (recorder && recorder->in_call) write_return(recorder);
+    if (recorder) sh_writer_set_ended(recorder->writer, is_idle);
+}
+
 void sh_recorder_close(sh_rank *rank) {
     sh_recorder *recorder = rank->recorder;
     if (!recorder) return;

@@ -10,6 +10,9 @@ shoal_status sh_recorder_open(sh_rank *rank);
 /* The stream gets its end if the rank has finalized. */
 void sh_recorder_close(sh_rank *rank);
 
+/* The stream of an idle rank has an end, which is taken back if the rank goes on. */
+void sh_recorder_set_idle(sh_rank *rank, bool is_idle);
+
 /* The program will see `from`, which has a ticket, end by finishing `to`. */
 void sh_record_hand_over(sh_request *from, sh_request *to);
 

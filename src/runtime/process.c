@@ -6,6 +6,8 @@
 #include "base/memory.h"
 #include "check/check.h"
 #include "fault/fault.h"
+#include "p2p/p2p.h"
+#include "progress/idle.h"
 #include "record/recorder.h"
 
 #include <unistd.h>
@@ -15,6 +17,7 @@ typedef struct process {
     pthread_mutex_t lock;
     sh_rank *rank;
     sh_error_buffer *error_buffer;
+    atomic_bool has_idle_user;
     bool is_an_echo; /* its leaving failed as every rank's did, and rank 0 says why */
 } process;
 
@@ -46,12 +49,40 @@ static shoal_status join(void) {
     return SHOAL_OK;
 }
 
+/* In a job that survives, any rank may be watching this one. */
+static void tell_peers(sh_rank *rank, bool is_idle) {
+    for (int other = 0; rank->failure_detector && other < rank->job.size; other++) (void)sh_peer_of(rank, other);
+    size_t cursor = 0;
+    for (sh_peer *peer; (peer = sh_map_next(&rank->peers, &cursor));) {
+        peer->was_in_use = rank->failure_detector || sh_p2p_has_exchanged(peer);
+        if (peer->was_in_use) sh_peer_tell_idle(peer, is_idle);
+    }
+}
+
+static void set_idle(sh_rank *rank, bool is_idle) {
+    if (is_idle) tell_peers(rank, true);
+    if (is_idle && !sh_rank_deliver(rank)) {
+        tell_peers(rank, false);
+        return;
+    }
+    sh_recorder_set_idle(rank, is_idle);
+    if (sh_rank_set_idle(rank, is_idle) != SHOAL_OK) {
+        sh_say("rank %d cannot take part in its job again: %s", rank->job.rank, sh_error_text());
+        _exit(EXIT_FAILURE);
+    }
+    if (!is_idle) tell_peers(rank, false);
+}
+
+static void update_standing(sh_rank *rank) {
+    sh_rank_lock(rank);
+    bool is_idle = shoal_process.has_idle_user && rank->users == 1;
+    if (is_idle != sh_job_is_idle(&rank->job)) set_idle(rank, is_idle);
+    sh_rank_unlock(rank);
+}
+
 void sh_process_set_idle(bool is_idle) {
-    const sh_rank *rank = shoal_process.rank;
-    if (sh_rank_has_network(rank) || rank->job.launcher || rank->is_recorded || rank->failure_detector) return;
-    sh_standing standing = is_idle && rank->users == 1 ? SH_IDLE : SH_JOINED;
-    atomic_store_explicit(&rank->job.host_table->entries[rank->job.local_rank].standing, standing,
-                          memory_order_release);
+    shoal_process.has_idle_user = is_idle;
+    update_standing(shoal_process.rank);
 }
 
 static void choose_policy(sh_rank *rank, bool survives) {
@@ -69,7 +100,7 @@ shoal_status sh_process_join(bool survives, sh_rank **rank) {
     shoal_status status = join();
     if (status == SHOAL_OK) {
         shoal_process.rank->users++;
-        sh_process_set_idle(false);
+        update_standing(shoal_process.rank);
         *rank = shoal_process.rank;
     }
     pthread_mutex_unlock(&shoal_process.lock);
@@ -79,14 +110,16 @@ shoal_status sh_process_join(bool survives, sh_rank **rank) {
 
 shoal_status sh_process_leave(const sh_caller *caller) {
     pthread_mutex_lock(&shoal_process.lock);
-    sh_rank *rank = --shoal_process.rank->users == 0 ? shoal_process.rank : NULL;
-    if (rank) shoal_process.rank = NULL;
-    pthread_mutex_unlock(&shoal_process.lock);
+    sh_rank *rank = shoal_process.rank;
     /* A forked child gets here through its exit handlers, and must not speak for its parent. */
-    if (!rank || rank->job.host_table->entries[rank->job.local_rank].process != getpid()) return SHOAL_OK;
+    bool is_child = rank->job.host_table->entries[rank->job.local_rank].process != getpid(),
+         is_last = --rank->users == 0;
+    if (!is_child) update_standing(rank);
+    if (is_last) shoal_process.rank = NULL;
+    pthread_mutex_unlock(&shoal_process.lock);
+    if (is_child || !is_last) return SHOAL_OK;
     sh_rank_lock(rank);
     shoal_status status = sh_rank_finalize(rank, caller);
-    if (status != SHOAL_OK && sh_departed_member(rank->world, SH_ANY_SOURCE) >= 0) status = SHOAL_OK;
     sh_rank_unlock(rank);
     char *cause = sh_duplicate_text(sh_error_text());
     shoal_process.is_an_echo = status == SHOAL_MISMATCH && rank->job.rank != 0;

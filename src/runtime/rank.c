@@ -3,6 +3,8 @@
 #include "check/check.h"
 #include "coll/coll.h"
 #include "fault/fault.h"
+#include "p2p/p2p.h"
+#include "progress/idle.h"
 #include "record/recorder.h"
 
 /* The contexts of the two groups that every rank has. All others are hashes. */
@@ -12,6 +14,7 @@ shoal_status sh_rank_open(const sh_job *job, sh_rank **opened) {
     if (job->rank == 0) sh_settings_warn_of_unknown();
     SH_TRY(sh_rank_create(job, opened));
     sh_rank *rank = *opened;
+    sh_idle_register(rank);
     sh_p2p_open(rank);
     sh_coll_open(rank);
     sh_fault_open(rank);
@@ -26,10 +29,14 @@ shoal_status sh_rank_open(const sh_job *job, sh_rank **opened) {
 shoal_status sh_rank_finalize(sh_rank *rank, const sh_caller *caller) {
     if (rank->is_recorded) rank->tracer->enter(rank, caller->name);
     rank->finalizing = true;
+    size_t cursor = 0;
+    for (sh_peer *peer; (peer = sh_map_next(&rank->peers, &cursor));) peer->was_in_use = sh_p2p_has_exchanged(peer);
     sh_group *farewell = sh_group_create(rank, rank->world->members, FAREWELL_CONTEXT);
     farewell->traits.is_farewell = farewell->traits.is_passing = true;
     shoal_status status = (rank->failure_detector ? sh_barrier_of_living : sh_history_compare_all)(farewell, caller);
     if (status == SHOAL_OK && rank->settings.strict) sh_list_unreceived(rank);
+    /* The watchdog has found that a rank has exited, and so will never come. */
+    if (status == SHOAL_NOT_FOUND) (void)sh_rank_deliver(rank), status = SHOAL_OK;
     sh_group_release(farewell);
     if (rank->is_recorded) rank->tracer->leave(rank);
     return status;

@@ -7,7 +7,8 @@
 /* Makes the rank of a job that has been joined, and takes the job over unless it fails. */
 shoal_status sh_rank_open(const sh_job *job, sh_rank **opened);
 
-/* Delivers what this rank still has to send, and waits until every rank of the job has called this too. */
+/* Delivers what this rank still has to send, and waits until every rank of the job has called this too, unless one
+ * has exited. */
 shoal_status sh_rank_finalize(sh_rank *rank, const sh_caller *caller);
 
 /* Leaves the job and frees the rank, with any groups that are left. Called without the lock. */
@@ -19,8 +20,8 @@ void sh_rank_close(sh_rank *rank);
 shoal_status sh_process_join(bool survives, sh_rank **rank);
 shoal_status sh_process_leave(const sh_caller *caller);
 
-/* Says that the caller has closed all that it opened, so that `_exit` is no failure; or takes that back. It has no
- * effect where leaving takes steps: with a network, another's launcher, a recording, or in a job that survives. */
+/* Says that the caller has closed all that it opened, or takes that back. While no other API has joined, the rank is
+ * then idle: see progress/idle.h. */
 void sh_process_set_idle(bool is_idle);
 
 /* For a failure that is about to end the process: makes sh_error_text() the whole report, with the source line, and

@@ -21,8 +21,8 @@ typedef struct sh_recording_header {
     uint32_t version, job; /* little-endian */
 } sh_recording_header;
 
-/* The types of record that follow those of sh_event_type. */
-enum { SH_RECORD_FACTS = 32, SH_RECORD_NAME, SH_RECORD_GROUP };
+/* The types of record that follow those of sh_event_type. Readers pass over the last, as over any unknown one. */
+enum { SH_RECORD_FACTS = 32, SH_RECORD_NAME, SH_RECORD_GROUP, SH_RECORD_VOID };
 
 enum { SH_MESSAGE_SCATTERED = 1, SH_MESSAGE_SYNCHRONOUS = 2, SH_MESSAGE_ANY_SOURCE = 4, SH_MESSAGE_ANY_TAG = 8 };
 

@@ -18,7 +18,7 @@ static const uint64_t FLUSH_NS = 100 * SH_MILLISECOND_NS;
 struct sh_writer {
     sh_window window;
     uint8_t *body; /* of the record that is being written */
-    uint64_t time_ns, flushed_ns;
+    uint64_t time_ns, flushed_ns, end_offset;
     uint32_t groups;
     sh_mark mark;
     char *path, *failure;
@@ -210,6 +210,16 @@ void sh_writer_amend(sh_writer *writer, sh_mark mark, const sh_event *event) {
     bool has_matched = event->type == SH_EVENT_RECEIVE && event->outcome == SH_OUTCOME_NORMAL;
     const uint8_t *after = has_matched ? put_envelope(bytes, event, mark.widths) : put(bytes, event->outcome);
     sh_window_patch(&writer->window, mark.offset, bytes, (size_t)(after - bytes));
+}
+
+void sh_writer_set_ended(sh_writer *writer, bool is_ended) {
+    if (is_ended) {
+        writer->end_offset = sh_window_offset_of(&writer->window, writer->window.next);
+        add_call(writer, &(sh_event){.type = SH_EVENT_END, .time_ns = writer->time_ns});
+        sh_writer_flush(writer);
+    } else {
+        sh_window_patch(&writer->window, writer->end_offset, &(uint8_t){SH_RECORD_VOID}, 1);
+    }
 }
 
 void sh_writer_flush(sh_writer *writer) {

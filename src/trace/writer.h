@@ -36,6 +36,9 @@ sh_mark sh_writer_mark(const sh_writer *writer);
 /* Changes a start's outcome and, for a receive that was unfinished, its peer, tag and bytes to what it matched. */
 void sh_writer_amend(sh_writer *writer, sh_mark mark, const sh_event *event);
 
+/* Adds an END between two calls, and flushes; or makes readers pass over that one. */
+void sh_writer_set_ended(sh_writer *writer, bool is_ended);
+
 /* Afterwards all that was added would outlive the process. On most local file systems that is so at any time. */
 void sh_writer_flush(sh_writer *writer);
 

@@ -136,6 +136,9 @@ typedef struct sh_transport_ops {
     /* Brackets a sleep of the rank, which the transport ends once there is something to poll for, or room to send.
      * Brackets may overlap. */
     void (*set_asleep)(sh_transport *transport, bool asleep);
+    /* Whether all that was sent would arrive, or is of no more use, if this process ended now. Asked between polls
+     * until it is. Null where that is so at any time. */
+    bool (*has_delivered)(sh_endpoint *to);
     /* Says goodbye to every peer, and drops what they still send. Called until it says that all has been delivered to
      * the living. */
     bool (*leave)(sh_transport *transport);

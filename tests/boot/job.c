@@ -23,8 +23,8 @@ static void addresses_appear_once_published(void **state) {
     size_t bytes = 1;
     assert_int_equal(sh_job_look_up(&jobs[0], 1, address, &bytes), SHOAL_OK);
     assert_int_equal(bytes, 0);
-    assert_int_equal(sh_job_publish(&jobs[1], address, sizeof address), SHOAL_UNSUPPORTED);
-    assert_int_equal(sh_job_publish(&jobs[1], "here", sizeof "here"), SHOAL_OK);
+    assert_int_equal(sh_job_publish(&jobs[1], address, sizeof address, 0), SHOAL_UNSUPPORTED);
+    assert_int_equal(sh_job_publish(&jobs[1], "here", sizeof "here", 0), SHOAL_OK);
     assert_int_equal(sh_job_look_up(&jobs[0], 1, address, &bytes), SHOAL_OK);
     assert_int_equal(bytes, sizeof "here");
     assert_string_equal(address, "here");

@@ -25,7 +25,7 @@ static size_t make_address(const sh_job *job, int rank, uint8_t *address) {
 
 static shoal_status check_next_rank(sh_job *job) {
     uint8_t expected[SH_ADDRESS_BYTES], found[SH_ADDRESS_BYTES];
-    SH_TRY(sh_job_publish(job, expected, make_address(job, job->rank, expected)));
+    SH_TRY(sh_job_publish(job, expected, make_address(job, job->rank, expected), 0));
     int next = (job->rank + 1) % job->size;
     size_t bytes;
     SH_TRY(sh_job_look_up(job, next, found, &bytes));

@@ -50,6 +50,15 @@ endforeach()
 
 shoal_test_program(lives mpi_abi)
 shoal_test(lives ${CMAKE_CURRENT_SOURCE_DIR}/lives.sh $<TARGET_FILE:mpi_lives>)
+set(exits ${CMAKE_CURRENT_SOURCE_DIR}/exits.sh)
+set(testbed ${PROJECT_SOURCE_DIR}/tests/cluster/testbed)
+foreach(case ${SHOAL_TEST_TRANSPORTS} survive record)
+  shoal_test(exits.${case} ${exits} ${case} $<TARGET_FILE:mpi_lives>)
+endforeach()
+foreach(case mpiexec.hydra prterun)
+  shoal_test(exits.${case} ${testbed} ${exits} ${case} $<TARGET_FILE:mpi_lives>)
+endforeach()
+shoal_test(exits.srun ${testbed} --slurm ${exits} srun $<TARGET_FILE:mpi_lives>)
 
 shoal_test_program(companions mpi_mpich)
 if(NOT SHOAL_SANITIZE) # it preloads the library into programs that lack the sanitizers

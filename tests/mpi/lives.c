@@ -174,6 +174,76 @@ static void waits_for_the_departed(void) {
     _exit(0);
 }
 
+/* Long enough for the others to look into their waits. */
+static void dawdle(void) { OK(usleep(900000)); }
+
+static MPI_Comm open_world(void) {
+    MPI_Group group;
+    MPI_Comm comm;
+    OK(MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &open_session));
+    OK(MPI_Group_from_session_pset(open_session, "mpi://WORLD", &group));
+    OK(MPI_Comm_create_from_group(group, "all", MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &comm) || MPI_Group_free(&group));
+    OK(MPI_Comm_rank(comm, &rank) || MPI_Comm_size(comm, &size));
+    return comm;
+}
+
+/* The later ranks have done their part and gone, while rank 0 waits for rank 1 and has yet to take their messages. */
+static void some_exit_early(void) {
+    static int data[1000];
+    use_a_session();
+    MPI_Comm comm = open_world();
+    int sum, count = 20;
+    for (data[0] = 0; rank > 1 && data[0] < count; data[0]++) OK(MPI_Send(data, 1000, MPI_INT, 0, 0, comm));
+    if (rank == 1) dawdle();
+    OK(MPI_Reduce(INTS(1), &sum, 1, MPI_INT, MPI_SUM, 0, comm));
+    for (int at = 0; rank == 0 && at < count * (size - 2); at++) {
+        OK(MPI_Recv(data, 1000, MPI_INT, 2 + at / count, 0, comm, MPI_STATUS_IGNORE));
+        assert_int_equal(data[0], at % count);
+    }
+    end_session(comm);
+    if (rank == 0) printf("%d have done their part\n", sum);
+    if (rank > 1) _exit(0);
+}
+
+/* The others know nothing of sessions, and most have never heard from it. */
+static void the_only_session_exits(void) {
+    OK(MPI_Init(NULL, NULL) || find_place());
+    if (rank == size - 1)
+        OK(MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_RETURN, &open_session) || MPI_Session_finalize(&open_session));
+    OK(MPI_Finalize());
+    _exit(0);
+}
+
+static void waits_in_vain(void) {
+    const char *how = getenv("WAIT");
+    MPI_Request requests[2];
+    MPI_Comm comm = open_world();
+    if (rank > 0) end_session(comm), _exit(0);
+    for (int at = 0; at < 2; at++) OK(MPI_Irecv(NULL, 0, MPI_INT, at + 1, 1, comm, &requests[at]));
+    if (strcmp(how, "wildcard") == 0) MPI_Recv(NULL, 0, MPI_INT, MPI_ANY_SOURCE, 0, comm, MPI_STATUS_IGNORE);
+    if (strcmp(how, "any") == 0) MPI_Waitany(2, requests, &left, MPI_STATUS_IGNORE);
+    if (strcmp(how, "probe") == 0) MPI_Probe(2, 0, comm, MPI_STATUS_IGNORE);
+    if (strcmp(how, "any_probe") == 0) MPI_Probe(MPI_ANY_SOURCE, 0, comm, MPI_STATUS_IGNORE);
+    if (strcmp(how, "send") == 0) MPI_Ssend(NULL, 0, MPI_INT, 2, 0, comm);
+    if (strcmp(how, "barrier") == 0) MPI_Barrier(comm);
+    _exit(2);
+}
+
+/* Having once been idle excuses nothing. */
+static void exits_in_a_later_session(void) {
+    use_a_session();
+    MPI_Comm comm = open_world();
+    if (rank == 1) _exit(0);
+    MPI_Barrier(comm);
+}
+
+static void aborts_in_a_later_session(void) {
+    use_a_session();
+    MPI_Comm comm = open_world();
+    if (rank == 1) MPI_Abort(comm, 42);
+    pause();
+}
+
 static void child_finalizes(void) {
     int key, status, sum;
     OK(MPI_Init(NULL, NULL) || find_place() || MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_RETURN, &open_session));
@@ -232,6 +302,11 @@ int main(int argc, char **argv) {
                  LIFE(all_exit_at_once),
                  LIFE(one_exits_at_once),
                  LIFE(waits_for_the_departed),
+                 LIFE(some_exit_early),
+                 LIFE(the_only_session_exits),
+                 LIFE(waits_in_vain),
+                 LIFE(exits_in_a_later_session),
+                 LIFE(aborts_in_a_later_session),
                  LIFE(child_finalizes),
                  LIFE(aborts_beside_a_reader),
                  LIFE(fails_beside_a_reader),

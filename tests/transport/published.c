@@ -21,7 +21,7 @@ static void assert_is_refused(address published, const char *cause) {
     assert_int_equal(sh_host_table_create(2, 2, &descriptor, &host_table), SHOAL_OK);
     assert_int_equal(sh_job_attach(&own, descriptor, 0), SHOAL_OK);
     assert_int_equal(sh_job_attach(&peer, descriptor, 1), SHOAL_OK);
-    assert_int_equal(sh_job_publish(&peer, &published, sizeof published), SHOAL_OK);
+    assert_int_equal(sh_job_publish(&peer, &published, sizeof published, 0), SHOAL_OK);
     assert_int_equal(sh_rank_open(&own, &rank), SHOAL_OK);
     sh_deaths_open(rank);
     sh_view nothing = sh_view_of_bytes("", 0);

@@ -192,6 +192,18 @@ static void set_asleep(sh_transport *transport, bool asleep) {
     if (asleep) sh_control_watch(tcp->place.control, tcp->readable, EPOLLIN | EPOLLONESHOT, &tcp->arrival);
 }
 
+static bool is_acknowledged(const sh_connection *connection) {
+    return !sh_tcp_buffer_bytes(&connection->output) && sh_socket_is_delivered(connection->socket);
+}
+
+static bool has_delivered(sh_endpoint *to) {
+    sh_connection *connection = SH_CONTAINER_OF(to, sh_connection, endpoint);
+    sh_control_lock(connection->tcp->place.control);
+    bool has = connection->is_shut || connection->state == SH_TCP_UNUSED || is_acknowledged(connection);
+    sh_control_unlock(connection->tcp->place.control);
+    return has;
+}
+
 /* A socket that is closed while its peer still sends is reset, and drops what it has not delivered. So the rank stays
  * until the other host has acknowledged everything, or the peer has left too. */
 static bool leave(sh_transport *transport) {
@@ -205,7 +217,7 @@ static bool leave(sh_transport *transport) {
         if (connection->is_shut || connection->state == SH_TCP_UNUSED) continue;
         sh_connection_say_goodbye(connection);
         is_done &= connection->got_goodbye || sh_is_known_dead(&tcp->place, connection->endpoint.rank) ||
-                   (!sh_tcp_buffer_bytes(&connection->output) && sh_socket_is_delivered(connection->socket));
+                   is_acknowledged(connection);
     }
     sh_control_unlock(tcp->place.control);
     return is_done;
@@ -240,7 +252,8 @@ static sh_endpoint *connect_to(sh_transport *transport, int rank) {
     return &connection->endpoint;
 }
 
-static const sh_transport_ops OPS = {connect_to, sh_tcp_send, poll_connections, set_asleep, leave, destroy, NULL};
+static const sh_transport_ops OPS = {connect_to,    sh_tcp_send, poll_connections, set_asleep,
+                                     has_delivered, leave,       destroy,          NULL};
 
 shoal_status sh_tcp_open(const sh_network_place *place, sh_transport **transport, sh_network_address *address) {
     sh_tcp *tcp = sh_allocate_zeroed(1, sizeof *tcp);

@@ -7,7 +7,7 @@
 #include "transport/ucx/internal.h"
 
 /* The transport's own kinds. Only a goodbye is numbered; a loss never travels. */
-enum { GOODBYE = SH_FIRST_PRIVATE_FRAME, GOODBYE_ACK, CREDIT, LOSS };
+enum { GOODBYE = SH_FIRST_PRIVATE_FRAME, GOODBYE_ACK, CREDIT, ASK_RECEIPT, RECEIPT, LOSS };
 
 static const size_t PIECE_BYTES = 64 * SH_KIB, WINDOW_BYTES = SH_MIB;
 
@@ -209,6 +209,10 @@ ucs_status_t sh_ucx_on_message(void *owner, const void *raw, size_t raw_bytes, v
     sh_ucx_endpoint *endpoint = read_header(owner, raw, raw_bytes, &header);
     if (!endpoint || endpoint->failure.status || details->recv_attr & UCP_AM_RECV_ATTR_FLAG_RNDV) return UCS_OK;
     if (header.frame.kind == CREDIT) endpoint->credit = sh_max(endpoint->credit, header.frame.words[0]);
+    if (header.frame.kind == ASK_RECEIPT)
+        post(endpoint, &(sh_frame){RECEIPT, 1, .words = {endpoint->received}}, NULL, 0, 0);
+    if (header.frame.kind == RECEIPT)
+        endpoint->delivered = (uint32_t)header.frame.words[0], endpoint->awaits_receipt = false;
     if (header.frame.kind == GOODBYE_ACK) endpoint->is_closed = true;
     if (header.frame.kind > GOODBYE) return UCS_OK;
     bool borrows = bytes > SH_WHOLE_BYTES && details->recv_attr & UCP_AM_RECV_ATTR_FLAG_DATA;
@@ -248,6 +252,13 @@ bool sh_ucx_deliver(sh_ucx *ucx) {
     return_credit(endpoint, oldest->bytes);
     free_packet(oldest);
     return true;
+}
+
+bool sh_ucx_has_delivered(sh_ucx_endpoint *endpoint) {
+    if (endpoint->delivered == endpoint->sent || endpoint->is_closed || endpoint->failure.status) return true;
+    if (!endpoint->awaits_receipt) post(endpoint, &(sh_frame){.kind = ASK_RECEIPT}, NULL, 0, 0);
+    endpoint->awaits_receipt = true;
+    return false;
 }
 
 bool sh_ucx_say_goodbye(sh_ucx_endpoint *endpoint) {

@@ -30,8 +30,9 @@ typedef struct sh_ucx_endpoint {
     sh_failure failure;
     bool said_goodbye, is_closed; /* it has left, or has had all that this rank sent before leaving */
 
-    sh_link unsent; /* packets that wait for `ep` */
-    uint32_t sent;
+    sh_link unsent;           /* packets that wait for `ep` */
+    uint32_t sent, delivered; /* frames; the latter by its last receipt */
+    bool awaits_receipt;
     uint64_t spent, credit; /* of the window, in all */
 
     sh_link early; /* packets that overtook another, by number */
@@ -88,6 +89,9 @@ ucs_status_t sh_ucx_on_message(void *owner, const void *raw, size_t raw_bytes, v
 
 /* Hands the oldest arrival to the core, without the lock, and says whether there was one. */
 bool sh_ucx_deliver(sh_ucx *ucx);
+
+/* As a transport's. */
+bool sh_ucx_has_delivered(sh_ucx_endpoint *endpoint);
 
 /* Says goodbye, once, and whether the peer needs no more of this rank. */
 bool sh_ucx_say_goodbye(sh_ucx_endpoint *endpoint);

@@ -85,6 +85,14 @@ static void set_asleep(sh_transport *transport, bool asleep) {
     sh_ucx_unlock(ucx);
 }
 
+static bool has_delivered(sh_endpoint *to) {
+    sh_ucx *ucx = sh_ucx_lock(to->transport);
+    bool has = sh_ucx_has_delivered(SH_CONTAINER_OF(to, sh_ucx_endpoint, base));
+    sh_ucx_note_use(ucx);
+    sh_ucx_unlock(ucx);
+    return has;
+}
+
 static bool leave(sh_transport *transport) {
     sh_ucx *ucx = sh_ucx_lock(transport);
     ucx->leaving = true;
@@ -106,8 +114,8 @@ static void destroy(sh_transport *transport) {
     free(ucx);
 }
 
-static const sh_transport_ops OPS = {connect_to, send_frame, poll_worker,      set_asleep,
-                                     leave,      destroy,    &SH_UCX_ONE_SIDED};
+static const sh_transport_ops OPS = {connect_to,    send_frame, poll_worker, set_asleep,
+                                     has_delivered, leave,      destroy,     &SH_UCX_ONE_SIDED};
 
 static shoal_status start(sh_ucx *ucx, bool rdma_only, sh_network_address *address) {
     SH_TRY(sh_ucx_library_open(&ucx->library, rdma_only, sh_ucx_on_message, ucx, address));
