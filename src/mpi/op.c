@@ -108,18 +108,25 @@ static void reduce_staged(const sh_mpi_reduction *reduction, char *out, const ch
     if (memory != stack) free(memory);
 }
 
+/* The core has let the lock go for the program's function. */
+static void add_holders(sh_mpi_datatype *type, int change) {
+    sh_rank_lock(sh_mpi.rank);
+    sh_mpi_add_holders(&type->object, change);
+    sh_rank_unlock(sh_mpi.rank);
+}
+
 static void apply_function(const sh_reducer *reducer, void *out, const void *left, const void *right, size_t bytes) {
     if (bytes == 0) return;
     const sh_mpi_reduction *reduction = SH_CONTAINER_OF(reducer, const sh_mpi_reduction, reducer);
     const sh_layout *layout = reduction->type->layout;
-    sh_mpi_add_holders(&reduction->type->object, 1); /* the handle works even if the program has freed it */
+    add_holders(reduction->type, 1); /* the handle works even if the program has freed it */
     if (out == left || !is_usable_as_it_is(layout, left) || !is_usable_as_it_is(layout, out)) {
         reduce_staged(reduction, out, left, right, bytes / layout->bytes);
     } else {
         if (out != right) sh_copy_bytes(out, right, bytes);
         call_function(reduction, left, out, bytes / layout->bytes);
     }
-    sh_mpi_add_holders(&reduction->type->object, -1);
+    add_holders(reduction->type, -1);
 }
 
 shoal_status sh_mpi_kernel_find_slowly(sh_mpi_call *call, sh_mpi_op *op, sh_mpi_datatype *type, sh_mpi_reduction *room,
