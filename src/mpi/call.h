@@ -13,6 +13,7 @@
 #include "mpi/object.h"
 #include "runtime/runtime.h"
 
+typedef struct sh_mpi_blocks sh_mpi_blocks;
 typedef struct sh_mpi_buffer sh_mpi_buffer;
 typedef struct sh_mpi_collective sh_mpi_collective;
 

@@ -62,7 +62,7 @@ SH_INLINE shoal_status sh_mpi_describe_blocks(sh_mpi_call *call, sh_mpi_collecti
 }
 
 /* How a program lays out blocks that may differ. */
-typedef struct sh_mpi_blocks {
+struct sh_mpi_blocks {
     enum {
         SH_MPI_EVEN,     /* `count` items each, end to end */
         SH_MPI_REPEATED, /* the same `count` items every time */
@@ -75,7 +75,21 @@ typedef struct sh_mpi_blocks {
     const sh_mpi_datatype *type;
     sh_mpi_numbers counts, displacements;
     const sh_mpi_handles *types;
-} sh_mpi_blocks;
+};
+
+SH_INLINE sh_mpi_blocks sh_mpi_blocks_alike(const void *buffer, MPI_Count count, const sh_mpi_datatype *type) {
+    return (sh_mpi_blocks){.form = SH_MPI_EVEN, .buffer = buffer, .count = count, .type = type};
+}
+
+SH_INLINE sh_mpi_blocks sh_mpi_blocks_placed(const void *buffer, sh_mpi_numbers counts, sh_mpi_numbers displacements,
+                                             const sh_mpi_datatype *type) {
+    return (sh_mpi_blocks){SH_MPI_V, buffer, 0, type, counts, displacements, NULL};
+}
+
+SH_INLINE sh_mpi_blocks sh_mpi_blocks_typed(const void *buffer, sh_mpi_numbers counts, sh_mpi_numbers displacements,
+                                            const sh_mpi_handles *types) {
+    return (sh_mpi_blocks){SH_MPI_W, buffer, 0, NULL, counts, displacements, types};
+}
 
 /* The operand is `blocks` own blocks. */
 shoal_status sh_mpi_describe_each_block(sh_mpi_call *call, sh_mpi_collective *draft, sh_mpi_direction direction,

@@ -5,20 +5,6 @@
 
 SH_INLINE sh_collective *shape_of(sh_mpi_collective *draft) { return &draft->operation.arguments.shape; }
 
-SH_INLINE sh_mpi_blocks alike(const void *buffer, MPI_Count count, const sh_mpi_datatype *type) {
-    return (sh_mpi_blocks){.form = SH_MPI_EVEN, .buffer = buffer, .count = count, .type = type};
-}
-
-SH_INLINE sh_mpi_blocks placed(const void *buffer, sh_mpi_numbers counts, sh_mpi_numbers displacements,
-                               const sh_mpi_datatype *type) {
-    return (sh_mpi_blocks){SH_MPI_V, buffer, 0, type, counts, displacements, NULL};
-}
-
-SH_INLINE sh_mpi_blocks typed(const void *buffer, sh_mpi_numbers counts, sh_mpi_numbers displacements,
-                              const sh_mpi_handles *types) {
-    return (sh_mpi_blocks){SH_MPI_W, buffer, 0, NULL, counts, displacements, types};
-}
-
 /* `blocks` blocks of `count` items each. */
 SH_INLINE shoal_status even(sh_mpi_call *call, sh_mpi_collective *draft, sh_mpi_direction direction,
                             const sh_mpi_blocks *given, int blocks) {
@@ -66,56 +52,23 @@ SH_INLINE shoal_status rooted(sh_mpi_call *call, sh_mpi_collective *draft, sh_ki
     return role.root ? own_side(call, draft, at_leaf, one, 1) : even(call, draft, at_leaf, one, 1);
 }
 
-shoal_status sh_mpi_gather(sh_mpi_call *call, sh_mpi_collective *draft, const void *sendbuf, MPI_Count sendcount,
-                           sh_mpi_datatype *sendtype, void *recvbuf, MPI_Count recvcount, sh_mpi_datatype *recvtype,
+shoal_status sh_mpi_gather(sh_mpi_call *call, sh_mpi_collective *draft, sh_mpi_blocks sent, sh_mpi_blocks received,
                            int root) {
-    sh_mpi_blocks sent = alike(sendbuf, sendcount, sendtype), received = alike(recvbuf, recvcount, recvtype);
-    return rooted(call, draft, SH_GATHER, &sent, &received, root);
+    return rooted(call, draft, received.form == SH_MPI_EVEN ? SH_GATHER : SH_GATHERV, &sent, &received, root);
 }
 
-shoal_status sh_mpi_gatherv(sh_mpi_call *call, sh_mpi_collective *draft, const void *sendbuf, MPI_Count sendcount,
-                            sh_mpi_datatype *sendtype, void *recvbuf, sh_mpi_numbers recvcounts, sh_mpi_numbers displs,
-                            sh_mpi_datatype *recvtype, int root) {
-    sh_mpi_blocks sent = alike(sendbuf, sendcount, sendtype), received = placed(recvbuf, recvcounts, displs, recvtype);
-    return rooted(call, draft, SH_GATHERV, &sent, &received, root);
-}
-
-shoal_status sh_mpi_scatter(sh_mpi_call *call, sh_mpi_collective *draft, const void *sendbuf, MPI_Count sendcount,
-                            sh_mpi_datatype *sendtype, void *recvbuf, MPI_Count recvcount, sh_mpi_datatype *recvtype,
+shoal_status sh_mpi_scatter(sh_mpi_call *call, sh_mpi_collective *draft, sh_mpi_blocks sent, sh_mpi_blocks received,
                             int root) {
-    sh_mpi_blocks sent = alike(sendbuf, sendcount, sendtype), received = alike(recvbuf, recvcount, recvtype);
-    return rooted(call, draft, SH_SCATTER, &received, &sent, root);
-}
-
-shoal_status sh_mpi_scatterv(sh_mpi_call *call, sh_mpi_collective *draft, const void *sendbuf,
-                             sh_mpi_numbers sendcounts, sh_mpi_numbers displs, sh_mpi_datatype *sendtype, void *recvbuf,
-                             MPI_Count recvcount, sh_mpi_datatype *recvtype, int root) {
-    sh_mpi_blocks sent = placed(sendbuf, sendcounts, displs, sendtype), received = alike(recvbuf, recvcount, recvtype);
-    return rooted(call, draft, SH_SCATTERV, &received, &sent, root);
+    return rooted(call, draft, sent.form == SH_MPI_EVEN ? SH_SCATTER : SH_SCATTERV, &received, &sent, root);
 }
 
 /* Between two sides the blocks may differ in size by direction, which only the kinds with own blocks allow. */
 
-SH_INLINE shoal_status allgather(sh_mpi_call *call, sh_mpi_collective *draft, const sh_mpi_blocks *sent,
-                                 const sh_mpi_blocks *received) {
-    bool two_sided = draft->comm->remote, own = two_sided || received->form != SH_MPI_EVEN;
+shoal_status sh_mpi_allgather(sh_mpi_call *call, sh_mpi_collective *draft, sh_mpi_blocks sent, sh_mpi_blocks received) {
+    bool two_sided = draft->comm->remote, own = two_sided || received.form != SH_MPI_EVEN;
     shape_of(draft)->kind = own ? SH_ALLGATHERV : SH_ALLGATHER;
-    SH_TRY(for_peers(call, draft, SH_MPI_OUTPUT, received, own));
-    return two_sided ? even(call, draft, SH_MPI_INPUT, sent, 1) : own_side(call, draft, SH_MPI_INPUT, sent, 1);
-}
-
-shoal_status sh_mpi_allgather(sh_mpi_call *call, sh_mpi_collective *draft, const void *sendbuf, MPI_Count sendcount,
-                              sh_mpi_datatype *sendtype, void *recvbuf, MPI_Count recvcount,
-                              sh_mpi_datatype *recvtype) {
-    sh_mpi_blocks sent = alike(sendbuf, sendcount, sendtype), received = alike(recvbuf, recvcount, recvtype);
-    return allgather(call, draft, &sent, &received);
-}
-
-shoal_status sh_mpi_allgatherv(sh_mpi_call *call, sh_mpi_collective *draft, const void *sendbuf, MPI_Count sendcount,
-                               sh_mpi_datatype *sendtype, void *recvbuf, sh_mpi_numbers recvcounts,
-                               sh_mpi_numbers displs, sh_mpi_datatype *recvtype) {
-    sh_mpi_blocks sent = alike(sendbuf, sendcount, sendtype), received = placed(recvbuf, recvcounts, displs, recvtype);
-    return allgather(call, draft, &sent, &received);
+    SH_TRY(for_peers(call, draft, SH_MPI_OUTPUT, &received, own));
+    return two_sided ? even(call, draft, SH_MPI_INPUT, &sent, 1) : own_side(call, draft, SH_MPI_INPUT, &sent, 1);
 }
 
 /* One buffer may hold both directions' blocks, and one that a member only keeps may stay where it is. */
@@ -127,46 +80,21 @@ SH_COLD static shoal_status check_blocks_apart(sh_mpi_call *call, const sh_mpi_c
     return SHOAL_OK;
 }
 
-SH_INLINE shoal_status alltoall(sh_mpi_call *call, sh_mpi_collective *draft, const sh_mpi_blocks *sent,
-                                const sh_mpi_blocks *received) {
+shoal_status sh_mpi_alltoall(sh_mpi_call *call, sh_mpi_collective *draft, sh_mpi_blocks sent, sh_mpi_blocks received) {
     sh_arguments *arguments = &draft->operation.arguments;
-    bool two_sided = draft->comm->remote, own = two_sided || received->form != SH_MPI_EVEN;
+    bool two_sided = draft->comm->remote, own = two_sided || received.form != SH_MPI_EVEN;
     arguments->shape.kind = own ? SH_ALLTOALLV : SH_ALLTOALL;
-    SH_TRY(for_peers(call, draft, SH_MPI_OUTPUT, received, own));
+    SH_TRY(for_peers(call, draft, SH_MPI_OUTPUT, &received, own));
     if (!own)
-        return own_side(call, draft, SH_MPI_INPUT, sent, draft->comm->peers) ?: sh_mpi_check_apart(call, arguments);
-    if (sent->buffer != sh_mpi_abi.in_place) {
-        SH_TRY(for_peers(call, draft, SH_MPI_INPUT, sent, true));
-        return sent->buffer == received->buffer ? check_blocks_apart(call, draft) : SHOAL_OK;
+        return own_side(call, draft, SH_MPI_INPUT, &sent, draft->comm->peers) ?: sh_mpi_check_apart(call, arguments);
+    if (sent.buffer != sh_mpi_abi.in_place) {
+        SH_TRY(for_peers(call, draft, SH_MPI_INPUT, &sent, true));
+        return sent.buffer == received.buffer ? check_blocks_apart(call, draft) : SHOAL_OK;
     }
     if (two_sided) return sh_mpi_fail(call, MPI_ERR_BUFFER, "MPI_IN_PLACE is not for an intercommunicator");
     arguments->shape.in_place = true;
     arguments->input = arguments->output;
     return SHOAL_OK;
-}
-
-shoal_status sh_mpi_alltoall(sh_mpi_call *call, sh_mpi_collective *draft, const void *sendbuf, MPI_Count sendcount,
-                             sh_mpi_datatype *sendtype, void *recvbuf, MPI_Count recvcount, sh_mpi_datatype *recvtype) {
-    sh_mpi_blocks sent = alike(sendbuf, sendcount, sendtype), received = alike(recvbuf, recvcount, recvtype);
-    return alltoall(call, draft, &sent, &received);
-}
-
-shoal_status sh_mpi_alltoallv(sh_mpi_call *call, sh_mpi_collective *draft, const void *sendbuf,
-                              sh_mpi_numbers sendcounts, sh_mpi_numbers sdispls, sh_mpi_datatype *sendtype,
-                              void *recvbuf, sh_mpi_numbers recvcounts, sh_mpi_numbers rdispls,
-                              sh_mpi_datatype *recvtype) {
-    sh_mpi_blocks sent = placed(sendbuf, sendcounts, sdispls, sendtype),
-                  received = placed(recvbuf, recvcounts, rdispls, recvtype);
-    return alltoall(call, draft, &sent, &received);
-}
-
-shoal_status sh_mpi_alltoallw(sh_mpi_call *call, sh_mpi_collective *draft, const void *sendbuf,
-                              sh_mpi_numbers sendcounts, sh_mpi_numbers sdispls, const sh_mpi_handles *sendtypes,
-                              void *recvbuf, sh_mpi_numbers recvcounts, sh_mpi_numbers rdispls,
-                              const sh_mpi_handles *recvtypes) {
-    sh_mpi_blocks sent = typed(sendbuf, sendcounts, sdispls, sendtypes),
-                  received = typed(recvbuf, recvcounts, rdispls, recvtypes);
-    return alltoall(call, draft, &sent, &received);
 }
 
 /* Reductions */
@@ -208,7 +136,8 @@ shoal_status sh_mpi_reduce_scatter(sh_mpi_call *call, sh_mpi_collective *draft, 
 shoal_status sh_mpi_reduce_scatter_block(sh_mpi_call *call, sh_mpi_collective *draft, const void *sendbuf,
                                          void *recvbuf, MPI_Count recvcount, sh_mpi_datatype *type, sh_mpi_op *op) {
     int size = draft->comm->size;
-    if (draft->comm->remote) return scatter_shares(call, draft, alike(sendbuf, recvcount, type), recvbuf, type, op);
+    if (draft->comm->remote)
+        return scatter_shares(call, draft, sh_mpi_blocks_alike(sendbuf, recvcount, type), recvbuf, type, op);
     bool in_place = shape_of(draft)->in_place = sh_mpi_is_in_place(draft, sendbuf);
     SH_TRY(sh_mpi_describe_reduction(call, draft, SH_REDUCE_SCATTER, type, op));
     if (!in_place) SH_TRY(sh_mpi_describe_blocks(call, draft, SH_MPI_INPUT, sendbuf, recvcount, type, size));
@@ -218,8 +147,8 @@ shoal_status sh_mpi_reduce_scatter_block(sh_mpi_call *call, sh_mpi_collective *d
 
 /* Between neighbours */
 
-static shoal_status between_neighbours(sh_mpi_call *call, sh_mpi_collective *draft, const sh_mpi_blocks *sent,
-                                       const sh_mpi_blocks *received) {
+shoal_status sh_mpi_neighbor_alltoall(sh_mpi_call *call, sh_mpi_collective *draft, sh_mpi_blocks sent,
+                                      sh_mpi_blocks received) {
     sh_mpi_topology *topology = draft->comm->topology;
     if (!topology) return sh_mpi_fail(call, MPI_ERR_TOPOLOGY, "%s has no topology", sh_mpi_comm_label(draft->comm));
     sh_collective *shape = &draft->operation.arguments.shape;
@@ -229,47 +158,12 @@ static shoal_status between_neighbours(sh_mpi_call *call, sh_mpi_collective *dra
     shape->source_count = topology->lengths[SH_MPI_SOURCES];
     shape->destination_count = topology->lengths[SH_MPI_DESTINATIONS];
     shape->on_grid = topology->kind == MPI_CART;
-    SH_TRY(sh_mpi_describe_each_block(call, draft, SH_MPI_INPUT, sent, shape->destination_count));
-    return sh_mpi_describe_each_block(call, draft, SH_MPI_OUTPUT, received, shape->source_count);
+    SH_TRY(sh_mpi_describe_each_block(call, draft, SH_MPI_INPUT, &sent, shape->destination_count));
+    return sh_mpi_describe_each_block(call, draft, SH_MPI_OUTPUT, &received, shape->source_count);
 }
 
-shoal_status sh_mpi_neighbor_allgather(sh_mpi_call *call, sh_mpi_collective *draft, const void *sendbuf,
-                                       MPI_Count sendcount, sh_mpi_datatype *sendtype, void *recvbuf,
-                                       MPI_Count recvcount, sh_mpi_datatype *recvtype) {
-    sh_mpi_blocks sent = alike(sendbuf, sendcount, sendtype), received = alike(recvbuf, recvcount, recvtype);
+shoal_status sh_mpi_neighbor_allgather(sh_mpi_call *call, sh_mpi_collective *draft, sh_mpi_blocks sent,
+                                       sh_mpi_blocks received) {
     sent.form = SH_MPI_REPEATED;
-    return between_neighbours(call, draft, &sent, &received);
-}
-
-shoal_status sh_mpi_neighbor_allgatherv(sh_mpi_call *call, sh_mpi_collective *draft, const void *sendbuf,
-                                        MPI_Count sendcount, sh_mpi_datatype *sendtype, void *recvbuf,
-                                        sh_mpi_numbers recvcounts, sh_mpi_numbers displs, sh_mpi_datatype *recvtype) {
-    sh_mpi_blocks sent = alike(sendbuf, sendcount, sendtype), received = placed(recvbuf, recvcounts, displs, recvtype);
-    sent.form = SH_MPI_REPEATED;
-    return between_neighbours(call, draft, &sent, &received);
-}
-
-shoal_status sh_mpi_neighbor_alltoall(sh_mpi_call *call, sh_mpi_collective *draft, const void *sendbuf,
-                                      MPI_Count sendcount, sh_mpi_datatype *sendtype, void *recvbuf,
-                                      MPI_Count recvcount, sh_mpi_datatype *recvtype) {
-    sh_mpi_blocks sent = alike(sendbuf, sendcount, sendtype), received = alike(recvbuf, recvcount, recvtype);
-    return between_neighbours(call, draft, &sent, &received);
-}
-
-shoal_status sh_mpi_neighbor_alltoallv(sh_mpi_call *call, sh_mpi_collective *draft, const void *sendbuf,
-                                       sh_mpi_numbers sendcounts, sh_mpi_numbers sdispls, sh_mpi_datatype *sendtype,
-                                       void *recvbuf, sh_mpi_numbers recvcounts, sh_mpi_numbers rdispls,
-                                       sh_mpi_datatype *recvtype) {
-    sh_mpi_blocks sent = placed(sendbuf, sendcounts, sdispls, sendtype),
-                  received = placed(recvbuf, recvcounts, rdispls, recvtype);
-    return between_neighbours(call, draft, &sent, &received);
-}
-
-shoal_status sh_mpi_neighbor_alltoallw(sh_mpi_call *call, sh_mpi_collective *draft, const void *sendbuf,
-                                       sh_mpi_numbers sendcounts, const MPI_Aint *sdispls,
-                                       const sh_mpi_handles *sendtypes, void *recvbuf, sh_mpi_numbers recvcounts,
-                                       const MPI_Aint *rdispls, const sh_mpi_handles *recvtypes) {
-    sh_mpi_blocks sent = typed(sendbuf, sendcounts, (sh_mpi_numbers){sdispls, true}, sendtypes);
-    sh_mpi_blocks received = typed(recvbuf, recvcounts, (sh_mpi_numbers){rdispls, true}, recvtypes);
-    return between_neighbours(call, draft, &sent, &received);
+    return sh_mpi_neighbor_alltoall(call, draft, sent, received);
 }

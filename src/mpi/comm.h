@@ -33,6 +33,8 @@ struct sh_mpi_comm {
 
 /* Groups */
 
+enum { SH_MPI_INCLUDE, SH_MPI_EXCLUDE };
+
 sh_mpi_group *sh_mpi_empty_group(void);
 
 /* Takes over the reference to `members`. */

@@ -16,7 +16,7 @@ import re
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import groupby
+from itertools import dropwhile, groupby
 from pathlib import Path
 
 # The header with each binary interface's types, in the order of the columns of constants.txt.
@@ -183,7 +183,8 @@ def in_abi(text: str) -> str:
 def declare_argument(function: Function, argument: str) -> str:
     """As the hand-written function takes it; empty for an expression."""
     if not (p := function.find(argument)):
-        return {"SH": "unsigned", "MPI": "int"}.get(argument.partition("_")[0], "")
+        types = {"SH": "unsigned", "MPI": "int", "sent": "sh_mpi_blocks", "received": "sh_mpi_blocks"}
+        return types.get(argument.partition("_")[0], "")
     if p.kind.form == "flags":
         sys.exit(f"the wrappers cannot yet convert a parameter of kind {p.kind.name}")
     if p.kind.form == "handle" and p.length is not None:
@@ -265,7 +266,17 @@ def check_pointer(function: Function, p: Parameter) -> list[str]:
     return [f'SH_TRY(sh_mpi_need(call, "{p.name}", {p.name} != NULL));'] if is_needed else []
 
 
+def describe_blocks(buffer: str, passed: dict[str, str]) -> str:
+    names = list(dropwhile(lambda name: name != buffer, passed))
+    last = next(name for name in names if "type" in name)
+    parts = [passed[name] for name in names[: names.index(last) + 1]]
+    form = "typed" if last.endswith("types") else "placed" if "displs" in names[2] else "alike"
+    return f"sh_mpi_blocks_{form}({', '.join(parts)})"
+
+
 def call_work(function: Function, passed: dict[str, str]) -> list[str]:
+    if "sent" in function.arguments:
+        passed |= {"sent": describe_blocks("sendbuf", passed), "received": describe_blocks("recvbuf", passed)}
     arguments = [passed.get(a, a) for a in function.arguments]
     if "void" in function.flags:
         return [f"{function.work}({', '.join(arguments)});", "shoal_status outcome = SHOAL_OK;"]

@@ -170,22 +170,12 @@ static shoal_status choose(sh_mpi_call *call, const sh_mpi_group *group, int n, 
     return status;
 }
 
-shoal_status sh_mpi_group_incl(sh_mpi_call *call, sh_mpi_group *group, int n, const int *ranks,
+shoal_status sh_mpi_group_pick(sh_mpi_call *call, unsigned how, sh_mpi_group *group, int n, const int *ranks,
                                sh_mpi_group **newgroup) {
-    return choose(call, group, n, ranks, false, true, newgroup);
+    return choose(call, group, n, ranks, false, how == SH_MPI_INCLUDE, newgroup);
 }
 
-shoal_status sh_mpi_group_excl(sh_mpi_call *call, sh_mpi_group *group, int n, const int *ranks,
-                               sh_mpi_group **newgroup) {
-    return choose(call, group, n, ranks, false, false, newgroup);
-}
-
-shoal_status sh_mpi_group_range_incl(sh_mpi_call *call, sh_mpi_group *group, int n, int ranges[][3],
-                                     sh_mpi_group **newgroup) {
-    return choose(call, group, n, (const int *)ranges, true, true, newgroup);
-}
-
-shoal_status sh_mpi_group_range_excl(sh_mpi_call *call, sh_mpi_group *group, int n, int ranges[][3],
-                                     sh_mpi_group **newgroup) {
-    return choose(call, group, n, (const int *)ranges, true, false, newgroup);
+shoal_status sh_mpi_group_pick_ranges(sh_mpi_call *call, unsigned how, sh_mpi_group *group, int n, int ranges[][3],
+                                      sh_mpi_group **newgroup) {
+    return choose(call, group, n, (const int *)ranges, true, how == SH_MPI_INCLUDE, newgroup);
 }

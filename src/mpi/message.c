@@ -78,23 +78,18 @@ shoal_status sh_mpi_send_and_receive(sh_mpi_call *call, sh_group *group, const s
 }
 
 /* The request is the receive, with the send as its partner. */
-static shoal_status start_both(sh_mpi_call *call, const sh_mpi_end *sent, const sh_mpi_end *received, bool replaces,
-                               sh_mpi_request **request) {
-    sh_mpi_request *send;
-    SH_TRY(sh_mpi_send_behind(sent, replaces, SH_SEND_STANDARD, &send));
-    sh_mpi_request *receive = sh_mpi_transfer_create(&sh_mpi_receives, received);
-    receive->partner = send;
-    *request = sh_mpi_request_publish(receive, false);
-    return sh_mpi_receives.start(call, receive);
-}
-
-shoal_status sh_mpi_isendrecv(sh_mpi_call *call, const void *sendbuf, MPI_Count sendcount, sh_mpi_datatype *sendtype,
-                              int dest, int sendtag, void *recvbuf, MPI_Count recvcount, sh_mpi_datatype *recvtype,
-                              int source, int recvtag, sh_mpi_comm *comm, sh_mpi_request **request) {
+shoal_status sh_mpi_isendrecv(sh_mpi_call *call, unsigned how, const void *sendbuf, MPI_Count sendcount,
+                              sh_mpi_datatype *sendtype, int dest, int sendtag, void *recvbuf, MPI_Count recvcount,
+                              sh_mpi_datatype *recvtype, int source, int recvtag, sh_mpi_comm *comm,
+                              sh_mpi_request **request) {
     sh_mpi_end sent, received;
     SH_TRY(sh_mpi_sender(call, sendbuf, sendcount, sendtype, dest, sendtag, comm, &sent));
     SH_TRY(sh_mpi_receiver(call, recvbuf, recvcount, recvtype, source, recvtag, comm, &received));
-    return start_both(call, &sent, &received, false, request);
+    sh_mpi_request *send;
+    SH_TRY(sh_mpi_send_behind(&sent, how == SH_MPI_REPLACE, SH_SEND_STANDARD, &send));
+    *request = sh_mpi_request_publish(sh_mpi_transfer_create(&sh_mpi_receives, &received), false);
+    (*request)->partner = send;
+    return start_receive(call, *request);
 }
 
 shoal_status sh_mpi_sendrecv_replace(sh_mpi_call *call, void *buf, MPI_Count count, sh_mpi_datatype *type, int dest,
@@ -106,15 +101,6 @@ shoal_status sh_mpi_sendrecv_replace(sh_mpi_call *call, void *buf, MPI_Count cou
     shoal_status outcome = sh_mpi_swap(call, &sent, &received, status);
     free(copy);
     return outcome;
-}
-
-shoal_status sh_mpi_isendrecv_replace(sh_mpi_call *call, void *buf, MPI_Count count, sh_mpi_datatype *type, int dest,
-                                      int sendtag, int source, int recvtag, sh_mpi_comm *comm,
-                                      sh_mpi_request **request) {
-    sh_mpi_end sent, received;
-    SH_TRY(sh_mpi_sender(call, buf, count, type, dest, sendtag, comm, &sent));
-    SH_TRY(sh_mpi_receiver(call, buf, count, type, source, recvtag, comm, &received));
-    return start_both(call, &sent, &received, true, request);
 }
 
 /* Probes, and receiving a message that one has matched */

@@ -114,6 +114,8 @@ SH_INLINE void sh_mpi_start_receive(sh_mpi_request *request) {
 
 /* The calls */
 
+enum { SH_MPI_KEEP, SH_MPI_REPLACE }; /* the send buffer */
+
 /* A ready send is a standard one. */
 typedef enum sh_mpi_mode { SH_MPI_STANDARD, SH_MPI_SYNCHRONOUS, SH_MPI_BUFFERED } sh_mpi_mode;
 

@@ -50,9 +50,10 @@ static const sh_mpi_request_class sends = {.start = start_send, .discard = disca
 static const sh_mpi_request_class receives = {
     .start = start_receive, .report = sh_mpi_report_receive, .discard = discard, .noun = "receive from"};
 
-static shoal_status set_up(sh_mpi_call *call, const sh_mpi_request_class *class, const void *buf, int partitions,
-                           MPI_Count count, const sh_mpi_datatype *datatype, int peer, int tag, sh_mpi_comm *comm,
-                           sh_mpi_request **request) {
+shoal_status sh_mpi_partitioned_init(sh_mpi_call *call, unsigned kind, const void *buf, int partitions, MPI_Count count,
+                                     sh_mpi_datatype *datatype, int peer, int tag, sh_mpi_comm *comm, sh_mpi_info *info,
+                                     sh_mpi_request **request) {
+    const sh_mpi_request_class *class = kind == SH_REQUEST_SEND ? &sends : &receives;
     sh_mpi_end end;
     MPI_Count total;
     SH_TRY(sh_mpi_address(call, class == &receives, peer, tag, comm, &end) ?: sh_mpi_check_tag(call, tag));
@@ -67,17 +68,6 @@ static shoal_status set_up(sh_mpi_call *call, const sh_mpi_request_class *class,
     made->message.ready = class == &sends ? sh_allocate((size_t)partitions) : NULL;
     *request = sh_mpi_request_publish(made, true);
     return SHOAL_OK;
-}
-
-shoal_status sh_mpi_psend_init(sh_mpi_call *call, const void *buf, int partitions, MPI_Count count,
-                               sh_mpi_datatype *type, int dest, int tag, sh_mpi_comm *comm, sh_mpi_info *info,
-                               sh_mpi_request **request) {
-    return set_up(call, &sends, buf, partitions, count, type, dest, tag, comm, request);
-}
-
-shoal_status sh_mpi_precv_init(sh_mpi_call *call, void *buf, int partitions, MPI_Count count, sh_mpi_datatype *type,
-                               int source, int tag, sh_mpi_comm *comm, sh_mpi_info *info, sh_mpi_request **request) {
-    return set_up(call, &receives, buf, partitions, count, type, source, tag, comm, request);
 }
 
 static shoal_status check_class(sh_mpi_call *call, const sh_mpi_request_class *class, const sh_mpi_request *request) {
