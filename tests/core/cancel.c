@@ -116,7 +116,7 @@ static void cancel_and_send_two_more(void) {
 
 static void keeps_the_order_of_posted_receives(void **state) {
     (void)state;
-    int64_t numbers[2];
+    int64_t numbers[2] = {0};
     sh_transfer receives[2];
     for (int at = 0; me == 1 && at < 2; at++)
         sh_receive_start(&receives[at], world, 0, 1, &(sh_view){(char *)&numbers[at], NULL, sizeof *numbers});

@@ -102,6 +102,7 @@ static void gives_a_thread_its_time_slice_back(void **state) {
     CPU_SET((size_t)(me == 0 ? sched_getcpu() : receive_number(world, 0, 0)), &one_cpu);
     assert_int_equal(sched_setaffinity(0, sizeof one_cpu, &one_cpu), 0);
     pid_t stranger = fork();
+    assert_true(stranger >= 0);
     if (stranger == 0)
         for (prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0);;) sh_cpu_relax();
     uint64_t usual_ns = sh_time_slice_ns();

@@ -101,8 +101,12 @@ static void revoke_a_message(MPI_Comm comm) {
     OK(MPIX_Comm_revoke(comm));
 }
 
-/* Nothing in the program holds the root back. */
-TEST(memory_is_used_again) { churn(100000, INT_MAX, broadcast); }
+/* In shared memory nothing in the program holds the root back. On a network its lead would fill the budget for
+ * unexpected messages. */
+TEST(memory_is_used_again) {
+    const char *transport = getenv("SHOAL_TRANSPORT");
+    churn(100000, transport && strcmp(transport, "shm") == 0 ? INT_MAX : 100, broadcast);
+}
 
 TEST(revocations_leave_nothing) {
     churn(100000, 100, revoke_at_all);

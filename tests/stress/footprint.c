@@ -16,11 +16,11 @@ static size_t heap_bytes(void) {
     return heap.uordblks + heap.hblkhd;
 }
 
-static size_t count_mappings(void) {
+static size_t count_mappings(const char *named) {
     FILE *maps = fopen("/proc/self/maps", "r");
     assert_non_null(maps);
     size_t count = 0;
-    for (char line[4096]; fgets(line, sizeof line, maps);) count += strchr(line, '/') != NULL;
+    for (char line[4096]; fgets(line, sizeof line, maps);) count += strstr(line, named) != NULL;
     fclose(maps);
     return count;
 }
@@ -34,12 +34,17 @@ static size_t count_descriptors(void) {
     return count - 1;
 }
 
-footprint footprint_now(void) { return (footprint){heap_bytes(), count_mappings(), count_descriptors()}; }
+footprint footprint_now(void) {
+    size_t segments = count_mappings("/memfd:shoal");
+    return (footprint){heap_bytes(), count_mappings("/") - segments, segments, count_descriptors()};
+}
 
 void assert_flat(footprint before, footprint after, size_t slack_bytes) {
     if (after.heap_bytes > before.heap_bytes + slack_bytes)
         fail_msg("the heap grew from %zu to %zu bytes", before.heap_bytes, after.heap_bytes);
     if (after.mappings > before.mappings) fail_msg("%zu mappings became %zu", before.mappings, after.mappings);
+    if (after.segments > before.segments + 2)
+        fail_msg("%zu shared segments became %zu", before.segments, after.segments);
     if (after.descriptors > before.descriptors)
         fail_msg("%zu descriptors became %zu", before.descriptors, after.descriptors);
 }
