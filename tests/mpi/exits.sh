@@ -60,7 +60,8 @@ mpiexec.hydra | prterun)
     reports wildcard "${launch[@]}" -x WAIT=wildcard
     still_fails "${launch[@]}"
     succeeds "${launch[@]}" --survive
-    [[ $1 != prterun ]] || succeeds prterun --allow-run-as-root -x SHOAL_HOST_TIMEOUT --bind-to none --host h1:1,h2:2,h3:1 -n 4
+    [[ $1 != prterun ]] || succeeds prterun --allow-run-as-root -x SHOAL_HOST_TIMEOUT -x LSAN_OPTIONS \
+        --bind-to none --host h1:1,h2:2,h3:1 -n 4
     ;;
 srun)
     succeeds srun --mpi=pmix -N3 -n4
