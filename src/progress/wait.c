@@ -331,11 +331,12 @@ static shoal_status block(waiter *waiter) {
 }
 
 shoal_status sh_wait_all(sh_rank *rank, const sh_caller *caller, sh_request *const *requests, size_t count) {
-    return block(&(waiter){.wait = {caller, requests, count}, .rank = rank});
+    return block(&(waiter){.wait = {caller, .requests = requests, .count = count}, .rank = rank});
 }
 
 shoal_status sh_wait_any(sh_rank *rank, const sh_caller *caller, sh_request *const *requests, size_t count) {
-    return block(&(waiter){.wait = {caller, requests, count, true}, .rank = rank, .may_have_ended = true});
+    return block(&(waiter){
+        .wait = {caller, .requests = requests, .count = count, .any = true}, .rank = rank, .may_have_ended = true});
 }
 
 void sh_wait_for_withdrawal(sh_rank *rank, sh_request *request) {

@@ -70,7 +70,8 @@ double sh_profile_stretch(const sh_profile *profile, double time, double seconds
         if (steps > 3 * profile->count) return now - time + skipped; /* the steps are too fine for so late a time */
         double work = profile->period > 0 && steps == profile->count ? work_a_period(profile) : 0;
         if (work == 0) continue;
-        double rest = fmod(seconds, work) ?: work;
+        double rest = fmod(seconds, work);
+        if (rest == 0) rest = work;
         skipped = round((seconds - rest) / work) * profile->period;
         seconds = rest;
     }

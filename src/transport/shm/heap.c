@@ -62,7 +62,8 @@ static shoal_status extend(sh_shared_heap *heap, size_t bytes, uint64_t *address
     do {
         *address = sh_round_up(heap->fixed_bytes + used, sh_min(bytes, SH_HUGE_PAGE_BYTES));
         int segment = segment_of(heap, *address);
-        while (segment<SH_HEAP_SEGMENTS && * address + bytes> end_of(heap, segment)) *address = end_of(heap, segment++);
+        while (segment < SH_HEAP_SEGMENTS && end_of(heap, segment) < *address + bytes)
+            *address = end_of(heap, segment++);
         if (segment >= SH_HEAP_SEGMENTS)
             return sh_fail(SHOAL_NO_MEMORY, "the host's shared memory has no addresses left for %zu bytes", bytes);
         SH_TRY(map(heap, segment));
