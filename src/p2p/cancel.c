@@ -107,7 +107,7 @@ static void cancel_rendezvous(sh_p2p *p2p, sh_transfer *send) {
     else
         ask(p2p, &asked);
     if (!sh_handles_find(&p2p->handles, asked.name)) return;
-    if (send->stage != SH_STAGE_READY || (asked.request.done && !asked.was_unmatched)) {
+    if (send->stage != SH_STAGE_READY || send->is_claimed || (asked.request.done && !asked.was_unmatched)) {
         sh_send_buffer(send);
         return;
     }

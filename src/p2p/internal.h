@@ -3,7 +3,8 @@
  *   eager        SHORT; or LONG (bytes), MORE...
  *   rendezvous   READY_TO_SEND (bytes, send, exposure), and once it is matched CLEAR_TO_SEND (send, receive, bytes
  *                wanted) from the receiver; then DATA (receive), MORE...
- *                FINISH (send) from a receiver that needs no more of it.
+ *                CLAIMED (send) from a receiver whose probe has matched it, and FINISH (send) from one that needs no
+ *                more of it.
  *   withdrawing  ABORT (receive, or zero for the eager message that is arriving): no more of it comes.
  *                RECALL, RECALLED, VERDICT: see cancel.c.
  *   flow control THROTTLE (an sh_throttle): see unexpected.c.

@@ -41,6 +41,7 @@ typedef struct sh_transfer {
     sh_handle handle, peer_handle; /* by which each end of a rendezvous names it to the other */
     uint64_t ordinal;              /* a receive's among those posted; a send's among those to its peer */
     uint32_t entry;                /* a posted receive's place in the queue */
+    bool is_claimed;               /* a probe has matched a send that waits, so it cannot be cancelled */
     sh_memory_region exposure;     /* see single_copy.c; a receive keeps the address of its sender's */
     size_t copied;                 /* the bytes at the end that a receive has read from there */
     sh_stream_out stream;          /* a send's; a receive has its link among the matched ones, or the probes */

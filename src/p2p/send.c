@@ -76,6 +76,7 @@ static bool push(sh_stream_out *stream, bool *moved) {
         if (send->stage == SH_STAGE_QUEUED) send->ordinal = send->peer->p2p->sent++;
         if (frame.kind == SH_AM_READY_TO_SEND) {
             send->stage = SH_STAGE_READY;
+            send->is_claimed = false;
             sh_list_remove(&stream->link);
             return true;
         }
@@ -231,6 +232,12 @@ static void on_clear_to_send(sh_peer *from, const sh_frame *frame, const void *p
     sh_am_stream(from, &send->stream);
 }
 
+static void on_claimed(sh_peer *from, const sh_frame *frame, const void *payload, size_t bytes) {
+    (void)payload, (void)bytes;
+    sh_transfer *send = send_named(from, frame);
+    if (send) send->is_claimed = true;
+}
+
 static void on_finish(sh_peer *from, const sh_frame *frame, const void *payload, size_t bytes) {
     (void)payload, (void)bytes;
     sh_transfer *send = send_named(from, frame);
@@ -245,9 +252,11 @@ static void on_throttle(sh_peer *from, const sh_frame *frame, const void *payloa
 
 void sh_sends_register(sh_rank *rank) {
     static const sh_am_type CLEAR_TO_SEND = {on_clear_to_send, names_a_send, .least_words = 3, .most_words = 3};
+    static const sh_am_type CLAIMED = {on_claimed, names_a_send, .least_words = 1, .most_words = 1};
     static const sh_am_type FINISH = {on_finish, names_a_send, .least_words = 1, .most_words = 1};
     static const sh_am_type THROTTLE = {on_throttle, .least_words = 1, .most_words = 1};
     sh_am_register(rank, SH_AM_CLEAR_TO_SEND, &CLEAR_TO_SEND);
+    sh_am_register(rank, SH_AM_CLAIMED, &CLAIMED);
     sh_am_register(rank, SH_AM_FINISH, &FINISH);
     sh_am_register(rank, SH_AM_THROTTLE, &THROTTLE);
 }

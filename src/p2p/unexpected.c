@@ -209,7 +209,11 @@ static bool look(sh_group *group, sh_match_key wanted, sh_envelope *envelope, sh
     if (!number) return false;
     const sh_match_entry *entry = &p2p->unexpected.entries[number];
     *envelope = (sh_envelope){sh_members_find(group->members, entry->key.source), entry->key.tag, entry->arrival.bytes};
-    if (claim) *(*claim = sh_allocate(sizeof **claim)) = sh_unexpected_take(p2p, number);
+    if (!claim) return true;
+    sh_message *message = *claim = sh_allocate(sizeof *message);
+    *message = sh_unexpected_take(p2p, number);
+    sh_frame claimed = {SH_AM_CLAIMED, 1, .words = {message->arrival.handle}};
+    if (message->arrival.handle) sh_am_send(sh_peer_of(p2p->rank, message->key.source), &claimed, NULL, 0);
     return true;
 }
 

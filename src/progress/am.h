@@ -26,6 +26,7 @@ typedef enum sh_am_kind {
     SH_AM_GET,
     SH_AM_FLUSH,
     SH_AM_REPLY,
+    SH_AM_CLAIMED, /* p2p/internal.h */
 
     /* The rest are quiet: they do not count as movement, so that asking a rank what it waits for does not change the
      * answer. */

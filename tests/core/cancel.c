@@ -138,6 +138,30 @@ static void hides_a_cancelled_message_from_a_probe(void **state) {
     }
 }
 
+static void delivers_what_a_probe_has_claimed(void **state) {
+    (void)state;
+    sh_transfer transfer;
+    sh_view view = patterned(100, (uint64_t)me);
+    barrier(world);
+    if (me == 0) {
+        sh_send_start(&transfer, world, 1, 1, &view, SH_SEND_SYNCHRONOUS);
+        receive_number(world, 1, OUTCOME);
+        await_signal();
+        assert_false(cancel(&transfer));
+        signal_rank(1);
+    } else {
+        sh_message *message;
+        assert_ok(sh_probe(world, &CALLER, 0, 1, &(sh_envelope){0}, &message));
+        send_number(world, 0, OUTCOME, 0);
+        leave_until_called();
+        sh_receive_claimed(&transfer, world, message, &view);
+        assert_ok(finish(&transfer.request));
+        assert_patterned(view.base, view.bytes, 0);
+    }
+    barrier(world);
+    free(view.base);
+}
+
 /* Returns how many there are. The last is under way, and only the receiver's budget holds it up. */
 static int send_until_throttled(sh_transfer *send, const sh_view *view) {
     for (int count = 1;; count++) {
@@ -175,6 +199,7 @@ int main(void) {
                                        cmocka_unit_test(cancels_while_the_receiver_is_away),
                                        cmocka_unit_test(keeps_the_order_of_posted_receives),
                                        cmocka_unit_test(hides_a_cancelled_message_from_a_probe),
+                                       cmocka_unit_test(delivers_what_a_probe_has_claimed),
                                        cmocka_unit_test(cancels_as_the_budget_is_raised)};
     return cmocka_run_group_tests(tests, job_join, job_leave);
 }

@@ -3,7 +3,7 @@
 source "$(dirname "$0")/../support/test.sh"
 
 check=$source_root/scripts/check-layers
-exits 0 "$check"
+exits 0 "$check" --build "$1"
 
 # with FILE HEADER CODE: checks a tree whose one file includes the header on its second line.
 with() {
