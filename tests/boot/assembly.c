@@ -102,7 +102,8 @@ static void assemble_and_check(int size, const int *hosts, int host_count) {
     static const sh_launcher_calls CALLS = {.put = put, .fence = fence, .get = get};
     pthread_barrier_init(&barrier, NULL, (unsigned)size);
     for (int rank = 0; rank < size; rank++) {
-        members[rank] = (member){.launcher = {&CALLS, .rank = rank, .size = size}, .namespace = namespaces[hosts[rank]]};
+        members[rank] =
+            (member){.launcher = {&CALLS, .rank = rank, .size = size}, .namespace = namespaces[hosts[rank]]};
         assert_int_equal(pthread_create(&members[rank].thread, NULL, run_member, &members[rank]), 0);
     }
     int gets = 0;
