@@ -5,7 +5,7 @@
 
 #include <sys/resource.h>
 
-_Static_assert(SH_AM_FIRST_OF_CHECKER + SH_CHECK_MESSAGE_IDS <= SH_AM_KINDS, "each has a kind");
+_Static_assert(SH_AM_FIRST_OF_CHECKER + SH_CHECK_MESSAGE_IDS <= SH_AM_IDLE, "each has a kind");
 
 static bool is_history(const sh_rank *rank, const void *body, size_t bytes) {
     const sh_history_copy *history = body;

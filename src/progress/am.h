@@ -33,9 +33,9 @@ typedef enum sh_am_kind {
     SH_AM_FRAGMENT = SH_FIRST_QUIET_FRAME, /* am.c */
     SH_AM_BUFFER_ADDRESS,                  /* coll/shared_buffer.c */
     SH_AM_BUFFER_CHANGED,
-    SH_AM_IDLE,             /* idle.c */
-    SH_AM_FIRST_OF_CHECKER, /* check/internal.h */
-    SH_AM_KINDS = SH_AM_FIRST_OF_CHECKER + 16
+    SH_AM_FIRST_OF_CHECKER,                   /* check/internal.h */
+    SH_AM_IDLE = SH_AM_FIRST_OF_CHECKER + 16, /* idle.c */
+    SH_AM_KINDS
 } sh_am_kind;
 
 /* The most that sh_am_send takes. */
