@@ -5,7 +5,9 @@ program=$2 hosts=(--hosts "h1:1,h2:2,h3:1")
 export CMOCKA_TEST_ABORT=1
 exec </dev/null
 echo leak:libpmix >leaks
+# PMIx leaks from asprintf too, whose caller only the slow unwinder finds.
 export LSAN_OPTIONS=suppressions=$PWD/leaks:print_suppressions=0
+[[ $1 != srun ]] || LSAN_OPTIONS+=:fast_unwind_on_malloc=0
 
 succeeds() {
     exits 0 "$@" "$program" all_exit_at_once
