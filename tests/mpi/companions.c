@@ -1,7 +1,6 @@
 /* What MPICH's interface has beyond the standard. With an argument it calls a hook, which must end the job. */
 #include "mpi/support.h"
 
-int MPIX_Query_cuda_support(void), MPIX_GPU_query_support(int kind, int *is_supported);
 int MPIX_Threadcomm_init(MPI_Comm comm, int threads, MPI_Comm *made);
 void MPII_Op_set_cxx(MPI_Op op, void (*call)(void));
 

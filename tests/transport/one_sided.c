@@ -325,6 +325,7 @@ static void refuse(unsigned system_call) {
 }
 
 /* Or the job would survive a failed assertion too. */
+/* NOLINTNEXTLINE(bugprone-signal-handler): the signal is raised by abort, outside Shoal. */
 static void on_abort(int number) { (void)number, sh_job_abort(&self->job, EXIT_FAILURE); }
 
 static int join(void **state) {
