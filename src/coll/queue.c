@@ -120,9 +120,10 @@ static void suspend(sh_coll_queue *queue, sh_stepper_state state) {
         rest(queue);
 }
 
-/* Most polls end here, which on a shared core saves 3% of a short call. */
+/* On a shared core this saves 3% of a short call. A rank with its own does better to get ready while it waits. */
 static bool still_lacks_slot(const sh_coll_queue *queue) {
-    if (!queue->is_polled || queue->runner || queue->group->failure.status) return false;
+    const sh_group *group = queue->group;
+    if (!group->rank->oversubscribed || !queue->is_polled || queue->runner || group->failure.status) return false;
     const sh_shared_buffer *buffer = queue->buffer;
     return buffer->awaited != SH_NOBODY && !buffer->awaits_room && !sh_shared_buffer_has_changed(buffer);
 }
