@@ -6,11 +6,8 @@
 #include "base/memory.h"
 #include "replay/summary.h"
 
-#include <errno.h>
-#include <libgen.h>
 #include <math.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 enum { MOST_TEXT_BYTES = 1024 };
@@ -156,18 +153,9 @@ static bool is_report(const char *path) {
 }
 
 shoal_status sh_page_check(const char *path) {
-    struct stat status;
-    bool exists = stat(path, &status) == 0;
-    if (!*path || (exists && S_ISDIR(status.st_mode)))
-        return sh_fail(SHOAL_INVALID, "cannot write \"%s\": it names no file", path);
-    if (exists ? access(path, W_OK) != 0 : errno != ENOENT) return sh_fail_system("cannot write %s", path);
-    if (sh_is_special_file(path)) return SHOAL_OK;
-    if (exists && !is_report(path))
-        return sh_fail(SHOAL_INVALID, "%s exists and is not a report; remove it, or name another file", path);
-    char *target = exists ? realpath(path, NULL) : sh_duplicate_text(path);
-    shoal_status result = access(dirname(target), W_OK) == 0 ? SHOAL_OK : sh_fail_system("cannot write %s", path);
-    free(target);
-    return result;
+    SH_TRY(sh_draft_check(path));
+    if (access(path, F_OK) != 0 || sh_is_special_file(path) || is_report(path)) return SHOAL_OK;
+    return sh_fail(SHOAL_INVALID, "%s exists and is not a report; remove it, or name another file", path);
 }
 
 /* JSON has a '<' only in strings. Without any, no name can end the script or start a comment in it. */
