@@ -27,7 +27,7 @@ typedef struct sh_transfer {
     sh_envelope envelope; /* of the message that a receive got; `bytes` is how many it stored */
     bool cancelled;       /* sh_transfer_cancel took effect; the status is SHOAL_OK */
     bool synchronous;     /* a send's mode */
-    bool has_label;       /* it was started by sh_part_start */
+    bool has_label;       /* it was started by sh_send_part or sh_receive_part */
     uint8_t stage;        /* this layer's own, as is all from `peer` on */
     int source, tag;      /* as it was started; the first is its peer's rank in the job, or SH_ANY_SOURCE */
     sh_view view;

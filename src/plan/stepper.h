@@ -56,7 +56,7 @@ void sh_stepper_refill(sh_stepper *stepper);
 
 SH_INLINE bool sh_executor_take(const sh_executor *executor, void *context, const sh_step *step) {
     /* NOLINTBEGIN(clang-analyzer-core.CallAndMessage): a plan has no step for which its executor has a null */
-    switch (step->action) { /* NOLINTBEGIN(clang-analyzer-core.CallAndMessage): it cannot tell which steps a plan has */
+    switch (step->action) {
     case SH_STEP_SEND: return executor->send(context, step);
     case SH_STEP_RECEIVE: return executor->receive(context, step);
     case SH_STEP_WAIT: return executor->wait(context, step);
@@ -68,7 +68,7 @@ SH_INLINE bool sh_executor_take(const sh_executor *executor, void *context, cons
     case SH_STEP_RETIRE: return executor->retire(context, step);
     }
     /* NOLINTEND(clang-analyzer-core.CallAndMessage) */
-    __builtin_unreachable(); /* NOLINTEND(clang-analyzer-core.CallAndMessage) */
+    __builtin_unreachable();
 }
 
 typedef enum sh_stepper_state { SH_STEPPER_FINISHED, SH_STEPPER_BLOCKED, SH_STEPPER_PAUSED } sh_stepper_state;

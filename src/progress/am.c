@@ -144,8 +144,6 @@ bool sh_am_flush(sh_engine *engine) {
     return moved;
 }
 
-bool sh_am_has_backlog(const sh_rank *rank) { return !sh_list_is_empty(&sh_engine_of(rank)->backlogs); }
-
 /* Receiving */
 
 void sh_am_register(sh_rank *rank, sh_am_kind kind, const sh_am_type *type) { sh_engine_of(rank)->types[kind] = type; }

@@ -79,8 +79,6 @@ void sh_am_stream(sh_peer *to, sh_stream_out *stream);
 /* Whether any active message for the peer has yet to leave. */
 static inline bool sh_am_is_held_up(const sh_peer *peer) { return !sh_list_is_empty(&peer->messages); }
 
-bool sh_am_has_backlog(const sh_rank *rank);
-
 /* For validators. */
 static inline bool sh_is_text(const void *text, size_t bytes) { return bytes && memchr(text, '\0', bytes); }
 static inline bool sh_is_failure(int64_t status) { return status > SHOAL_OK && status <= SHOAL_APPLICATION; }
